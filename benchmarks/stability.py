@@ -1,0 +1,67 @@
+"""A proved stability verdict, beside python-flint's characteristic polynomial and roots."""
+
+import math
+import tempfile
+from pathlib import Path
+
+import flint
+import numpy as np
+from measure import print_table, surestep, timed
+from numpy.typing import NDArray
+
+SUCCESSORS = 4
+KINDS = ["on-policy", "off-policy", "dependent features"]
+
+
+def write_problem(folder: Path, count: int, kind: str) -> tuple[NDArray[np.int64], int]:
+    """Writes a problem with `count` features and twice as many states. Returns A as integers over a denominator."""
+    rng, states = np.random.default_rng(count), 2 * count
+    features = rng.integers(-3, 4, (states, count))
+    if kind == "dependent features":
+        features[:, -8:] = features[:, :8] + features[:, 8:16]
+    if kind == "off-policy":
+        # The target heads for a few states with large features, which the weighting hardly sees.
+        features[:8] *= 8
+        successors = rng.integers(0, 8, (SUCCESSORS, states))
+        weights = np.concatenate([np.zeros(8, int), rng.integers(1, 10, states - 8)])
+    else:
+        successors = np.array([rng.permutation(states) for _ in range(SUCCESSORS)])
+        weights = np.ones(states, int)
+    rows = [f"{state},go,{to},1/{SUCCESSORS},{state % 3}" for state in range(states) for to in successors[:, state]]
+    (folder / "transitions.csv").write_text("\n".join(["state,action,next_state,probability,reward", *rows]))
+    for name, table, columns in [("features", features, range(count)), ("weights", weights, ["weight"])]:
+        header = ",".join(map(str, ["state", *columns]))
+        np.savetxt(folder / f"{name}.csv", np.c_[np.arange(states), table], "%d", ",", header=header, comments="")
+    (folder / "problem.toml").write_text(
+        'discount = 0.99\ntransitions = "transitions.csv"\n[prediction]\nbehavior = "uniform"\ntarget = "uniform"\n'
+        'features = "features.csv"\nweighting = "weights.csv"\n'
+    )
+    difference = 100 * SUCCESSORS * features - 99 * features[successors].sum(axis=0)
+    return (features.T * weights) @ difference, 100 * SUCCESSORS * int(weights.sum())
+
+
+def compare(count: int, kind: str) -> list[object]:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        numerators, denominator = write_problem(folder, count, kind)
+        ours = surestep("analyze", folder / "problem.toml", "--certificate", folder / "proof.json")
+        checked = surestep("verify", folder / "proof.json")
+    matrix = flint.fmpz_mat(numerators.tolist())
+    roots, seconds = timed(lambda: matrix.charpoly().complex_roots())
+    eigenvalues = [complex(root) / denominator for root, _ in roots if not root.is_zero()]
+    found, growth = ours.result["stability"], max(-z.real for z in eigenvalues)
+    assert (found["evidence"], checked.result["verdict"]) == ("proved", "valid")
+    if growth > 0:
+        assert math.isclose(found["growth_rate"], growth, rel_tol=1e-6)
+    else:
+        assert math.isclose(found["step_size_limit"], min(2 * (1 / z).real for z in eigenvalues), rel_tol=1e-6)
+    speedup = f"{seconds / ours.seconds:.0f}×"
+    return [count, kind, found["verdict"], ours.seconds, round(ours.megabytes), checked.seconds, seconds, speedup]
+
+
+if __name__ == "__main__":
+    flint.ctx.threads = 1
+    print_table(
+        ["Features", "Problem", "Verdict", "`analyze`, s", "MB", "`verify`, s", "FLINT, s", "Speed-up"],
+        (compare(count, kind) for count in (128, 256) for kind in KINDS),
+    )

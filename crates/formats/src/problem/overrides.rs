@@ -1,0 +1,72 @@
+//! The settings that an option can replace: the discount, the limits and the start.
+
+use std::collections::BTreeMap;
+
+use surestep_model::{Fault, Faults, Limit, Names, Place, listing};
+use surestep_numeric::{Rational, exact_text};
+
+use super::document::Node;
+use crate::{choose_from, normalize_header};
+
+/// Values that replace those of a problem file.
+#[derive(Clone, Debug, Default)]
+pub struct Overrides {
+    /// The discount.
+    pub discount: Option<Rational>,
+    /// Limits, each with its cost's name unless only one cost can be meant.
+    pub limits: Vec<(Option<String>, Rational)>,
+    /// A state, or the path of a table of states and probabilities.
+    pub start: Option<String>,
+}
+
+fn find_cost(name: &str, costs: &Names, place: &Place) -> Result<usize, Fault> {
+    let plain = normalize_header(name);
+    costs.find(name).or_else(|| costs.find(&plain)).ok_or_else(|| {
+        let mend = if costs.count() == 0 {
+            "add that cost to the transitions".to_owned()
+        } else {
+            choose_from(name, costs.iter())
+        };
+        place.fault(format!("there is a limit on {name:?}, and no transition carries that cost"), mend)
+    })
+}
+
+impl Overrides {
+    pub(super) fn discount(&self, written: Option<Node<'_>>, file: &Place) -> Result<Rational, Fault> {
+        let (discount, place) = match (&self.discount, written) {
+            (Some(discount), _) => (discount.clone(), Place::of("--discount")),
+            (None, Some(node)) => (node.number()?, node.place()),
+            (None, None) => {
+                return Err(file.fault("there is no discount", "add a line such as discount = 0.99, or pass --discount"));
+            }
+        };
+        if discount < Rational::ZERO || discount > Rational::ONE {
+            return Err(place.fault(
+                format!("the discount {} is outside [0, 1]", exact_text(&discount)),
+                "give a discount from 0 to 1",
+            ));
+        }
+        Ok(discount)
+    }
+
+    pub(super) fn limits(&self, written: Option<Node<'_>>, costs: &Names) -> Result<Vec<Limit>, Faults> {
+        let (mut limits, mut faults) = (BTreeMap::new(), Faults::default());
+        for entry in written.map(Node::entries).transpose()?.unwrap_or_default() {
+            limits.extend(faults.keep(find_cost(entry.key, costs, &entry.place())).zip(faults.keep(entry.number())));
+        }
+        let option = Place::of("--limit");
+        let only_cost =
+            match (costs.count(), limits.keys().next()) {
+                (0, _) => find_cost("cost", costs, &option),
+                (1, _) => Ok(0),
+                (_, Some(&cost)) if limits.len() == 1 => Ok(cost),
+                _ => Err(option
+                    .fault(format!("the limit could be on any of {}", listing(costs.iter())), "write --limit NAME=X")),
+            };
+        for (name, value) in &self.limits {
+            let cost = name.as_ref().map_or(only_cost.clone(), |name| find_cost(name, costs, &option));
+            limits.extend(faults.keep(cost).map(|cost| (cost, value.clone())));
+        }
+        faults.or(limits.into_iter().map(|(cost, value)| Limit { cost, value }).collect())
+    }
+}

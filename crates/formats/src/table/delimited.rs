@@ -1,0 +1,128 @@
+//! Delimited text: finds the header row and the separator, then streams the rows.
+
+use std::io::{self, Cursor, Read};
+
+use csv::{ErrorKind, ReaderBuilder, StringRecord, Terminator};
+use surestep_model::{Fault, Place};
+
+use super::cell::DecimalMark;
+use super::{Opened, Source, normalize_header};
+use crate::input::{SAVE_AS_UTF8, unreadable};
+
+const HEAD_BYTES: u64 = 1 << 18;
+const MOST_TITLE_ROWS: usize = 100;
+const LONGEST_LINE: usize = 1 << 24;
+
+struct Delimited {
+    reader: csv::Reader<LineLimit>,
+    lines_before: u64,
+    rows: u64,
+}
+
+/// Stops a file with no line ends before it fills the memory.
+struct LineLimit {
+    text: Box<dyn Read>,
+    since_line_end: usize,
+    exhausted: bool,
+}
+
+impl Read for LineLimit {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.text.read(buffer)?;
+        self.exhausted = length == 0;
+        let has_line_end = buffer[..length].iter().any(|byte| matches!(byte, b'\n' | b'\r'));
+        self.since_line_end = if has_line_end { 0 } else { self.since_line_end + length };
+        if self.since_line_end > LONGEST_LINE {
+            Err(io::Error::other("a line is longer than 16 MB"))
+        } else {
+            Ok(length)
+        }
+    }
+}
+
+fn dialect(delimiter: u8, line_end: u8) -> ReaderBuilder {
+    let mut builder = ReaderBuilder::new();
+    builder.has_headers(false).flexible(true).delimiter(delimiter).terminator(Terminator::Any(line_end));
+    builder
+}
+
+fn cells(line: &[u8], delimiter: u8) -> Vec<String> {
+    let record = dialect(delimiter, b'\n').from_reader(line).into_byte_records().flatten().next().unwrap_or_default();
+    record.iter().map(|cell| String::from_utf8_lossy(cell).into_owned()).collect()
+}
+
+pub fn open(mut text: Box<dyn Read>, place: &Place, known: &dyn Fn(&str) -> bool) -> Result<Opened, Fault> {
+    let mut head = Vec::new();
+    text.by_ref().take(HEAD_BYTES).read_to_end(&mut head).map_err(|error| unreadable(place, error))?;
+    let line_end = if head.contains(&b'\r') && !head.contains(&b'\n') { b'\r' } else { b'\n' };
+    let lines: Vec<&[u8]> = head.split_inclusive(|&byte| byte == line_end).take(2 * MOST_TITLE_ROWS).collect();
+    let (row, delimiter) = find_header(&lines, known)
+        .ok_or_else(|| place.fault("the table is empty", "give it a header row and rows of data"))?;
+    let first_rows: Vec<Vec<String>> = lines[row + 1..].iter().map(|line| cells(line, delimiter)).collect();
+    let mark = DecimalMark::of_text(delimiter, first_rows.iter().flatten().map(String::as_str));
+    let starts_with_row_name = lines.get(row + 1).is_some_and(|line| line.starts_with(b"\"1\""));
+
+    let skipped: usize = lines[..row].iter().map(|line| line.len()).sum();
+    let text = Box::new(Cursor::new(head.split_off(skipped)).chain(text).chain(Cursor::new([line_end])));
+    let reader = dialect(delimiter, line_end).buffer_capacity(1 << 16).from_reader(LineLimit {
+        text,
+        since_line_end: 0,
+        exhausted: false,
+    });
+    let (mut source, mut record) = (Delimited { reader, lines_before: row as u64, rows: 0 }, StringRecord::new());
+    let header_line = source.read(&mut record, place)?;
+    let mut headers: Vec<String> = record.iter().map(str::to_owned).collect();
+    // R's write.table puts quoted row numbers under no header at all.
+    if starts_with_row_name
+        && first_rows[0].len() == headers.len() + 1
+        && !normalize_header(&first_rows[0][headers.len()]).is_empty()
+    {
+        headers.insert(0, String::new());
+    }
+    while headers.last().is_some_and(|header| header.trim().is_empty()) {
+        headers.pop();
+    }
+    Ok(Opened { source: Box::new(source), headers, header_line, mark })
+}
+
+/// The first line, and its separator, with the most known names. Without any, the first line that has text.
+fn find_header(lines: &[&[u8]], known: &dyn Fn(&str) -> bool) -> Option<(usize, u8)> {
+    let mut best = None;
+    for (row, line) in lines.iter().enumerate().take(MOST_TITLE_ROWS) {
+        // A space separates only the quoted headers that R writes.
+        for delimiter in [b',', b';', b'\t', b'|'].into_iter().chain(line.starts_with(b"\"").then_some(b' ')) {
+            let headers: Vec<String> = cells(line, delimiter)
+                .iter()
+                .map(|cell| normalize_header(cell))
+                .filter(|header| !header.is_empty())
+                .collect();
+            let score = (headers.iter().filter(|header| known(header)).count(), std::cmp::Reverse(row), headers.len());
+            if !headers.is_empty() && best.is_none_or(|(most, _)| score > most) {
+                best = Some((score, (row, delimiter)));
+            }
+        }
+    }
+    best.map(|(_, found)| found)
+}
+
+impl Source for Delimited {
+    #[inline]
+    fn read(&mut self, record: &mut StringRecord, place: &Place) -> Result<Option<u64>, Fault> {
+        let (line_before, result) = (self.reader.position().line(), self.reader.read_record(record));
+        let lines_read = self.reader.position().line() - 1;
+        self.rows += 1;
+        // The reader counts only line feeds, so rows stand in for lines that end in a bare carriage return.
+        let line = self.lines_before + lines_read.max(self.rows);
+        match result {
+            // Only a quote that is never closed takes in the line end that was added after the last row.
+            Ok(true) if record.as_slice().ends_with('\n') && self.reader.get_ref().exhausted => Err(place
+                .at(self.lines_before + line_before)
+                .fault("a quote opens here and never closes", "close it or remove it")),
+            Ok(found) => Ok(found.then_some(line)),
+            Err(error) if matches!(error.kind(), ErrorKind::Utf8 { .. }) => {
+                Err(place.at(line).fault("the row is not UTF-8 text", SAVE_AS_UTF8))
+            }
+            Err(error) => Err(unreadable(&place.at(line), error)),
+        }
+    }
+}

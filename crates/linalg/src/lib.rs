@@ -1,0 +1,13 @@
+//! Floating-point linear algebra.
+//!
+//! Every call into `faer` is made here, from functions that are not generic, so that its kernels compile once.
+
+mod decompose;
+mod lyapunov;
+mod matrix;
+mod sparse;
+
+pub use decompose::{Complex, Svd};
+pub use lyapunov::SignIteration;
+pub use matrix::{Matrix, View, dot, multiply_into};
+pub use sparse::SparseLu;

@@ -1,0 +1,197 @@
+//! Turns rows of transitions, in any order, into a validated [`Mdp`].
+
+use surestep_numeric::Number;
+
+use crate::names::as_number;
+use crate::{Fault, Faults, Mdp, Names, Place, Rescaled};
+
+/// Marks a terminated outcome in `next` until the states are counted.
+const ENDS: u32 = 1 << 31;
+
+/// One row of transitions.
+pub struct Outcome<'a, N> {
+    /// The state, as [`MdpBuilder::states`] numbers it.
+    pub state: usize,
+    /// The action's name.
+    pub action: &'a str,
+    /// The next state.
+    pub next: usize,
+    /// The probability.
+    pub probability: N,
+    /// The reward, then each cost.
+    pub signals: &'a [N],
+    /// Whether the episode ends.
+    pub terminated: bool,
+    /// The line that it came from.
+    pub line: u64,
+}
+
+/// Consecutive rows with one state and action. Files mostly keep these together, so a run costs less than its rows.
+struct Run {
+    state: u32,
+    action: u32,
+    first: u32,
+    length: u32,
+    line: u32,
+}
+
+/// Collects outcomes.
+pub struct MdpBuilder<N> {
+    place: Place,
+    mdp: Mdp<N>,
+    runs: Vec<Run>,
+    order_is_given: bool,
+}
+
+impl<N: Number> MdpBuilder<N> {
+    /// The most outcomes that a model may have.
+    pub const MOST_OUTCOMES: usize = if N::EXACT { 5_000_000 } else { 500_000_000 };
+
+    /// Starts a model with these costs. Without `states`, numbered states go in numerical order and others in the
+    /// order of their first rows.
+    pub fn new(place: Place, states: Option<Names>, costs: Names) -> Self {
+        let order_is_given = states.is_some();
+        let mdp = Mdp {
+            states: states.unwrap_or_default(),
+            actions: Names::default(),
+            signals: vec![Vec::new(); costs.count() + 1],
+            costs,
+            first_choice: Vec::new(),
+            action_of: Vec::new(),
+            first_outcome: Vec::new(),
+            next: Vec::new(),
+            ended_in: Vec::new(),
+            probability: Vec::new(),
+        };
+        Self { place, mdp, runs: Vec::new(), order_is_given }
+    }
+
+    /// The states so far.
+    pub fn states(&self) -> &Names {
+        &self.mdp.states
+    }
+
+    /// The index of a state, which is added unless the states were listed.
+    #[inline]
+    pub fn state(&mut self, name: &str) -> Option<usize> {
+        if self.order_is_given { self.mdp.states.find(name) } else { Some(self.mdp.states.insert(name)) }
+    }
+
+    /// The fault of a model with `count` outcomes, if that is too many.
+    pub fn check_size(count: usize, place: impl FnOnce() -> Place) -> Result<(), Fault> {
+        if count <= Self::MOST_OUTCOMES {
+            return Ok(());
+        }
+        let (most, kind) = (Self::MOST_OUTCOMES, if N::EXACT { "exact work" } else { "a model" });
+        Err(place().fault(
+            format!("the transitions pass {most} outcomes, the limit for {kind}"),
+            "list fewer next states, or merge states",
+        ))
+    }
+
+    /// Adds an outcome.
+    #[inline]
+    pub fn push(&mut self, row: Outcome<'_, N>) -> Result<(), Fault> {
+        let (mdp, count) = (&mut self.mdp, self.runs.last().map_or(0, |run| run.first + run.length));
+        Self::check_size(count as usize + 1, || self.place.at(row.line))?;
+        let (state, action) = (row.state as u32, mdp.actions.insert(row.action) as u32);
+        match self.runs.last_mut() {
+            Some(run) if (run.state, run.action) == (state, action) => run.length += 1,
+            _ => self.runs.push(Run { state, action, first: count, length: 1, line: row.line as u32 }),
+        }
+        mdp.next.push(row.next as u32 | if row.terminated { ENDS } else { 0 });
+        mdp.probability.push(row.probability);
+        for (column, amount) in mdp.signals.iter_mut().zip(row.signals) {
+            if !column.is_empty() || *amount != N::ZERO {
+                column.resize(count as usize, N::ZERO);
+                column.push(amount.clone());
+            }
+        }
+        Ok(())
+    }
+
+    /// Sorts and validates the rows. If this adds to `faults`, the model serves only to look for more of them.
+    pub fn finish(mut self, rescaled: &mut Rescaled, faults: &mut Faults) -> Result<Mdp<N>, Fault> {
+        if self.runs.is_empty() {
+            return Err(self
+                .place
+                .fault("there are no transitions", "add a row for each outcome of each state and action"));
+        }
+        if !self.order_is_given {
+            self.renumber_states();
+        }
+        let lines = self.group_by_choice();
+        let Self { place, mut mdp, .. } = self;
+        let mut is_stuck: Vec<bool> = (0..mdp.size()).map(|state| mdp.choices(state).is_empty()).collect();
+        for state in 0..mdp.size() {
+            for choice in mdp.choices(state) {
+                let (outcomes, place) = (mdp.outcomes(choice), || place.at(lines[choice].into()));
+                let subject =
+                    |mdp: &Mdp<N>| format!("action {:?} in state {:?}", mdp.action_name(choice), mdp.states.get(state));
+                if let Err(cause) = rescaled.settle(&mut mdp.probability[outcomes.clone()]) {
+                    let mend = "give each outcome of this action one row, with probabilities that add up to 1";
+                    faults.push(place().fault(format!("the probabilities of {} {cause}", subject(&mdp)), mend));
+                }
+                for outcome in outcomes {
+                    let next = mdp.next[outcome];
+                    if next & ENDS != 0 {
+                        mdp.ended_in.push((outcome as u32, next & !ENDS));
+                        mdp.next[outcome] = mdp.size() as u32;
+                    } else if is_stuck[next as usize] && mdp.probability[outcome] > N::ZERO {
+                        is_stuck[next as usize] = false;
+                        let cause = format!(
+                            "{} leads to state {:?}, which has no rows",
+                            subject(&mdp),
+                            mdp.states.get(next as usize)
+                        );
+                        faults.push(
+                            place().fault(cause, "add its rows, or mark the outcomes that enter it as terminated"),
+                        );
+                    }
+                }
+            }
+        }
+        Ok(mdp)
+    }
+
+    fn renumber_states(&mut self) {
+        let states = &self.mdp.states;
+        let keys = states.iter().map(as_number).collect::<Option<Vec<usize>>>().unwrap_or_else(|| {
+            let mut first_runs = vec![usize::MAX; states.count()];
+            self.runs.iter().enumerate().rev().for_each(|(index, run)| first_runs[run.state as usize] = index);
+            first_runs
+        });
+        let mut order: Vec<usize> = (0..states.count()).collect();
+        order.sort_by_key(|&state| keys[state]);
+        let mut renumbered = vec![0; order.len()];
+        order.iter().zip(0..).for_each(|(&state, new)| renumbered[state] = new);
+        self.mdp.states = order.iter().map(|&state| states.get(state)).collect();
+        self.runs.iter_mut().for_each(|run| run.state = renumbered[run.state as usize]);
+        self.mdp.next.iter_mut().for_each(|next| *next = renumbered[(*next & !ENDS) as usize] | *next & ENDS);
+    }
+
+    /// Fills in the offsets, moves each choice's outcomes together, and returns each choice's first line.
+    fn group_by_choice(&mut self) -> Vec<u32> {
+        let (mdp, mut runs) = (&mut self.mdp, std::mem::take(&mut self.runs));
+        let in_order = runs.is_sorted_by_key(|run| (run.state, run.action));
+        runs.sort_unstable_by_key(|run| (run.state, run.action, run.first));
+        let (mut lines, mut count) = (Vec::new(), 0);
+        for choice in runs.chunk_by(|one, other| (one.state, one.action) == (other.state, other.action)) {
+            mdp.first_choice.resize(choice[0].state as usize + 1, lines.len() as u32);
+            mdp.action_of.push(choice[0].action);
+            mdp.first_outcome.push(count);
+            lines.push(choice[0].line);
+            count += choice.iter().map(|run| run.length).sum::<u32>();
+        }
+        mdp.first_choice.resize(mdp.states.count() + 1, lines.len() as u32);
+        mdp.first_outcome.push(count);
+        if !in_order {
+            let order: Vec<u32> = runs.into_iter().flat_map(|run| run.first..run.first + run.length).collect();
+            mdp.next = order.iter().map(|&from| mdp.next[from as usize]).collect();
+            for column in mdp.signals.iter_mut().chain([&mut mdp.probability]).filter(|column| !column.is_empty()) {
+                *column = order.iter().map(|&from| std::mem::replace(&mut column[from as usize], N::ZERO)).collect();
+            }
+        }
+        lines
+    }
+}

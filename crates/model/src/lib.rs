@@ -1,0 +1,24 @@
+//! The finite constrained Markov decision process, in exact or floating numbers, with policy evaluation and simulation.
+
+mod builder;
+pub mod certificate;
+mod chain;
+mod distribution;
+mod fault;
+mod mdp;
+mod names;
+mod policy;
+mod prediction;
+mod problem;
+mod simulate;
+
+pub use builder::{MdpBuilder, Outcome};
+pub use chain::{Chain, support};
+pub use distribution::Rescaled;
+pub use fault::{Fault, Faults, Place};
+pub use mdp::{Mdp, Signal};
+pub use names::{Names, listing};
+pub use policy::Policy;
+pub use prediction::{Features, Prediction, Weighting};
+pub use problem::{Limit, Problem, Proposal};
+pub use simulate::{Draws, Random, Simulator, stream};

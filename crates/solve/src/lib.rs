@@ -1,0 +1,3 @@
+//! Policies of a finite problem against its cost limits.
+
+pub mod proposal;

@@ -1,0 +1,64 @@
+//! Where a converging update ends, and how good that answer is.
+
+use surestep_numeric::{Dense, Figure, Number, Rational};
+
+use crate::judge::Judge;
+use crate::{Decision, ExpectedUpdate, Settings, Task};
+
+/// The limit on the length of an exact fixed point, in bits.
+const MOST_EXACT_BITS: usize = 20_000;
+
+/// The limit of the expected update. Each error is a root mean square under the state weights.
+#[derive(Clone, Debug)]
+pub struct FixedPoint {
+    /// The weights that it reaches from the initial weights, or from zero.
+    pub weights: Vec<Figure>,
+    /// The distance from the true values.
+    pub value_error: f64,
+    /// The one-step Bellman error.
+    pub bellman_error: f64,
+    /// The part of the Bellman error that the features can represent.
+    pub projected_bellman_error: f64,
+    /// The least value error of any weights.
+    pub best_value_error: f64,
+}
+
+pub fn find(
+    judge: &Judge<'_>,
+    settings: &Settings,
+    update: Option<&ExpectedUpdate<Rational>>,
+    decision: &Decision,
+) -> Option<FixedPoint> {
+    let start = judge.prediction.initial_weights.as_deref().unwrap_or_default();
+    let exactly = || {
+        let update = update.filter(|update| update.size() * update.a.bits() <= MOST_EXACT_BITS)?;
+        // The whole move is a sum of increments, so it is orthogonal to the left null space.
+        let normals = update.a.transposed().null_space().ok()?.transposed();
+        let right = update.increment(start).above(&normals.times(&update.b));
+        let weights = update.a.above(&normals).any_solution(&right).ok()?.plus(&Rational::ONE, &update.padded(start));
+        assess(judge.exact.as_ref()?, &settings.discount, &weights)
+    };
+    exactly().or_else(|| {
+        let (doubles, update) = judge.float_update(settings)?;
+        let start: Vec<f64> = start.iter().map(Number::to_double).collect();
+        let weights = decision.deflated.as_ref()?.solve(&update.increment(&start))?.plus(1.0, &update.padded(&start));
+        assess(&doubles.task, &settings.discount.to_double(), &weights)
+    })
+}
+
+fn assess<N: Number>(task: &Task<N>, discount: &N, weights: &N::Matrix) -> Option<FixedPoint> {
+    let weights = &weights.to_vec()[..task.features.shape().1];
+    let (bellman, fit) = (task.moves.identity_minus(discount), task.features.times(&Dense::vector(weights)));
+    let (values, residual) = (task.rewards.divided_by(&bellman).ok()?, task.rewards.minus(&fit.after(&bellman)));
+    let weighted = task.weighted(&task.features).transposed();
+    let covariance = weighted.times(&task.features);
+    let project = |vector| Some(task.features.times(&covariance.any_solution(&weighted.times(vector)).ok()?));
+    let size = |vector: &N::Matrix| task.weighted(vector).t_times(vector).get(0, 0).to_double().sqrt();
+    Some(FixedPoint {
+        weights: weights.iter().map(Figure::of).collect(),
+        value_error: size(&fit.minus(&values)),
+        bellman_error: size(&residual),
+        projected_bellman_error: size(&project(&residual)?),
+        best_value_error: size(&project(&values)?.minus(&values)),
+    })
+}

@@ -1,0 +1,141 @@
+//! The matrices of the expected update, in either kind of number.
+
+use surestep_model::{Features, Prediction, Problem, Signal};
+use surestep_numeric::{Dense, Number, SolveError, Sparse};
+
+use crate::{Method, Settings};
+
+/// The limit on the exact product that forms A, in word multiplications.
+const MOST_PRODUCT_WORK: usize = 5_000_000_000;
+
+/// A prediction task as matrices. The target's law is built from the behaviour's transitions and importance ratios.
+pub struct Task<N: Number> {
+    /// Φ.
+    pub features: N::Matrix,
+    /// μ.
+    pub weights: Vec<N>,
+    /// P = E_b[ρ · 1(next state)], without the mass of terminated outcomes.
+    pub moves: Sparse<N>,
+    /// r = E_b[ρ · reward].
+    pub rewards: N::Matrix,
+}
+
+/// The update w ← w + α(b − Aw). With second weights, w stands for (w, h).
+pub struct ExpectedUpdate<N: Number> {
+    /// A.
+    pub a: N::Matrix,
+    /// b.
+    pub b: N::Matrix,
+    /// The emphasis m of ETD.
+    pub(crate) emphasis: Option<N::Matrix>,
+    /// Z = (I − γλP)⁻ᵀDΦ, where that took a solve.
+    pub(crate) traces: Option<N::Matrix>,
+}
+
+impl<N: Number> Task<N> {
+    /// Builds the task of a validated `prediction` whose features are given, with the state weights `weights`.
+    pub fn new(problem: &Problem<N>, prediction: &Prediction<N>, weights: Vec<N>) -> Self {
+        let (mdp, count) = (&problem.mdp, prediction.feature_count);
+        let Features::Given(rows) = &prediction.features else {
+            panic!("random features are drawn before a task is built")
+        };
+        // Each outcome of the behaviour, with its chance times its importance ratio.
+        let weighted_outcomes = |state| {
+            prediction.behavior.taken(mdp, state).flat_map(|(choice, chance)| {
+                let weight = prediction.target.0[choice].clone() / chance * chance;
+                mdp.outcomes(choice).map(move |outcome| (outcome, weight.clone() * &mdp.probabilities()[outcome]))
+            })
+        };
+        let row = |state| {
+            weighted_outcomes(state).filter_map(|(outcome, weight)| Some((mdp.next(outcome)?, weight))).collect()
+        };
+        let reward = |state| {
+            N::total(weighted_outcomes(state).map(|(outcome, weight)| weight * &mdp.amount(Signal::Reward, outcome)))
+        };
+        Self {
+            features: Dense::from_fn(mdp.size(), count, |state, feature| rows[state * count + feature].clone()),
+            weights,
+            moves: Sparse::from_rows((0..mdp.size()).map(row)),
+            rewards: Dense::from_fn(mdp.size(), 1, |state, _| reward(state)),
+        }
+    }
+
+    /// D · `matrix`.
+    pub fn weighted(&self, matrix: &N::Matrix) -> N::Matrix {
+        matrix.after(&Sparse::diagonal(&self.weights))
+    }
+
+    /// The expected update of a method.
+    pub fn update(&self, settings: &Settings) -> Result<ExpectedUpdate<N>, SolveError> {
+        let (discount, eta) = (N::from_rational(&settings.discount), N::from_rational(&settings.eta));
+        let decay = discount.clone() * &N::from_rational(&settings.lambda);
+        let (bellman, trace_system) =
+            (self.moves.identity_minus(&discount), self.moves.identity_minus(&decay).transposed());
+        // (I − γP)ᵀm = (I − γλP)ᵀμ.
+        let emphasis = || N::Matrix::vector(&self.weights).after(&trace_system).divided_by(&bellman.transposed());
+        let emphasis = (settings.method == Method::Etd).then(emphasis).transpose()?;
+        let (states, count) = self.features.shape();
+        let weights = emphasis.clone().unwrap_or_else(|| Dense::vector(&self.weights));
+        let difference = self.features.after(&bellman);
+        let check_size = |left: &N::Matrix| {
+            let work = (states * count).saturating_mul(count.max(64)).saturating_mul(left.words() * difference.words());
+            if N::EXACT && work > MOST_PRODUCT_WORK { Err(SolveError::TooLarge) } else { Ok(()) }
+        };
+        check_size(&weights)?;
+        let weighted = self.features.after(&Sparse::diagonal(&weights.to_vec()));
+        let traces = (decay != N::ZERO).then(|| weighted.divided_by(&trace_system)).transpose()?;
+        let z = traces.as_ref().unwrap_or(&weighted);
+        check_size(z)?;
+        let z = z.transposed();
+        let (a, b) = (z.times(&difference), z.times(&self.rewards));
+        if !settings.method.has_second_weights() {
+            return Ok(ExpectedUpdate { a, b, emphasis, traces });
+        }
+        let c = weighted.t_times(&self.features);
+        let (top, top_b) = match settings.method {
+            Method::Gtd2 => (a.scaled(&N::ZERO).beside(&a.transposed().scaled(&-N::ONE)), b.scaled(&N::ZERO)),
+            _ => (a.beside(&c.minus(&a).transposed()), b.clone()),
+        };
+        let corner = if settings.method == Method::Tdrc { c.plus(&N::ONE, &Dense::eye(count, count)) } else { c };
+        Ok(ExpectedUpdate {
+            a: top.above(&a.beside(&corner).scaled(&eta)),
+            b: top_b.above(&b.scaled(&eta)),
+            emphasis,
+            traces,
+        })
+    }
+}
+
+impl<N: Number> ExpectedUpdate<N> {
+    /// The number of weights, second weights included.
+    pub fn size(&self) -> usize {
+        self.a.shape().0
+    }
+
+    /// `weights` as a column, with zeros for whatever is missing.
+    pub fn padded(&self, weights: &[N]) -> N::Matrix {
+        Dense::from_fn(self.size(), 1, |row, _| weights.get(row).cloned().unwrap_or(N::ZERO))
+    }
+
+    /// The increment b − Aw per unit of step size.
+    pub fn increment(&self, weights: &[N]) -> N::Matrix {
+        self.b.minus(&self.a.times(&self.padded(weights)))
+    }
+}
+
+/// The increment of one synchronous sweep of dynamic programming: Σ μ(s) ((Tv)(s) − v(s)) φ(s), with v = Φw and T
+/// the target's Bellman operator. It uses no importance ratio, and equals the expected increment of TD(0).
+pub fn bellman_sweep<N: Number>(
+    problem: &Problem<N>,
+    prediction: &Prediction<N>,
+    task: &Task<N>,
+    weights: &[N],
+) -> Vec<N> {
+    let (mdp, discount, values) =
+        (&problem.mdp, problem.gamma(), task.features.times(&Dense::vector(weights)).to_vec());
+    let backed_up = |state| {
+        prediction.target.mean(mdp, state, |choice| mdp.action_value(choice, Signal::Reward, &discount, &values))
+    };
+    let errors = Dense::from_fn(mdp.size(), 1, |state, _| backed_up(state) - &values[state]);
+    task.features.t_times(&task.weighted(&errors)).to_vec()
+}

@@ -1,0 +1,175 @@
+//! A stability verdict as JSON and in words.
+
+use serde_json::Value;
+use surestep_numeric::{Number, exact_text, short};
+use surestep_report::Summary;
+use surestep_stability::{
+    Cause, Change, Decision, Fix, SIDE_RESULT_FEATURES, SIDE_RESULT_STATES, Settings, Stability, Verdict,
+};
+
+use crate::json::Object;
+use crate::{Status, words};
+
+pub fn status(stability: &Stability) -> Status {
+    match stability.decision.verdict {
+        Verdict::Converges => Status::Done,
+        Verdict::Diverges => Status::Unsound,
+        Verdict::Undecided => Status::Undecided,
+    }
+}
+
+fn settings_json(settings: &Settings) -> Object {
+    Object::default()
+        .with("method", settings.method.name())
+        .fraction("lambda", &settings.lambda)
+        .fraction("eta", settings.method.has_second_weights().then_some(&settings.eta))
+        .fraction("discount", &settings.discount)
+}
+
+pub fn json(stability: &Stability) -> Object {
+    let decision = &stability.decision;
+    let fix = |fix: &Fix| {
+        settings_json(&fix.settings)
+            .with("change", fix.change.label())
+            .figure("threshold", &fix.threshold)
+            .with("verdict", Verdict::Converges.label())
+            .with("evidence", fix.evidence.label())
+            .number("step_size_limit", fix.step_size_limit)
+            .number("mean_square_step_size_limit", fix.mean_square_step_size_limit)
+            .fraction("safe_step_size", &fix.safe_step_size)
+    };
+    let fixed_point = stability.fixed_point.as_ref().map(|point| {
+        Object::default()
+            .figures("weights", Some(&point.weights))
+            .number("value_error", point.value_error)
+            .number("best_value_error", point.best_value_error)
+            .number("bellman_error", point.bellman_error)
+            .number("projected_bellman_error", point.projected_bellman_error)
+    });
+    settings_json(&stability.options.settings)
+        .with("verdict", decision.verdict.label())
+        .with("evidence", decision.evidence.label())
+        .with("from_initial_weights", decision.from_initial_weights.map(Verdict::label))
+        .with("cause", decision.cause.map(Cause::label))
+        .number("growth_rate", decision.growth_rate)
+        .number("step_size_limit", decision.step_size_limit)
+        .fraction("proved_step_size", &decision.proved_step_size)
+        .number("mean_square_step_size_limit", stability.mean_square_step_size_limit)
+        .fraction("safe_step_size", &stability.safe_step_size)
+        .figures("iterate", stability.iterate.as_deref())
+        .with("fixed_point", fixed_point)
+        .with("fixes", (!stability.fixes.is_empty()).then(|| stability.fixes.iter().map(fix).collect::<Value>()))
+        .with("side_results_skipped", stability.side_results_skipped)
+}
+
+pub fn describe(stability: &Stability, summary: &mut Summary) {
+    let (decision, title) = (&stability.decision, stability.options.settings.title());
+    let verdict = if decision.verdict == Verdict::Undecided {
+        format!("{title} is undecided")
+    } else {
+        format!("{title} {}", decision.verdict.label())
+    };
+    summary.verdict(verdict, decision.evidence.label(), status(stability).tone());
+    match decision.verdict {
+        Verdict::Converges => describe_convergence(stability, summary),
+        Verdict::Diverges => describe_divergence(decision, &stability.fixes, summary),
+        Verdict::Undecided => summary.text("The problem is past the size for exact work, and too large or too close to the edge to call in floating point."),
+    }
+    if let Some((step_size, steps)) = &stability.options.iterate {
+        let weights =
+            stability.iterate.as_deref().map_or("are beyond the range of floating point".to_owned(), |weights| {
+                format!("are {}", words::vector(weights))
+            });
+        let over = if decision.step_size_limit.is_some_and(|limit| step_size.to_double() >= limit) {
+            ", which is not below the limit,"
+        } else {
+            ""
+        };
+        summary.text(format!(
+            "After {} of size {}{over} the weights {weights}.",
+            words::counted(*steps, "expected step"),
+            exact_text(step_size)
+        ));
+    }
+    if stability.side_results_skipped && decision.verdict != Verdict::Undecided {
+        let skipped = if decision.verdict == Verdict::Converges {
+            "The fixed point and the mean-square limit"
+        } else {
+            "The fixes"
+        };
+        summary.text(format!("{skipped} are skipped past {SIDE_RESULT_FEATURES} features or {SIDE_RESULT_STATES} states; add --full for them."));
+    }
+}
+
+fn describe_convergence(stability: &Stability, summary: &mut Summary) {
+    let decision = &stability.decision;
+    let sizes = decision
+        .step_size_limit
+        .filter(|limit| limit.is_finite())
+        .map_or("every step size".to_owned(), |limit| format!("every step size below {}", short(limit)));
+    let proved = decision
+        .proved_step_size
+        .as_ref()
+        .map_or(String::new(), |size| format!(" (the proof covers those up to {})", exact_text(size)));
+    summary.text(format!("The expected update converges from every start at {sizes}{proved}. That says nothing certain about one random run."));
+    match (stability.mean_square_step_size_limit, &stability.safe_step_size) {
+        (Some(limit), Some(safe)) if limit.is_finite() => summary.text(format!(
+            "Sampled updates on independent draws are stable in mean square only below {} (numerical), so use at most {}. \
+             Along a trajectory that mixes slowly, the limit is lower.",
+            short(limit),
+            exact_text(safe)
+        )),
+        (None, Some(_)) => summary.text("No mean-square limit is known here, and sampled updates may need a far smaller step."),
+        _ => {}
+    }
+    if let Some(point) = &stability.fixed_point {
+        summary.text(format!("It ends at w = {}, with these root mean square errors:", words::vector(&point.weights)));
+        let errors = [point.value_error, point.best_value_error, point.bellman_error, point.projected_bellman_error];
+        summary.table(["Value", "Best possible value", "Bellman", "Projected Bellman"], [errors.map(short)]);
+    }
+}
+
+fn describe_divergence(decision: &Decision, fixes: &[Fix], summary: &mut Summary) {
+    let how = match (decision.cause, decision.growth_rate) {
+        (_, Some(rate)) => {
+            format!("end up growing by a factor of at least 1 + {}α in each step of size α", short(rate))
+        }
+        (Some(Cause::Rotation), _) => {
+            "spiral outwards, however small the step, as the update is exactly on the edge of stability".to_owned()
+        }
+        (Some(Cause::Drift), _) => "drift without bound, as the update has no fixed point".to_owned(),
+        (Some(Cause::JordanBlock), _) => "drift without bound, as the update has a Jordan block at zero".to_owned(),
+        _ => "grow without bound".to_owned(),
+    };
+    let given = match decision.from_initial_weights {
+        Some(Verdict::Diverges) => " The given initial weights are such a start.",
+        Some(Verdict::Converges) => " The given initial weights are an exception: from exactly there it converges.",
+        Some(Verdict::Undecided) => " Whether the given initial weights are an exception is undecided.",
+        None => "",
+    };
+    summary.text(format!("No step size helps: from almost every start, the weights {how}.{given} The verdict is about the expected update, not about each random run."));
+    if fixes.is_empty() {
+        return;
+    }
+    let row = |fix: &Fix| {
+        let threshold = fix.threshold.as_ref().map(words::figure);
+        let what = match fix.change {
+            Change::Method => fix.settings.title(),
+            Change::Lambda => {
+                fix.settings.title()
+                    + &threshold.map_or(String::new(), |value| format!("; it turns stable above λ = {value}"))
+            }
+            Change::Discount => {
+                format!("{} at discount {}", fix.settings.title(), exact_text(&fix.settings.discount))
+                    + &threshold.map_or(String::new(), |value| format!("; it turns stable below {value}"))
+            }
+        };
+        let holds_for = if fix.mean_square_step_size_limit.is_some() { "independent draws" } else { "expected update" };
+        [
+            what,
+            fix.evidence.label().to_owned(),
+            fix.safe_step_size.as_ref().map_or(String::new(), |size| format!("{} ({holds_for})", exact_text(size))),
+        ]
+    };
+    summary.table(["What converges instead", "Evidence", "Safe step size"], fixes.iter().map(row));
+}

@@ -1,0 +1,186 @@
+//! The command line: arguments in, results and an exit code out.
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use clap::{Parser, Subcommand};
+use serde_json::json;
+use surestep_formats::write_atomically;
+use surestep_model::{Faults, Place};
+use surestep_verify::format::Certificate;
+
+use crate::{AnalyzeOptions, Answer, ProblemOptions, Status};
+
+const BAD_INPUT: u8 = 2;
+
+/// Tells whether a reinforcement-learning update is sound. Try: surestep analyze baird rare-risk
+#[derive(Parser)]
+#[command(name = "surestep", version, after_help = "Exit codes: 0 done, 1 refused, 2 bad input, 3 undecided.")]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Print one JSON object per result, and nothing else
+    #[arg(long, global = true, help_heading = "Everywhere")]
+    json: bool,
+    /// The number of threads; results do not depend on it [default: all cores]
+    #[arg(long, global = true, value_name = "N", help_heading = "Everywhere")]
+    threads: Option<NonZeroUsize>,
+}
+
+#[derive(Subcommand)]
+#[allow(clippy::large_enum_variant)] // There is one command in a run.
+enum Command {
+    /// Prove whether a value update diverges, and whether a proposed policy keeps its cost limits
+    Analyze {
+        /// Problem files, or names of built-in problems
+        #[arg(value_name = "PROBLEM", required = true)]
+        problems: Vec<String>,
+        #[command(flatten)]
+        options: AnalyzeOptions,
+        /// Write the proofs to a file that `verify` checks
+        #[arg(long, value_name = "FILE")]
+        certificate: Option<PathBuf>,
+        /// Exit 1 on "diverges" or "infeasible"
+        #[arg(long)]
+        deny: bool,
+        #[command(flatten)]
+        overrides: ProblemOptions,
+    },
+    /// Check a certificate
+    Verify {
+        /// The file that --certificate wrote
+        certificate: PathBuf,
+        /// Also check that it is about this problem
+        #[arg(long)]
+        problem: Option<String>,
+        /// The seed of the problem's random features
+        #[arg(long, value_name = "N", default_value = "0")]
+        seed: u64,
+        #[command(flatten)]
+        overrides: ProblemOptions,
+    },
+    /// List the built-in problems, or print one as a file to edit
+    Examples {
+        /// The problem to print
+        name: Option<String>,
+    },
+}
+
+/// Prints results, and keeps the exit code that they call for.
+struct Output {
+    json: bool,
+    deny: bool,
+    status: Option<Status>,
+}
+
+impl Output {
+    /// A reader that closes the pipe early is no error.
+    fn print(&self, text: &str) -> Result<(), Faults> {
+        match io::stdout().write_all(text.as_bytes()) {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                Err(Place::of("standard output").fault(error, "make room for the output").into())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn show(&mut self, answer: &dyn Answer) -> Result<(), Faults> {
+        let gap = if self.status.is_some() { "\n" } else { "" };
+        self.status = self.status.max(Some(answer.status()));
+        self.print(&if self.json { format!("{}\n", answer.json()) } else { format!("{gap}{}", answer.summary()) })
+    }
+
+    fn exit_code(&self) -> u8 {
+        match self.status.unwrap_or(Status::Done) {
+            Status::Done => 0,
+            Status::Unsound => self.deny.into(),
+            Status::Refused => 1,
+            Status::Undecided => 3,
+        }
+    }
+}
+
+/// Runs the program on `arguments`, the first of which is its name, and returns its exit code.
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let arguments = match Arguments::try_parse_from(arguments) {
+        Ok(arguments) => arguments,
+        Err(error) => {
+            let _ = error.print();
+            return if error.use_stderr() { BAD_INPUT } else { 0 };
+        }
+    };
+    let mut output = Output { json: arguments.json, deny: false, status: None };
+    let threads = rayon::ThreadPoolBuilder::new()
+        .num_threads(arguments.threads.map_or(0, |count| count.get().min(1_024)))
+        .build();
+    let threads = threads.map_err(|error| Faults::from(Place::of("--threads").fault(error, "ask for fewer threads")));
+    match threads.and_then(|threads| threads.install(|| execute(arguments.command, &mut output))) {
+        Ok(()) => output.exit_code(),
+        Err(faults) => {
+            let _ = writeln!(io::stderr(), "{faults}");
+            BAD_INPUT
+        }
+    }
+}
+
+fn execute(command: Command, output: &mut Output) -> Result<(), Faults> {
+    match command {
+        Command::Analyze { problems, options, certificate, deny, overrides } => {
+            output.deny = deny;
+            if certificate.is_some() && problems.len() > 1 {
+                return Err(Place::of("--certificate")
+                    .fault("a certificate holds one problem", "analyze each problem on its own")
+                    .into());
+            }
+            refuse_to_overwrite(certificate.as_deref(), &problems)?;
+            let mut faults = Faults::default();
+            let problems: Vec<_> = problems.iter().filter_map(|source| faults.keep(overrides.load(source))).collect();
+            for problem in faults.or(problems)? {
+                let analysis = crate::analyze(problem, &options)?;
+                output.show(&analysis)?;
+                save_certificate(certificate.as_deref(), analysis.certificate.as_ref())?;
+            }
+            Ok(())
+        }
+        Command::Verify { certificate, problem, seed, overrides } => {
+            let certificate = crate::read_certificate(&certificate)?;
+            let mut problem = problem.map(|source| overrides.load(&source)).transpose()?;
+            problem.iter_mut().for_each(|problem| problem.draw_features(seed));
+            output.show(&crate::verify(&certificate, problem.as_ref()))
+        }
+        Command::Examples { name } => crate::examples(name.as_deref())?.iter().try_for_each(|example| {
+            output.print(&match (output.json, &name) {
+                (true, _) => {
+                    format!("{}\n", json!({ "name": example.name, "title": example.title, "text": example.text }))
+                }
+                (false, Some(_)) => example.text.to_owned(),
+                (false, None) => format!("{:23}{}\n", example.name, example.title),
+            })
+        }),
+    }
+}
+
+fn refuse_to_overwrite(written: Option<&Path>, inputs: &[impl AsRef<Path>]) -> Result<(), Faults> {
+    let Some((written, full)) = written.and_then(|path| Some((path, path.canonicalize().ok()?))) else { return Ok(()) };
+    if inputs.iter().any(|input| input.as_ref().canonicalize().is_ok_and(|input| input == full)) {
+        return Err(Place::of(written.display())
+            .fault("this file is an input, and would be overwritten", "choose another name for the output")
+            .into());
+    }
+    Ok(())
+}
+
+fn save_certificate(path: Option<&Path>, certificate: Option<&Certificate>) -> Result<(), Faults> {
+    match (path, certificate) {
+        (Some(path), Some(certificate)) => {
+            write_atomically(path, |file| file.write_all(certificate.to_json().as_bytes()))?
+        }
+        (Some(path), None) => {
+            drop(writeln!(io::stderr(), "{} was not written, because nothing was proved.", path.display()))
+        }
+        (None, _) => {}
+    }
+    Ok(())
+}

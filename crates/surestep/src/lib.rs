@@ -1,0 +1,36 @@
+//! Tells whether a reinforcement-learning update is sound.
+//!
+//! Each command of the `surestep` program is a function here. It returns a value that is an [`Answer`].
+//!
+//! ```
+//! use surestep::{AnalyzeOptions, ProblemOptions, stability::Verdict};
+//!
+//! let problem = ProblemOptions::default().load("baird")?;
+//! let analysis = surestep::analyze(problem, &AnalyzeOptions::default())?;
+//! assert_eq!(analysis.stability.unwrap().decision.verdict, Verdict::Diverges);
+//! assert!(surestep::verify(&analysis.certificate.unwrap(), None).is_valid());
+//! # Ok::<(), surestep::Faults>(())
+//! ```
+
+mod analyze;
+mod answer;
+pub mod cli;
+mod examples;
+mod json;
+mod options;
+mod verify;
+mod words;
+
+pub use analyze::{Analysis, AnalyzeOptions, analyze};
+pub use answer::{Answer, Status};
+pub use examples::{Example, examples};
+pub use options::ProblemOptions;
+pub use surestep_formats as formats;
+pub use surestep_model as model;
+pub use surestep_model::{Faults, Problem};
+pub use surestep_numeric as numeric;
+pub use surestep_report as report;
+pub use surestep_solve::proposal;
+pub use surestep_stability as stability;
+pub use surestep_verify as checker;
+pub use verify::{Verification, read_certificate, verify};

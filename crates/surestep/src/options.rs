@@ -1,0 +1,65 @@
+//! Options that several commands share, and the parsers of their values.
+
+use clap::{Args, FromArgMatches};
+use surestep_formats::{Overrides, choose_from, load_problem};
+use surestep_model::{Faults, Problem};
+use surestep_numeric::{Number, Rational};
+
+/// What an option can replace in a problem.
+#[derive(Args, Clone, Debug, Default)]
+#[command(next_help_heading = "Problem")]
+pub struct ProblemOptions {
+    /// Replace the problem's discount
+    #[arg(long, value_name = "G", value_parser = unit_interval, allow_hyphen_values = true)]
+    pub discount: Option<Rational>,
+    /// Set or replace the limit on a cost; repeat for several
+    #[arg(long, value_name = "[NAME=]X", value_parser = named_number, allow_hyphen_values = true)]
+    pub limit: Vec<(Option<String>, Rational)>,
+    /// The first state, or a table of state and probability
+    #[arg(long, value_name = "STATE_OR_FILE")]
+    pub start: Option<String>,
+}
+
+impl ProblemOptions {
+    /// These options as the readers take them.
+    pub fn overrides(&self) -> Overrides {
+        Overrides { discount: self.discount.clone(), limits: self.limit.clone(), start: self.start.clone() }
+    }
+
+    /// Reads a problem file, a built-in problem or a table of transitions, in exact or floating numbers.
+    pub fn load<N: Number>(&self, source: &str) -> Result<Problem<N>, Faults> {
+        load_problem(source, &self.overrides())
+    }
+}
+
+/// The values that the command line gives to options that are left out.
+pub fn defaults<T: Args + FromArgMatches>() -> T {
+    let matches = T::augment_args(clap::Command::new("surestep")).get_matches_from(["surestep"]);
+    T::from_arg_matches(&matches).expect("every option has a default")
+}
+
+pub fn number(text: &str) -> Result<Rational, String> {
+    Rational::parse(text).map_err(|error| format!("it {error}; write a number such as 0.25, 1e-3 or 1/3"))
+}
+
+pub fn positive(text: &str) -> Result<Rational, String> {
+    Some(number(text)?).filter(|value| *value > Rational::ZERO).ok_or_else(|| "give a number above 0".to_owned())
+}
+
+pub fn unit_interval(text: &str) -> Result<Rational, String> {
+    Some(number(text)?)
+        .filter(|value| (Rational::ZERO..=Rational::ONE).contains(value))
+        .ok_or_else(|| "give a number from 0 to 1".to_owned())
+}
+
+pub fn named_number(text: &str) -> Result<(Option<String>, Rational), String> {
+    let (name, value) =
+        text.rsplit_once('=').map_or((None, text), |(name, value)| (Some(name.trim().to_owned()), value));
+    Ok((name, number(value)?))
+}
+
+/// The one of `choices` that `text` names.
+pub fn one_of<T: Copy>(text: &str, choices: &[T], name: fn(T) -> &'static str) -> Result<T, String> {
+    let found = choices.iter().copied().find(|&choice| name(choice).eq_ignore_ascii_case(text.trim()));
+    found.ok_or_else(|| choose_from("", choices.iter().map(|&choice| name(choice))))
+}

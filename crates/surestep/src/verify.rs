@@ -1,0 +1,97 @@
+//! `verify`: checks a certificate.
+
+use std::path::Path;
+
+use serde_json::Value;
+use surestep_formats::read_text;
+use surestep_model::{Faults, Place, Problem, certificate};
+use surestep_numeric::{Evidence, Rational};
+use surestep_report::{Summary, Tone};
+use surestep_verify::Checked;
+use surestep_verify::format::Certificate;
+
+use crate::json::Object;
+use crate::words::counted;
+use crate::{Answer, Status};
+
+const MOST_MEGABYTES: u64 = 1_024;
+
+/// What the checker found.
+#[derive(Clone, Debug)]
+pub struct Verification {
+    /// For each claim, what it proves or why it fails.
+    pub claims: Vec<Checked<String>>,
+    /// What is wrong with the certificate as a whole.
+    pub objection: Option<String>,
+    /// The problem that it was compared with.
+    pub problem: Option<String>,
+}
+
+/// Reads a certificate without checking it.
+pub fn read_certificate(path: &Path) -> Result<Certificate, Faults> {
+    let malformed = |cause| {
+        Place::of(path.display())
+            .fault(format!("this is not a certificate that can be read: {cause}"), "write it again with --certificate")
+    };
+    Ok(Certificate::from_json(&read_text(path, MOST_MEGABYTES)?).map_err(malformed)?)
+}
+
+/// Checks every claim of `certificate`, and that it is about `problem` if one is given.
+pub fn verify(certificate: &Certificate, problem: Option<&Problem<Rational>>) -> Verification {
+    let other_problem = problem.and_then(|problem| {
+        let part = certificate.problem.difference(&certificate::problem(problem))?;
+        Some(format!("it is about another problem than {}, which differs in its {part}", problem.place.source))
+    });
+    let checked = surestep_verify::verify(certificate);
+    Verification {
+        objection: checked.as_ref().err().cloned().or(other_problem),
+        claims: checked.unwrap_or_default(),
+        problem: problem.map(|problem| problem.place.source.to_string()),
+    }
+}
+
+impl Verification {
+    /// Whether everything holds.
+    pub fn is_valid(&self) -> bool {
+        self.objection.is_none() && self.claims.iter().all(Result::is_ok)
+    }
+}
+
+impl Answer for Verification {
+    fn json(&self) -> Value {
+        let claim = |claim: &Checked<String>| {
+            Object::default()
+                .with("holds", claim.is_ok())
+                .with("statement", claim.clone().ok())
+                .with("reason", claim.clone().err())
+        };
+        Object::default()
+            .with("verdict", if self.is_valid() { "valid" } else { "invalid" })
+            .with("evidence", self.is_valid().then_some(Evidence::Proved.label()))
+            .with("reason", self.objection.clone())
+            .with("claims", self.claims.iter().map(claim).collect::<Value>())
+            .into()
+    }
+
+    fn summary(&self) -> Summary {
+        let mut summary = Summary::new(format!("A certificate with {}", counted(self.claims.len() as u64, "claim")));
+        if self.is_valid() {
+            let about = self.problem.as_ref().map_or(String::new(), |problem| format!(", and is about {problem}"));
+            summary.verdict(format!("The certificate is valid{about}"), Evidence::Proved.label(), Tone::Good);
+        } else {
+            summary.verdict("The certificate is not valid", "not proved", Tone::Bad);
+            self.objection.iter().for_each(|objection| summary.text(format!("As a whole: {objection}.")));
+        }
+        for (claim, number) in self.claims.iter().zip(1..) {
+            summary.text(claim.as_ref().map_or_else(
+                |reason| format!("{number}. Fails: {reason}."),
+                |statement| format!("{number}. {statement}"),
+            ));
+        }
+        summary
+    }
+
+    fn status(&self) -> Status {
+        if self.is_valid() { Status::Done } else { Status::Refused }
+    }
+}

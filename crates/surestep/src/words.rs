@@ -1,0 +1,50 @@
+//! Numbers in sentences.
+
+use std::cmp::Ordering;
+
+use surestep_model::Problem;
+use surestep_numeric::{Figure, Number, Rational, exact_text, short};
+
+/// A figure in full if that is short, else rounded.
+pub fn figure(figure: &Figure) -> String {
+    figure.exact.as_ref().map(exact_text).filter(|text| text.len() <= 7).unwrap_or_else(|| short(figure.value))
+}
+
+/// A figure that is to be compared with `limit`, so that rounding hides no difference.
+pub fn against(figure: &Figure, limit: &Rational) -> String {
+    let (text, limit_value) = (short(figure.value), limit.to_double());
+    let side = figure.exact.as_ref().map_or_else(|| figure.value.total_cmp(&limit_value), |exact| exact.cmp(limit));
+    match side {
+        Ordering::Less if text == short(limit_value) => format!("just under {}", exact_text(limit)),
+        Ordering::Greater if text == short(limit_value) => format!("just over {}", exact_text(limit)),
+        Ordering::Equal => exact_text(limit),
+        _ => text,
+    }
+}
+
+/// The first entries of a vector.
+pub fn vector(figures: &[Figure]) -> String {
+    let shown: Vec<String> = figures.iter().take(12).map(|figure| short(figure.value)).collect();
+    format!("({}{})", shown.join(", "), if figures.len() > shown.len() { ", …" } else { "" })
+}
+
+/// A chance as a percentage, which is 0% or 100% only if the chance is 0 or 1.
+pub fn percent(chance: f64) -> String {
+    match short(100.0 * chance) {
+        text if text == "100" && chance < 1.0 => "over 99.99%".to_owned(),
+        text => text + "%",
+    }
+}
+
+/// A count with its noun.
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// A problem's source and title.
+pub fn title<N>(problem: &Problem<N>) -> String {
+    problem
+        .name
+        .as_ref()
+        .map_or_else(|| problem.place.source.to_string(), |name| format!("{}: {name}", problem.place.source))
+}

@@ -1,0 +1,13 @@
+//! Tests of the whole product. They form one program, so that it is linked once.
+
+mod bad_problems;
+mod baird;
+mod cases;
+mod docs;
+mod oracle;
+mod problems;
+mod proposals;
+mod stability;
+mod support;
+mod tables;
+mod tamper;

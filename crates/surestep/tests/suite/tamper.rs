@@ -1,0 +1,258 @@
+//! The checker refuses certificates that were changed, and reads those that were stored.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+use surestep::checker::format::Certificate;
+
+use crate::support::{Folder, q, run, tests_folder};
+
+/// Between them, these have every kind of claim and witness.
+const SOURCES: [&str; 10] = [
+    "baird.toml",
+    "baird-edge.toml",
+    "baird-inside-edge.toml",
+    "baird-stable-start.toml",
+    "drift.toml",
+    "cautious-walk.toml --method etd --lambda 0.5",
+    "cautious-walk.toml --method tdrc",
+    "rare-risk.toml",
+    "short-fuse.toml --episodes 1",
+    "short-fuse.toml --episodes 1 --discount 1 --limit 2",
+];
+
+fn certificate(source: &str) -> Value {
+    let folder = Folder::new();
+    assert_eq!(run(&format!("analyze {source} --certificate '{}/c.json'", folder.path().display())).exit, 0);
+    serde_json::from_str(&folder.read("c.json")).unwrap()
+}
+
+fn is_valid(certificate: &Value) -> bool {
+    Certificate::from_json(&certificate.to_string())
+        .is_ok_and(|certificate| surestep::verify(&certificate, None).is_valid())
+}
+
+/// Each claim in a certificate of its own.
+fn single_claims() -> Vec<Value> {
+    let split = |whole: Value| {
+        let alone = |claim: &Value| {
+            let mut part = whole.clone();
+            part["claims"] = json!([claim]);
+            part
+        };
+        whole["claims"].as_array().unwrap().iter().map(alone).collect::<Vec<_>>()
+    };
+    SOURCES.into_iter().map(certificate).flat_map(split).collect()
+}
+
+fn changed(certificate: &Value, pointer: &str, value: Value) -> Value {
+    let mut copy = certificate.clone();
+    *copy.pointer_mut(pointer).unwrap() = value;
+    copy
+}
+
+/// The JSON pointer and value of everything under `value`.
+fn places(value: &Value, pointer: String) -> Vec<(String, &Value)> {
+    let children: Vec<(String, &Value)> = match value {
+        Value::Object(keys) => keys.iter().map(|(key, child)| (key.clone(), child)).collect(),
+        Value::Array(items) => items.iter().enumerate().map(|(at, child)| (at.to_string(), child)).collect(),
+        _ => Vec::new(),
+    };
+    let mut all: Vec<_> =
+        children.into_iter().flat_map(|(key, child)| places(child, format!("{pointer}/{key}"))).collect();
+    all.push((pointer, value));
+    all
+}
+
+#[test]
+fn every_verdict_and_every_stated_or_solved_number_matters() {
+    let (mut kinds, mut fields) = (BTreeSet::new(), BTreeSet::new());
+    for certificate in single_claims() {
+        assert!(is_valid(&certificate));
+        let claim = &certificate["claims"][0];
+        kinds.insert(format!("{} {} {}", claim["kind"], claim["verdict"], claim["witness"]["kind"]).replace('"', ""));
+        for verdict in
+            ["converges", "diverges", "feasible", "infeasible", "within", "outside", "never", "sometimes", "always"]
+        {
+            assert_eq!(
+                is_valid(&changed(&certificate, "/claims/0/verdict", verdict.into())),
+                claim["verdict"] == verdict
+            );
+        }
+        // These admit one value only, so the smallest change to any number in them must be noticed.
+        let unique = [
+            "stationary",
+            "emphasis",
+            "traces",
+            "visits",
+            "old_values",
+            "new_values",
+            "old",
+            "new",
+            "surrogate",
+            "accept_probability",
+            "coefficients",
+        ];
+        for (pointer, value) in places(claim, "/claims/0".into()) {
+            if let (Some(field), Some(text)) =
+                (unique.iter().find(|field| pointer.split('/').any(|part| part == **field)), value.as_str())
+            {
+                let (above, below) = text.split_once('/').unwrap_or((text, "1"));
+                let bumped =
+                    (above.parse::<surestep::checker::BigInt>().unwrap() + 1u8).to_string() + &text[above.len()..];
+                assert!(!is_valid(&changed(&certificate, &pointer, bumped.into())), "{pointer} over {below}");
+                fields.insert(*field);
+            }
+        }
+    }
+    assert_eq!(fields.len(), 11, "{fields:?}");
+    for kind in [
+        "stability diverges growth",
+        "stability diverges null_chain",
+        "stability diverges polynomial",
+        "stability converges contraction",
+        "stability converges polynomial",
+        "proposal feasible null",
+        "proposal infeasible null",
+        "trust_region within null",
+        "sampled_check sometimes null",
+    ] {
+        assert!(kinds.contains(kind), "{kind} is not in {kinds:?}");
+    }
+}
+
+#[test]
+fn every_witness_matrix_matters() {
+    let mut fields = BTreeSet::new();
+    for certificate in single_claims() {
+        let (claim, prefix) = (&certificate["claims"][0], "/claims/0/witness".to_owned());
+        for (pointer, rows) in
+            places(&claim["witness"], prefix).into_iter().filter(|(pointer, _)| pointer.ends_with("numerators"))
+        {
+            let field = pointer.rsplit('/').nth(1).unwrap().to_owned();
+            let filled = |text: &str| {
+                rows.as_array().unwrap().iter().map(|row| vec![text; row.as_array().unwrap().len()]).collect::<Value>()
+            };
+            assert!(
+                !is_valid(&changed(&certificate, &pointer, filled(if field == "coupling" { "1" } else { "0" }))),
+                "{pointer}"
+            );
+            let mut longer = rows.clone();
+            longer.as_array_mut().unwrap().push(rows[0].clone());
+            // A norm may have any number of rows, and all the others have one shape.
+            assert!(field == "norm" || !is_valid(&changed(&certificate, &pointer, longer)), "{pointer}");
+            fields.insert(field);
+        }
+        if claim["witness"]["precision"].is_number() && claim["witness"]["precision"] != 0 {
+            assert!(!is_valid(&changed(&certificate, "/claims/0/witness/precision", 0.into())));
+        }
+        if let Some(step_size) = claim["step_size"].as_str().filter(|_| claim["from"] == "every_start") {
+            assert!(!is_valid(&changed(
+                &certificate,
+                "/claims/0/step_size",
+                (q(step_size) * q("1.2")).to_string().into()
+            )));
+        }
+    }
+    assert_eq!(
+        fields.into_iter().collect::<Vec<_>>(),
+        ["coupling", "form", "left", "norm", "normals", "preconditioner", "shift"]
+    );
+}
+
+#[test]
+fn a_proof_does_not_carry_over_to_a_false_statement() {
+    let stable_start = json!(["1", "-1", "0", "0", "0", "0", "0", "0"]);
+    for (source, pointer, value) in [
+        ("baird.toml", "/problem/discount", json!("1/2")),
+        ("baird.toml", "/problem/prediction/initial_weights", stable_start.clone()),
+        ("baird.toml", "/claims/0/update/method", json!("etd")),
+        ("baird.toml", "/claims/0/update/lambda", json!("1")),
+        ("baird.toml", "/claims/0/witness/rate", json!("1/4")),
+        ("baird.toml", "/claims/0/witness/rate", json!("-1")),
+        ("baird.toml", "/claims/0/witness/form/numerators/0/1", json!("1")),
+        ("baird.toml", "/claims/0/from", json!("every_start")),
+        ("baird.toml", "/problem/transitions/0/probability", json!("1/7")),
+        ("baird.toml", "/problem/prediction/behavior/s1", json!({ "dashed": "1" })),
+        ("baird.toml --method tdc", "/claims/0/update/eta", json!("1/10")),
+        ("baird.toml --discount 0.8", "/problem/discount", json!("99/100")),
+        ("baird-edge.toml", "/problem/prediction/initial_weights", stable_start),
+        ("baird-stable-start.toml", "/claims/0/from", json!("initial_weights")),
+        ("drift.toml", "/problem/transitions/0/reward", json!("0")),
+        ("drift.toml", "/claims/0/witness/length", json!(0)),
+        ("drift.toml", "/problem/prediction/features/two", json!(["1"])),
+        ("rare-risk.toml", "/problem/limits/cost", json!("1/5")),
+        ("rare-risk.toml", "/problem/proposal/kl_radius", json!("2/5")),
+        ("rare-risk.toml", "/problem/discount", json!("1")),
+        ("rare-risk.toml", "/claims/2/episodes", json!(2)),
+        ("rare-risk.toml", "/claims/0/costs", json!({})),
+        ("rare-risk.toml", "/claims", json!([])),
+    ] {
+        assert!(!is_valid(&changed(&certificate(source), pointer, value)), "{source} {pointer}");
+    }
+}
+
+#[test]
+fn a_polynomial_with_a_spare_unstable_factor_proves_nothing() {
+    // From these weights the increment has the one eigenvalue 4/7; (7t − 4)(t + 1) annihilates it too.
+    let mut certificate = certificate("baird-stable-start.toml");
+    let forged = json!({ "kind": "polynomial", "coefficients": ["-4", "3", "7"] });
+    certificate =
+        changed(&changed(&certificate, "/claims/0/witness", forged), "/claims/0/from", "initial_weights".into());
+    let checked = surestep::verify(&Certificate::from_json(&certificate.to_string()).unwrap(), None);
+    assert_eq!(checked.claims[0], Err("the polynomial is not minimal".into()));
+}
+
+#[test]
+fn no_damage_makes_the_checker_panic() {
+    let mut refused = 0;
+    for certificate in
+        ["drift.toml", "cautious-walk.toml --method etd --lambda 0.5", "rare-risk.toml --episodes 3"].map(certificate)
+    {
+        for (pointer, _) in places(&certificate, String::new()) {
+            for junk in [
+                json!(null),
+                json!("0"),
+                json!("-1"),
+                json!("1/0"),
+                json!([]),
+                json!([[]]),
+                json!({}),
+                json!(4_000_000_000u32),
+            ] {
+                refused += usize::from(!is_valid(&changed(&certificate, &pointer, junk)));
+            }
+        }
+    }
+    assert!(refused > 3_000, "{refused}");
+}
+
+#[test]
+fn verify_tells_valid_wrong_and_unreadable_apart() {
+    let good = certificate("baird.toml");
+    let folder = Folder::new()
+        .with("good.json", good.to_string())
+        .with("wrong.json", changed(&good, "/problem/discount", "1/2".into()).to_string())
+        .with("future.json", changed(&good, "/version", 2.into()).to_string())
+        .with("cut.json", &good.to_string()[..500]);
+    for (arguments, exit) in [
+        ("good.json --problem baird", 0),
+        ("good.json --problem baird --discount 0.9", 1),
+        ("good.json --problem kolter", 1),
+        ("wrong.json", 1),
+        ("future.json", 2),
+        ("cut.json", 2),
+        ("absent.json", 2),
+    ] {
+        assert_eq!(folder.run(&format!("verify {arguments}")).exit, exit, "{arguments}");
+    }
+}
+
+#[test]
+fn stored_files_of_every_version_still_open() {
+    let stored: Vec<_> = std::fs::read_dir(tests_folder().join("stored/certificate-1")).unwrap().collect();
+    assert!(stored.len() >= 6);
+    for file in stored {
+        assert_eq!(run(&format!("verify '{}'", file.unwrap().path().display())).exit, 0);
+    }
+}

@@ -1,0 +1,262 @@
+//! The certificate as it is stored. `docs/certificates.md` gives the meaning of each field.
+
+#![allow(missing_docs)]
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Fraction, Matrix};
+
+pub const FORMAT: &str = "surestep-certificate";
+pub const VERSION: u32 = 1;
+
+/// Name to number. A name that is absent has zero.
+pub type Table = BTreeMap<String, Fraction>;
+/// State to action to probability.
+pub type Policy = BTreeMap<String, Table>;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Certificate {
+    format: String,
+    version: u32,
+    pub problem: Problem,
+    pub claims: Vec<Claim>,
+}
+
+impl Certificate {
+    pub fn new(problem: Problem, claims: Vec<Claim>) -> Self {
+        Self { format: FORMAT.to_owned(), version: VERSION, problem, claims }
+    }
+
+    /// Reads a certificate of a known version. It is not checked.
+    pub fn from_json(text: &str) -> Result<Self, String> {
+        #[derive(Deserialize)]
+        struct Header {
+            format: String,
+            version: u32,
+        }
+        let header: Header = serde_json::from_str(text).map_err(|error| error.to_string())?;
+        if (header.format.as_str(), header.version) != (FORMAT, VERSION) {
+            let Header { format, version } = header;
+            return Err(format!(
+                "its format is {format:?}, version {version}; this release reads {FORMAT:?}, version {VERSION}"
+            ));
+        }
+        serde_json::from_str(text).map_err(|error| error.to_string())
+    }
+
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).expect("every key is a string") + "\n"
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Problem {
+    pub discount: Fraction,
+    pub states: Vec<String>,
+    pub transitions: Vec<Transition>,
+    pub start: Option<Table>,
+    pub limits: Table,
+    pub prediction: Option<Prediction>,
+    pub proposal: Option<Proposal>,
+}
+
+impl Problem {
+    /// The first part in which `other` differs. The order of states and of transitions does not count.
+    pub fn difference(&self, other: &Self) -> Option<&'static str> {
+        fn sorted<T: Ord>(items: &[T]) -> Vec<&T> {
+            let mut items: Vec<&T> = items.iter().collect();
+            items.sort();
+            items
+        }
+        let parts = [
+            ("discount", self.discount == other.discount),
+            ("states", sorted(&self.states) == sorted(&other.states)),
+            ("transitions", sorted(&self.transitions) == sorted(&other.transitions)),
+            ("start", self.start == other.start),
+            ("limits", self.limits == other.limits),
+            ("prediction", self.prediction == other.prediction),
+            ("proposal", self.proposal == other.proposal),
+        ];
+        parts.into_iter().find(|(_, same)| !same).map(|(part, _)| part)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Transition {
+    pub state: String,
+    pub action: String,
+    pub next_state: String,
+    pub probability: Fraction,
+    pub reward: Fraction,
+    pub costs: Table,
+    pub terminated: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Prediction {
+    pub behavior: Policy,
+    pub target: Policy,
+    pub features: BTreeMap<String, Vec<Fraction>>,
+    /// `None` stands for the behaviour policy's stationary distribution.
+    pub weighting: Option<Table>,
+    pub initial_weights: Option<Vec<Fraction>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Proposal {
+    pub old: Policy,
+    pub new: Policy,
+    pub kl_radius: Option<Fraction>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+#[allow(clippy::large_enum_variant)] // A certificate has few claims.
+pub enum Claim {
+    Stability(StabilityClaim),
+    Proposal(ProposalClaim),
+    TrustRegion(TrustRegionClaim),
+    SampledCheck(SampledCheckClaim),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StabilityClaim {
+    pub verdict: Stability,
+    pub from: Starts,
+    /// With `converges`: the largest step size that the claim covers.
+    pub step_size: Option<Fraction>,
+    pub update: Update,
+    pub witness: Witness,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stability {
+    Converges,
+    Diverges,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Starts {
+    EveryStart,
+    InitialWeights,
+    Weights(Vec<Fraction>),
+}
+
+/// A method with its settings, and the solutions of the linear systems that its matrices need.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Update {
+    pub method: Method,
+    pub lambda: Fraction,
+    pub eta: Option<Fraction>,
+    /// Replaces the problem's discount.
+    pub discount: Option<Fraction>,
+    pub stationary: Option<Matrix>,
+    pub emphasis: Option<Matrix>,
+    pub traces: Option<Matrix>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Method {
+    Td,
+    Etd,
+    Gtd2,
+    Tdc,
+    Tdrc,
+}
+
+impl fmt::Display for Method {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(out)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
+pub enum Witness {
+    /// Diverges: a quadratic form that starts negative and keeps falling.
+    Growth { rate: Fraction, form: Matrix, precision: u32, preconditioner: Matrix },
+    /// Diverges: a left generalised null vector that the first increment does not miss.
+    NullChain { left: Matrix, length: u32 },
+    /// Converges: a norm that every step shrinks.
+    Contraction { split: Option<Split>, norm: Matrix, precision: u32, preconditioner: Matrix },
+    /// Either verdict: a polynomial that annihilates the increments, lowest power first.
+    Polynomial { coefficients: Vec<Fraction> },
+}
+
+/// Directions that the increments never enter, and a change to the update along them alone.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Split {
+    pub normals: Matrix,
+    pub coupling: Matrix,
+    pub shift: Matrix,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ProposalClaim {
+    pub verdict: Feasibility,
+    pub visits: Matrix,
+    pub costs: BTreeMap<String, ProposalCost>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Feasibility {
+    Feasible,
+    Infeasible,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ProposalCost {
+    pub old: Fraction,
+    pub new: Fraction,
+    pub surrogate: Fraction,
+    pub old_values: Matrix,
+    pub new_values: Matrix,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TrustRegionClaim {
+    pub verdict: Region,
+    pub visits: Matrix,
+    pub precision: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Region {
+    Within,
+    Outside,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SampledCheckClaim {
+    pub verdict: Acceptance,
+    pub episodes: u32,
+    pub accept_probability: Fraction,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Acceptance {
+    Never,
+    Sometimes,
+    Always,
+}

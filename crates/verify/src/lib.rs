@@ -1,0 +1,74 @@
+//! The certificate format and its checker.
+//!
+//! The checker trusts nothing but the problem inside the certificate. It rebuilds every matrix from that problem,
+//! and the witnesses spare it any search: it only multiplies and compares integers. It has no floating point and
+//! uses no other crate of this project. `docs/certificates.md` is the specification.
+
+#![deny(clippy::float_arithmetic)]
+
+mod definite;
+pub mod format;
+mod logarithm;
+mod matrix;
+mod model;
+mod number;
+mod proposal;
+mod routh;
+mod sampled;
+mod stability;
+mod update;
+
+pub use matrix::Matrix;
+pub use num_bigint::BigInt;
+pub use num_rational::BigRational;
+pub use number::Fraction;
+
+use format::{Certificate, Claim, Problem, Update};
+use model::Model;
+use update::System;
+
+/// The checked value, or the reason that a proof fails.
+pub type Checked<T> = Result<T, String>;
+
+fn require(holds: bool, otherwise: &str) -> Checked<()> {
+    if holds { Ok(()) } else { Err(otherwise.to_owned()) }
+}
+
+/// Checks claims about one problem.
+pub struct Checker<'a> {
+    model: Model<'a>,
+    /// Claims about one update come together, so its matrices are built once.
+    last_system: Option<(Update, System)>,
+}
+
+impl<'a> Checker<'a> {
+    /// Checks that `problem` is well formed.
+    pub fn new(problem: &'a Problem) -> Checked<Self> {
+        Ok(Self { model: Model::new(problem)?, last_system: None })
+    }
+
+    /// Checks one claim, and states in words what has been proved.
+    pub fn check(&mut self, claim: &Claim) -> Checked<String> {
+        match claim {
+            Claim::Stability(claim) => {
+                let system = match self.last_system.take() {
+                    Some((update, system)) if update == claim.update => system,
+                    _ => System::new(&self.model, &claim.update)?,
+                };
+                let checked = stability::check(&self.model, &system, claim);
+                self.last_system = Some((claim.update.clone(), system));
+                checked
+            }
+            Claim::Proposal(claim) => proposal::check_costs(&self.model, claim),
+            Claim::TrustRegion(claim) => proposal::check_trust_region(&self.model, claim),
+            Claim::SampledCheck(claim) => sampled::check(&self.model, claim),
+        }
+    }
+}
+
+/// Checks every claim of `certificate`, which is valid only when all of them hold.
+pub fn verify(certificate: &Certificate) -> Checked<Vec<Checked<String>>> {
+    require(!certificate.claims.is_empty(), "the certificate makes no claim")?;
+    let mut checker = Checker::new(&certificate.problem)?;
+    Ok(certificate.claims.iter().map(|claim| checker.check(claim)).collect())
+}

@@ -1,0 +1,165 @@
+//! The problem of a certificate, checked and indexed, and the Markov chains of its policies.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use num_rational::BigRational;
+use num_traits::{One, Signed, Zero};
+
+use crate::format::{Policy, Problem, Table, Transition};
+use crate::matrix::Sparse;
+use crate::{Checked, Fraction, Matrix, require};
+
+pub struct Model<'a> {
+    pub problem: &'a Problem,
+    pub size: usize,
+    index: BTreeMap<&'a str, usize>,
+    /// The available actions of each state. A state with none is an ending.
+    pub actions: Vec<BTreeSet<&'a str>>,
+    /// Each transition that can happen, with the indices of its state and next state.
+    pub outcomes: Vec<(usize, usize, &'a Transition)>,
+}
+
+/// What a policy does in one step.
+pub struct Chain<'a> {
+    /// Each transition that it can take, with its state and its chance from that state.
+    pub steps: Vec<(usize, &'a Transition, BigRational)>,
+    /// P, without the mass of terminated outcomes.
+    pub moves: Sparse,
+    size: usize,
+}
+
+pub fn is_in_unit_interval(value: &BigRational) -> bool {
+    !value.is_negative() && *value <= BigRational::one()
+}
+
+fn is_distribution(table: &Table) -> bool {
+    table.values().all(|p| !p.0.is_negative()) && table.values().map(|p| &p.0).sum::<BigRational>().is_one()
+}
+
+pub fn lookup(table: &Table, name: &str) -> BigRational {
+    table.get(name).cloned().unwrap_or_default().0
+}
+
+pub fn chance(policy: &Policy, state: &str, action: &str) -> BigRational {
+    policy.get(state).map_or_else(BigRational::zero, |actions| lookup(actions, action))
+}
+
+pub fn transposed(matrix: &Sparse) -> Sparse {
+    matrix.iter().map(|(row, column, value)| (*column, *row, value.clone())).collect()
+}
+
+impl<'a> Model<'a> {
+    pub fn new(problem: &'a Problem) -> Checked<Self> {
+        require(is_in_unit_interval(&problem.discount.0), "the discount is outside [0, 1]")?;
+        let size = problem.states.len();
+        let index: BTreeMap<&str, usize> = problem.states.iter().map(String::as_str).zip(0..).collect();
+        require(size > 0 && index.len() == size, "the states are missing or repeated")?;
+        let mut model = Self { problem, size, index, actions: vec![BTreeSet::new(); size], outcomes: Vec::new() };
+        let mut totals: BTreeMap<(usize, &str), BigRational> = BTreeMap::new();
+        for row in &problem.transitions {
+            let (state, next) = (model.state(&row.state)?, model.state(&row.next_state)?);
+            require(!row.probability.0.is_negative(), "a transition has a negative probability")?;
+            *totals.entry((state, &row.action)).or_default() += &row.probability.0;
+            model.actions[state].insert(&row.action);
+            if row.probability.0.is_positive() {
+                model.outcomes.push((state, next, row));
+            }
+        }
+        require(totals.values().all(One::is_one), "the outcomes of an action do not add up to 1")?;
+        let goes_on = |(_, next, row): &(usize, usize, &Transition)| row.terminated || !model.actions[*next].is_empty();
+        require(model.outcomes.iter().all(goes_on), "a state with no actions is entered without an ending")?;
+        problem.start.iter().try_for_each(|start| model.distribution(start).map(drop))?;
+        Ok(model)
+    }
+
+    pub fn state(&self, name: &str) -> Checked<usize> {
+        self.index.get(name).copied().ok_or_else(|| format!("{name:?} is not a state"))
+    }
+
+    /// A distribution over the states that have actions, as a vector.
+    pub fn distribution(&self, table: &Table) -> Checked<Matrix> {
+        require(is_distribution(table), "the start or the weighting is not a distribution")?;
+        let mut entries = vec![Fraction::default(); self.size];
+        for (name, probability) in table {
+            let state = self.state(name)?;
+            require(!self.actions[state].is_empty(), "the start or the weighting names a state with no actions")?;
+            entries[state] = probability.clone();
+        }
+        Matrix::vector(&entries)
+    }
+
+    pub fn start(&self) -> Checked<Matrix> {
+        self.distribution(self.problem.start.as_ref().ok_or("the problem has no start")?)
+    }
+
+    pub fn chain(&self, policy: &Policy) -> Checked<Chain<'a>> {
+        for (name, choice) in policy {
+            let available = &self.actions[self.state(name)?];
+            let is_valid = is_distribution(choice) && choice.keys().all(|action| available.contains(action.as_str()));
+            require(is_valid, "a policy is not a distribution over the available actions")?;
+        }
+        require(policy.len() == self.actions.iter().filter(|set| !set.is_empty()).count(), "a policy misses a state")?;
+        let mut chain = Chain { steps: Vec::new(), moves: Vec::new(), size: self.size };
+        for &(state, next, row) in &self.outcomes {
+            let probability = chance(policy, &row.state, &row.action) * &row.probability.0;
+            if probability.is_positive() {
+                if !row.terminated {
+                    chain.moves.push((state, next, probability.clone()));
+                }
+                chain.steps.push((state, row, probability));
+            }
+        }
+        Ok(chain)
+    }
+}
+
+/// Which of `size` states can be reached from `roots` along `edges`.
+pub fn reachable(edges: &Sparse, size: usize, roots: impl IntoIterator<Item = usize>) -> Vec<bool> {
+    let mut successors = vec![Vec::new(); size];
+    edges.iter().for_each(|(from, to, _)| successors[*from].push(*to));
+    let (mut seen, mut waiting) = (vec![false; size], Vec::from_iter(roots));
+    while let Some(state) = waiting.pop() {
+        seen[state] = true;
+        waiting.append(&mut successors[state]);
+    }
+    seen
+}
+
+/// The rows at which a vector is not zero.
+pub fn support(vector: &Matrix) -> impl Iterator<Item = usize> + '_ {
+    (0..vector.rows.len()).filter(|&row| !vector.rows[row][0].is_zero())
+}
+
+impl Chain<'_> {
+    /// The expectation of `amount` over one step from each state.
+    pub fn expected(&self, amount: impl Fn(&Transition) -> BigRational) -> Checked<Matrix> {
+        let mut sums = vec![Fraction::default(); self.size];
+        self.steps.iter().for_each(|(state, row, probability)| sums[*state].0 += probability * amount(row));
+        Matrix::vector(&sums)
+    }
+
+    /// The chain from `roots` on: what they cannot reach is left out.
+    pub fn onward_from(&self, roots: impl IntoIterator<Item = usize>) -> Self {
+        let kept = reachable(&self.moves, self.size, roots);
+        let steps = self.steps.iter().filter(|(state, ..)| kept[*state]).cloned().collect();
+        Self { steps, moves: self.moves.iter().filter(|(state, ..)| kept[*state]).cloned().collect(), size: self.size }
+    }
+
+    /// Requires that I − γP is invertible, which makes each witness that solves it the only solution.
+    pub fn require_finite_values(&self, discount: &BigRational) -> Checked<()> {
+        let endings = self.steps.iter().filter(|(_, row, _)| row.terminated).map(|(state, ..)| *state);
+        let can_end = reachable(&transposed(&self.moves), self.size, endings);
+        let ends = self.steps.iter().all(|(state, ..)| can_end[*state]);
+        require(!discount.is_one() || ends, "the discount is 1 and a policy can go on for ever")
+    }
+
+    /// `(I − factor · P) · x`.
+    pub fn difference(&self, factor: &BigRational, x: &Matrix) -> Checked<Matrix> {
+        x.minus(&x.after(&self.moves, self.size)?.scaled(factor))
+    }
+
+    /// `(I − factor · P)ᵀ · x`.
+    pub fn t_difference(&self, factor: &BigRational, x: &Matrix) -> Checked<Matrix> {
+        x.minus(&x.after(&transposed(&self.moves), self.size)?.scaled(factor))
+    }
+}

@@ -1,0 +1,109 @@
+//! Checks a verdict on the expected update.
+//!
+//! The increments u = b − Aw follow u ← (I − αA)u. If u has a component on an eigenvalue with Re z ≤ 0, then
+//! |1 − αz| ≥ 1 for every α > 0 and the weights are unbounded. The starts that avoid this form an affine subspace,
+//! so one start outside it shows that almost every start is.
+
+use num_rational::BigRational;
+use num_traits::{One, Signed, Zero};
+
+use crate::definite::{require_contracting, require_expanding};
+use crate::format::{Split, Stability, StabilityClaim, Starts, Witness};
+use crate::model::Model;
+use crate::routh::{are_independent, roots_are_right_of};
+use crate::update::System;
+use crate::{Checked, Fraction, Matrix, require};
+
+pub fn check(model: &Model, system: &System, claim: &StabilityClaim) -> Checked<String> {
+    let initial_weights = model.problem.prediction.as_ref().and_then(|part| part.initial_weights.as_ref());
+    // The columns of `increments` span every first increment that the claim covers.
+    let (increments, starts) = match &claim.from {
+        Starts::EveryStart => (system.a.beside(&system.b)?, "every start"),
+        Starts::InitialWeights => {
+            (system.increment(initial_weights.ok_or("the problem has no initial weights")?)?, "the initial weights")
+        }
+        Starts::Weights(weights) => (system.increment(weights)?, "the weights in the claim"),
+    };
+    let update = &claim.update;
+    let eta = update.eta.as_ref().map_or(String::new(), |eta| format!(", η = {eta}"));
+    let discount = update.discount.as_ref().unwrap_or(&model.problem.discount);
+    let subject = format!("The expected update of {} (λ = {}{eta}, discount {discount})", update.method, update.lambda);
+    match (claim.verdict, &claim.step_size) {
+        (Stability::Converges, Some(step_size)) if step_size.0.is_positive() => {
+            converges(&system.a, &increments, &step_size.0, &claim.witness)?;
+            Ok(format!("{subject} converges from {starts} at every step size up to {step_size}."))
+        }
+        (Stability::Diverges, None) if claim.from != Starts::EveryStart => {
+            diverges(&system.a, &increments, &claim.witness)?;
+            Ok(format!("{subject} diverges at every step size from {starts}, and so from almost every start."))
+        }
+        _ => Err("the verdict does not fit the claim's starts and step size".into()),
+    }
+}
+
+/// Requires |1 − αz| < 1 at α = `step_size` for each eigenvalue that the increments reach. Smaller α follow.
+fn converges(a: &Matrix, increments: &Matrix, step_size: &BigRational, witness: &Witness) -> Checked<()> {
+    match witness {
+        Witness::Contraction { split, norm, precision, preconditioner } => {
+            let a = split.as_ref().map_or(Ok(a.clone()), |split| changed_off_the_increments(a, increments, split))?;
+            require_contracting(&a.scaled(&-step_size).shifted(&BigRational::one())?, norm, *precision, preconditioner)
+        }
+        Witness::Polynomial { coefficients } => {
+            // |1 − αz| < 1 says Re(1/z) > α/2, and the reversed polynomial has the roots 1/z.
+            let polynomial = annihilator(a, increments, coefficients)?;
+            let line = step_size / BigRational::from_integer(2.into());
+            let holds = !polynomial.rows[0][0].is_zero() && roots_are_right_of(&polynomial.rows[0], &line);
+            require(holds, "the polynomial has a root with |1 − αz| ≥ 1")
+        }
+        _ => Err("this kind of witness cannot show convergence".into()),
+    }
+}
+
+/// A + WNᵀ, which acts as A on the increments: Nᵀu starts at 0, and NᵀA = MNᵀ keeps it there.
+fn changed_off_the_increments(a: &Matrix, increments: &Matrix, split: &Split) -> Checked<Matrix> {
+    require(split.normals.t_times(increments)?.is_zero(), "an increment enters a direction that was split off")?;
+    let is_invariant = split.normals.t_times(a)?.equals(&split.coupling.times_t(&split.normals)?)?;
+    require(is_invariant, "the directions that were split off are not invariant")?;
+    a.plus(&split.shift.times_t(&split.normals)?)
+}
+
+/// Requires that `increment` has a component on an eigenvalue with Re z ≤ 0.
+fn diverges(a: &Matrix, increment: &Matrix, witness: &Witness) -> Checked<()> {
+    match witness {
+        Witness::Growth { rate, form, precision, preconditioner } => {
+            // Along du/dt = −(A + εI)u the form uᵀQu only falls. It starts below 0, so u cannot tend to 0.
+            require(!rate.0.is_negative(), "the growth rate is negative")?;
+            require_expanding(&a.shifted(&rate.0)?, form, *precision, preconditioner)?;
+            require(increment.dot(&form.times(increment)?)?.is_negative(), "the quadratic form does not start negative")
+        }
+        Witness::NullChain { left, length } => {
+            require(*length as usize <= a.shape().0, "the null chain is longer than the matrix")?;
+            let end = (0..*length).try_fold(left.clone(), |vector, _| a.t_times(&vector))?;
+            require(end.is_zero(), "the null chain does not end in zero")?;
+            require(!left.dot(increment)?.is_zero(), "the increment misses the null chain")
+        }
+        Witness::Polynomial { coefficients } => {
+            // The increment has a component on every root of its minimal polynomial.
+            let polynomial = annihilator(a, increment, coefficients)?;
+            let (mut krylov, mut power) = (Vec::new(), increment.clone());
+            for _ in 1..coefficients.len() {
+                krylov.extend(power.transposed().rows);
+                power = a.times(&power)?;
+            }
+            require(are_independent(&krylov), "the polynomial is not minimal")?;
+            let descending: Vec<_> = polynomial.rows[0].iter().rev().cloned().collect();
+            require(!roots_are_right_of(&descending, &BigRational::zero()), "every root of the polynomial is stable")
+        }
+        Witness::Contraction { .. } => Err("this kind of witness cannot show divergence".into()),
+    }
+}
+
+/// Requires p(A) · `increments` = 0, and returns p as one row of integers.
+fn annihilator(a: &Matrix, increments: &Matrix, coefficients: &[Fraction]) -> Checked<Matrix> {
+    require(coefficients.last().is_some_and(|leading| !leading.0.is_zero()), "the leading coefficient is zero")?;
+    require(coefficients.len() <= a.shape().0 + 1, "the degree is above the size of the matrix")?;
+    let horner = |sum: Matrix, coefficient: &Fraction| a.times(&sum)?.plus(&increments.scaled(&coefficient.0));
+    let image = coefficients.iter().rev().try_fold(increments.scaled(&BigRational::zero()), horner)?;
+    require(image.is_zero(), "the polynomial does not annihilate the increments")?;
+    Matrix::from_fractions(&[coefficients])
+}
