@@ -70,7 +70,7 @@ fn assemble<N: Number>(
         });
     let name = faults.keep(root.get("name").map(Node::name).transpose()).flatten().map(str::to_owned);
     let discount = faults.keep(overrides.discount(root.get("discount"), &place));
-    let Some(mdp) = read_mdp(root, table, &mut rescaled, &mut faults) else { return Err(faults) };
+    let Some(mdp) = read_mdp(root, table, &mut rescaled, &mut notes, &mut faults) else { return Err(faults) };
 
     let start = match (&overrides.start, root.get("start")) {
         (Some(given), _) if mdp.states().find(given).is_none() && Path::new(given).exists() => {
@@ -104,18 +104,14 @@ fn read_mdp<N: Number>(
     root: Node<'_>,
     table: Option<&Path>,
     rescaled: &mut Rescaled,
+    notes: &mut Vec<String>,
     faults: &mut Faults,
 ) -> Option<Mdp<N>> {
     let states = faults.keep(root.get("states").map(listed_states).transpose())?;
-    let builder = match table {
-        Some(path) => transitions::from_table(path, states),
-        None => {
-            let rows = faults.keep(root.require("transitions"))?;
-            rows.path().map_or_else(
-                || transitions::from_rows(rows, states.clone()),
-                |path| transitions::from_table(&path, states.clone()),
-            )
-        }
+    let rows = root.get("transitions");
+    let builder = match table.map(Path::to_owned).or_else(|| rows?.path()) {
+        Some(path) => transitions::from_table(&path, states, notes),
+        None => transitions::from_rows(faults.keep(root.require("transitions"))?, states),
     };
     let mdp = faults.keep(builder)?.finish(rescaled, faults);
     faults.keep(mdp)

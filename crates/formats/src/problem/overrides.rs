@@ -37,7 +37,9 @@ impl Overrides {
             (Some(discount), _) => (discount.clone(), Place::of("--discount")),
             (None, Some(node)) => (node.number()?, node.place()),
             (None, None) => {
-                return Err(file.fault("there is no discount", "add a line such as discount = 0.99, or pass --discount"));
+                return Err(
+                    file.fault("there is no discount", "add a line such as discount = 0.99, or pass --discount")
+                );
             }
         };
         if discount < Rational::ZERO || discount > Rational::ONE {

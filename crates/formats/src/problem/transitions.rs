@@ -2,10 +2,12 @@
 
 use std::path::Path;
 
-use surestep_model::{Fault, Faults, MdpBuilder, Names, Outcome, Place};
+use surestep_model::{Fault, Faults, MdpBuilder, Names, Outcome, Place, listing};
 use surestep_numeric::Number;
 
 use super::document::Node;
+use crate::suggest::nearest;
+use crate::table::flag;
 use crate::{Table, choose_from};
 
 const COLUMNS: [&str; 7] = ["state", "action", "next_state", "probability", "reward", "cost", "terminated"];
@@ -39,17 +41,41 @@ fn state<N: Number>(builder: &mut MdpBuilder<N>, name: &str, place: impl Fn() ->
     })
 }
 
-/// Reads a table with a row for each outcome.
-pub fn from_table<N: Number>(path: &Path, states: Option<Names>) -> Result<MdpBuilder<N>, Faults> {
-    let is_known = |header: &str| COLUMNS.contains(&header) || is_cost(header);
-    let (mut table, mut faults) = (Table::open(path, &is_known)?, Faults::default());
-    // A misspelt column would otherwise fall back to its default in silence.
-    for (_, header) in table.data_columns().filter(|(_, header)| !is_known(header)) {
-        let mend = format!("remove or rename it; {}", choose_from(header, COLUMNS));
-        faults.push(table.header_place().fault(format!("unknown column {header:?}"), mend));
+fn is_known(header: &str) -> bool {
+    COLUMNS.contains(&header) || is_cost(header)
+}
+
+/// Refuses an unknown column that may be a known one under another name, which would take its default in silence.
+fn check_other_columns(table: &Table, notes: &mut Vec<String>) -> Result<(), Faults> {
+    let (mut faults, mut ignored) = (Faults::default(), Vec::new());
+    let has_defaults = ["probability", "reward", "terminated"]
+        .iter()
+        .any(|known| !table.headers().iter().any(|header| header == known));
+    for (column, header) in table.data_columns().filter(|(_, header)| !is_known(header)) {
+        let holds_values =
+            flag(table.text(column)).is_some() || f64::parse(&table.text(column).replace(',', ".")).is_ok();
+        if nearest(header, COLUMNS).is_some() || (holds_values && (has_defaults || header.contains("cost"))) {
+            let mend = format!("remove or rename it; {}", choose_from(header, COLUMNS));
+            faults.push(table.header_place().fault(format!("unknown column {header:?}"), mend));
+        } else {
+            ignored.push(header);
+        }
     }
+    if !ignored.is_empty() {
+        notes.push(format!("These columns of the transitions were ignored: {}.", listing(ignored)));
+    }
+    faults.or(())
+}
+
+/// Reads a table with a row for each outcome.
+pub fn from_table<N: Number>(
+    path: &Path,
+    states: Option<Names>,
+    notes: &mut Vec<String>,
+) -> Result<MdpBuilder<N>, Faults> {
+    let (mut table, mut faults) = (Table::open(path, &is_known)?, Faults::default());
     let required = ["state", "action", "next_state"].map(|header| faults.keep(table.require(header)));
-    let ([Some(from), Some(action), Some(to)], true) = (required, faults.is_empty()) else { return Err(faults) };
+    let [Some(from), Some(action), Some(to)] = required else { return Err(faults) };
     let (probability, terminated) = (table.find("probability")?, table.find("terminated")?);
     let costs = cost_names(table.headers().iter().map(String::as_str), table.file())?;
     let signal_columns: Vec<Option<usize>> =
@@ -57,6 +83,9 @@ pub fn from_table<N: Number>(path: &Path, states: Option<Names>) -> Result<MdpBu
     let mut signals = vec![N::ZERO; signal_columns.len()];
     let (mut builder, mut count) = (MdpBuilder::new(table.file().clone(), states, costs), 0);
     while !faults.is_full() && faults.keep(table.advance()) == Some(true) {
+        if count == 0 {
+            faults.keep(check_other_columns(&table, notes));
+        }
         count += 1;
         MdpBuilder::<N>::check_size(count, || table.here())?;
         let mut read_row = || {

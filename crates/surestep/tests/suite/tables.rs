@@ -70,4 +70,8 @@ fn doubtful_tables_are_refused_at_their_line() {
 fn a_misspelt_column_does_not_fall_back_to_its_default() {
     let folder = Folder::new().with("t.csv", "state,action,next_state,rewrad\n0,0,0,1\n");
     folder.run("analyze t.csv --discount 0.9").assert_refused(&["t.csv:1", "rewrad", "did you mean \"reward\""]);
+    let folder = folder.with("t.csv", "state,action,next_state,done,remark\n0,0,0,1,checked\n");
+    let done = folder.run("analyze t.csv --discount 0.9");
+    done.assert_refused(&["unknown column \"done\""]);
+    assert!(!done.err.contains("remark"));
 }
