@@ -11,6 +11,7 @@ mod policy;
 mod prediction;
 mod problem;
 mod simulate;
+mod watch;
 
 pub use builder::{MdpBuilder, Outcome};
 pub use chain::{Chain, support};
@@ -22,3 +23,4 @@ pub use policy::Policy;
 pub use prediction::{Features, Prediction, Weighting};
 pub use problem::{Limit, Problem, Proposal};
 pub use simulate::{Draws, Random, Simulator, stream};
+pub use watch::Watch;

@@ -41,8 +41,8 @@ pub trait Dense: Clone + Send + Sync + Sized {
     fn after(&self, left: &Sparse<Self::Number>) -> Self;
     /// Solves `system · x = self`, where `system` is invertible.
     fn divided_by(&self, system: &Sparse<Self::Number>) -> Result<Self, SolveError>;
-    /// Any solution of `self · x = right`, which must have one.
-    fn any_solution(&self, right: &Self) -> Result<Self, SolveError>;
+    /// The combination of the columns that is nearest to `vector` in squares with these `weights`, wherever those are positive.
+    fn projection(&self, weights: &[Self::Number], vector: &Self) -> Result<Self, SolveError>;
     /// The nearest doubles.
     fn to_doubles(&self) -> Matrix;
 
@@ -133,8 +133,19 @@ impl Dense for Matrix {
         float_solve::solve(system, self).ok_or(SolveError::Singular)
     }
 
-    fn any_solution(&self, right: &Self) -> Result<Self, SolveError> {
-        self.least_norm_solve(right, RANK_TOLERANCE).ok_or(SolveError::Singular)
+    fn projection(&self, weights: &[f64], vector: &Self) -> Result<Self, SolveError> {
+        let roots = Sparse::diagonal(&weights.iter().map(|weight| weight.sqrt()).collect::<Vec<_>>());
+        // Columns of one size keep a small one from being taken for zero.
+        let weighted = self.after(&roots).transposed();
+        let sizes: Vec<f64> = (0..self.columns())
+            .map(|column| weighted.row(column).iter().fold(f64::MIN_POSITIVE, |most, x| x.abs().max(most)))
+            .collect();
+        let unit = Matrix::from_fn(self.rows(), self.columns(), |row, column| {
+            if weights[row] > 0.0 { self[(row, column)] / sizes[column] } else { 0.0 }
+        });
+        Ok(unit.times(
+            &unit.after(&roots).least_norm_solve(&vector.after(&roots), RANK_TOLERANCE).ok_or(SolveError::Singular)?,
+        ))
     }
 
     fn to_doubles(&self) -> Matrix {

@@ -92,6 +92,17 @@ impl ExactMatrix {
         Self { rows: rows.len(), columns: self.columns, numerators, denominator: self.denominator.clone() }
     }
 
+    /// Each entry cut off after `places` binary places.
+    pub fn truncated(&self, places: usize) -> Self {
+        let numerators = self.numerators.iter().map(|x| (x << places) / &self.denominator).collect();
+        Self { numerators, denominator: UBig::ONE << places, ..*self }
+    }
+
+    /// Any solution of `self · x = right`.
+    pub fn any_solution(&self, right: &Self) -> Result<Self, SolveError> {
+        IntegerSystem::from_dense(self).solve(&right.scaled(&self.denominator.clone().into()))
+    }
+
     /// A basis, as columns, of the vectors x with `self · x = 0`.
     pub fn null_space(&self) -> Result<Self, SolveError> {
         IntegerSystem::from_dense(self).null_space()
@@ -180,8 +191,9 @@ impl Dense for ExactMatrix {
         system.solve(&self.after(&Sparse::diagonal(&row_scales)))
     }
 
-    fn any_solution(&self, right: &Self) -> Result<Self, SolveError> {
-        IntegerSystem::from_dense(self).solve(&right.scaled(&self.denominator.clone().into()))
+    fn projection(&self, weights: &[Rational], vector: &Self) -> Result<Self, SolveError> {
+        let weighted = self.after(&Sparse::diagonal(weights)).transposed();
+        Ok(self.times(&weighted.times(self).any_solution(&weighted.times(vector))?))
     }
 
     fn words(&self) -> usize {

@@ -41,6 +41,8 @@ pub trait Number:
     fn parse(text: &str) -> Result<Self, NumberError>;
     /// The nearest number of this kind.
     fn from_rational(value: &Rational) -> Self;
+    /// A stored double, if this kind takes it as it is. An exact number is read from its shortest decimal instead.
+    fn from_stored(value: f64) -> Option<Self>;
     /// A count as a number.
     fn from_count(count: usize) -> Self;
     /// The nearest double.
@@ -79,6 +81,11 @@ impl Number for f64 {
         value.to_double()
     }
 
+    #[inline]
+    fn from_stored(value: f64) -> Option<Self> {
+        Some(value)
+    }
+
     fn from_count(count: usize) -> Self {
         count as f64
     }
@@ -104,6 +111,10 @@ impl Number for Rational {
 
     fn from_rational(value: &Rational) -> Self {
         value.clone()
+    }
+
+    fn from_stored(_: f64) -> Option<Self> {
+        None
     }
 
     fn from_count(count: usize) -> Self {

@@ -1,6 +1,6 @@
 //! Where a converging update ends, and how good that answer is.
 
-use surestep_numeric::{Dense, Figure, Number, Rational};
+use surestep_numeric::{Dense, Figure, Matrix, Number, Rational};
 
 use crate::judge::Judge;
 use crate::{Decision, ExpectedUpdate, Settings, Task};
@@ -41,18 +41,29 @@ pub fn find(
     exactly().or_else(|| {
         let (doubles, update) = judge.float_update(settings)?;
         let start: Vec<f64> = start.iter().map(Number::to_double).collect();
-        let weights = decision.deflated.as_ref()?.solve(&update.increment(&start))?.plus(1.0, &update.padded(&start));
+        let weights = decision
+            .deflated
+            .as_ref()
+            .filter(|a| is_well_conditioned(a))?
+            .solve(&update.increment(&start))?
+            .plus(1.0, &update.padded(&start));
         assess(&doubles.task, &settings.discount.to_double(), &weights)
     })
+}
+
+/// Whether a solve with `a` keeps some digits, whatever the units of the features.
+fn is_well_conditioned(a: &Matrix) -> bool {
+    let scale = |at: usize| Some(a[(at, at)].abs().sqrt()).filter(|&scale| scale > 0.0).unwrap_or(1.0);
+    Matrix::from_fn(a.rows(), a.rows(), |i, j| a[(i, j)] / scale(i) / scale(j))
+        .svd()
+        .is_some_and(|svd| svd.rank(1e-12) == a.rows())
 }
 
 fn assess<N: Number>(task: &Task<N>, discount: &N, weights: &N::Matrix) -> Option<FixedPoint> {
     let weights = &weights.to_vec()[..task.features.shape().1];
     let (bellman, fit) = (task.moves.identity_minus(discount), task.features.times(&Dense::vector(weights)));
     let (values, residual) = (task.rewards.divided_by(&bellman).ok()?, task.rewards.minus(&fit.after(&bellman)));
-    let weighted = task.weighted(&task.features).transposed();
-    let covariance = weighted.times(&task.features);
-    let project = |vector| Some(task.features.times(&covariance.any_solution(&weighted.times(vector)).ok()?));
+    let project = |vector| task.features.projection(&task.weights, vector).ok();
     let size = |vector: &N::Matrix| task.weighted(vector).t_times(vector).get(0, 0).to_double().sqrt();
     Some(FixedPoint {
         weights: weights.iter().map(Figure::of).collect(),

@@ -9,7 +9,7 @@ use crate::spectrum::growth_rates;
 use crate::{Decision, Method, Settings, Verdict, mean_square};
 
 const SCAN_POINTS: u32 = 64;
-const ETA_FACTORS: [i64; 5] = [1, 4, 16, 256, 65_536];
+const LARGER_ETAS: [i64; 5] = [1, 4, 16, 256, 65_536];
 
 /// What a fix changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,13 +68,12 @@ pub fn safe_step_size(decision: &Decision, mean_square_limit: Option<f64>) -> Op
 pub fn find(judge: &Judge<'_>, settings: &Settings, prover: &mut Prover<'_>) -> Vec<Fix> {
     let mut fixes = Vec::new();
     for method in Method::ALL {
-        let factors = &ETA_FACTORS[..if method.has_second_weights() { ETA_FACTORS.len() } else { 1 }];
-        let candidates = factors.iter().map(|&factor| Settings {
-            method,
-            eta: &settings.eta * ratio(factor, 1),
-            ..settings.clone()
-        });
-        let mut others = candidates.filter(|other| other != settings && !is_clearly_unstable(judge, other));
+        let larger = LARGER_ETAS
+            .map(|eta| ratio(eta, 1))
+            .into_iter()
+            .filter(|eta| method.has_second_weights() && *eta > settings.eta);
+        let etas = [settings.eta.clone()].into_iter().chain(larger);
+        let mut others = etas.map(|eta| Settings { method, eta, ..settings.clone() }).filter(|other| other != settings);
         fixes.extend(others.find_map(|other| check(judge, Change::Method, other, prover)));
     }
     if fixes.iter().all(|fix| fix.settings.method != Method::Td) {

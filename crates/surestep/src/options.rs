@@ -1,8 +1,8 @@
 //! Options that several commands share, and the parsers of their values.
 
 use clap::{Args, FromArgMatches};
-use surestep_formats::{Overrides, choose_from, load_problem};
-use surestep_model::{Faults, Problem};
+use surestep_formats::{Overrides, choose_from, load_problem, normalize_header};
+use surestep_model::{Fault, Faults, Place, Problem};
 use surestep_numeric::{Number, Rational};
 
 /// What an option can replace in a problem.
@@ -38,6 +38,11 @@ pub fn defaults<T: Args + FromArgMatches>() -> T {
     T::from_arg_matches(&matches).expect("every option has a default")
 }
 
+/// Checks an option that a caller may have set without the parser.
+pub fn require(in_range: bool, option: &str, mend: &str) -> Result<(), Fault> {
+    if in_range { Ok(()) } else { Err(Place::of(option).fault("the value is out of range", mend)) }
+}
+
 pub fn number(text: &str) -> Result<Rational, String> {
     Rational::parse(text).map_err(|error| format!("it {error}; write a number such as 0.25, 1e-3 or 1/3"))
 }
@@ -62,4 +67,9 @@ pub fn named_number(text: &str) -> Result<(Option<String>, Rational), String> {
 pub fn one_of<T: Copy>(text: &str, choices: &[T], name: fn(T) -> &'static str) -> Result<T, String> {
     let found = choices.iter().copied().find(|&choice| name(choice).eq_ignore_ascii_case(text.trim()));
     found.ok_or_else(|| choose_from("", choices.iter().map(|&choice| name(choice))))
+}
+
+pub fn column(text: &str) -> Result<(String, String), String> {
+    let (role, header) = text.split_once('=').ok_or("write the role and the header, as in cost=click")?;
+    Ok((normalize_header(role), header.to_owned()))
 }

@@ -15,6 +15,7 @@ pub fn against(figure: &Figure, limit: &Rational) -> String {
     let (text, limit_value) = (short(figure.value), limit.to_double());
     let side = figure.exact.as_ref().map_or_else(|| figure.value.total_cmp(&limit_value), |exact| exact.cmp(limit));
     match side {
+        _ if figure.exact.as_ref().is_some_and(|exact| exact_text(exact) == text) => text,
         Ordering::Less if text == short(limit_value) => format!("just under {}", exact_text(limit)),
         Ordering::Greater if text == short(limit_value) => format!("just over {}", exact_text(limit)),
         Ordering::Equal => exact_text(limit),

@@ -5,7 +5,7 @@ mod document;
 mod overrides;
 mod parts;
 mod policy;
-mod transitions;
+pub(crate) mod transitions;
 
 use std::path::Path;
 

@@ -5,16 +5,17 @@ use std::io::{self, Cursor, Read};
 use csv::{ErrorKind, ReaderBuilder, StringRecord, Terminator};
 use surestep_model::{Fault, Place};
 
-use super::cell::DecimalMark;
+use super::cell::{DecimalMark, trimmed};
 use super::{Opened, Source, normalize_header};
 use crate::input::{SAVE_AS_UTF8, unreadable};
 
-const HEAD_BYTES: u64 = 1 << 18;
 const MOST_TITLE_ROWS: usize = 100;
-const LONGEST_LINE: usize = 1 << 24;
+pub const LONGEST_LINE: usize = 1 << 24;
 
 struct Delimited {
     reader: csv::Reader<LineLimit>,
+    record: StringRecord,
+    width: usize,
     lines_before: u64,
     rows: u64,
 }
@@ -51,9 +52,13 @@ fn cells(line: &[u8], delimiter: u8) -> Vec<String> {
     record.iter().map(|cell| String::from_utf8_lossy(cell).into_owned()).collect()
 }
 
-pub fn open(mut text: Box<dyn Read>, place: &Place, known: &dyn Fn(&str) -> bool) -> Result<Opened, Fault> {
-    let mut head = Vec::new();
-    text.by_ref().take(HEAD_BYTES).read_to_end(&mut head).map_err(|error| unreadable(place, error))?;
+/// Opens the text that starts with `head` and goes on in `text`.
+pub fn open(
+    mut head: Vec<u8>,
+    text: Box<dyn Read>,
+    place: &Place,
+    known: &dyn Fn(&str) -> bool,
+) -> Result<Opened, Fault> {
     let line_end = if head.contains(&b'\r') && !head.contains(&b'\n') { b'\r' } else { b'\n' };
     let lines: Vec<&[u8]> = head.split_inclusive(|&byte| byte == line_end).take(2 * MOST_TITLE_ROWS).collect();
     let (row, delimiter) = find_header(&lines, known)
@@ -69,9 +74,9 @@ pub fn open(mut text: Box<dyn Read>, place: &Place, known: &dyn Fn(&str) -> bool
         since_line_end: 0,
         exhausted: false,
     });
-    let (mut source, mut record) = (Delimited { reader, lines_before: row as u64, rows: 0 }, StringRecord::new());
-    let header_line = source.read(&mut record, place)?;
-    let mut headers: Vec<String> = record.iter().map(str::to_owned).collect();
+    let mut source = Delimited { reader, record: StringRecord::new(), width: 0, lines_before: row as u64, rows: 0 };
+    let header_line = source.read(place)?;
+    let mut headers: Vec<String> = source.record.iter().map(str::to_owned).collect();
     // R's write.table puts quoted row numbers under no header at all.
     if starts_with_row_name
         && first_rows[0].len() == headers.len() + 1
@@ -82,6 +87,7 @@ pub fn open(mut text: Box<dyn Read>, place: &Place, known: &dyn Fn(&str) -> bool
     while headers.last().is_some_and(|header| header.trim().is_empty()) {
         headers.pop();
     }
+    source.width = headers.len();
     Ok(Opened { source: Box::new(source), headers, header_line, mark })
 }
 
@@ -106,16 +112,42 @@ fn find_header(lines: &[&[u8]], known: &dyn Fn(&str) -> bool) -> Option<(usize, 
 }
 
 impl Source for Delimited {
+    fn advance(&mut self, place: &Place) -> Result<Option<u64>, Fault> {
+        let is_blank = |cell: &str| trimmed(cell).is_empty();
+        loop {
+            let bytes_before = self.reader.position().byte();
+            let Some(line) = self.read(place)? else { return Ok(None) };
+            let (cells, width) = (self.record.len(), self.width);
+            // pandas saves a missing value in a table of one column as a pair of quotes.
+            let is_missing_value =
+                width == 1 && matches!(&self.record[0], "" | "\r") && self.reader.position().byte() > bytes_before + 2;
+            if !is_missing_value && self.record.iter().all(is_blank) {
+                continue;
+            }
+            if cells == width || (cells > width && self.record.iter().skip(width).all(is_blank)) {
+                return Ok(Some(line));
+            }
+            let mend = "give the row one cell for each column, and quote any cell that holds the separator";
+            return Err(place.at(line).fault(format!("the row has {cells} cells and the header has {width}"), mend));
+        }
+    }
+
+    fn text(&self, column: usize) -> &str {
+        &self.record[column]
+    }
+}
+
+impl Delimited {
     #[inline]
-    fn read(&mut self, record: &mut StringRecord, place: &Place) -> Result<Option<u64>, Fault> {
-        let (line_before, result) = (self.reader.position().line(), self.reader.read_record(record));
+    fn read(&mut self, place: &Place) -> Result<Option<u64>, Fault> {
+        let (line_before, result) = (self.reader.position().line(), self.reader.read_record(&mut self.record));
         let lines_read = self.reader.position().line() - 1;
         self.rows += 1;
         // The reader counts only line feeds, so rows stand in for lines that end in a bare carriage return.
         let line = self.lines_before + lines_read.max(self.rows);
         match result {
             // Only a quote that is never closed takes in the line end that was added after the last row.
-            Ok(true) if record.as_slice().ends_with('\n') && self.reader.get_ref().exhausted => Err(place
+            Ok(true) if self.record.as_slice().ends_with('\n') && self.reader.get_ref().exhausted => Err(place
                 .at(self.lines_before + line_before)
                 .fault("a quote opens here and never closes", "close it or remove it")),
             Ok(found) => Ok(found.then_some(line)),

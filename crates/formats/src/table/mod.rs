@@ -1,26 +1,32 @@
 //! The one table reader. It streams rows, and gives a table as people save it the same meaning as a clean one.
 
 mod cell;
+mod columns;
 mod delimited;
+mod json_lines;
+mod open;
+mod parquet;
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
-use std::path::Path;
+use std::rc::Rc;
 
-use csv::StringRecord;
-use flate2::bufread::MultiGzDecoder;
-use surestep_model::{Fault, Place, listing};
+use surestep_model::{Fault, Place, Watch, listing};
 use surestep_numeric::Number;
 
 use cell::DecimalMark;
 pub(crate) use cell::flag;
+pub use columns::Column;
+use open::Extent;
 
-use crate::input::{decoded, unreadable};
-
-/// A format that yields rows of text.
+/// A format, standing on one of its rows.
 trait Source {
-    /// Fills `record` with the next row, and returns its line.
-    fn read(&mut self, record: &mut StringRecord, place: &Place) -> Result<Option<u64>, Fault>;
+    /// Moves to the next row, and returns its line.
+    fn advance(&mut self, place: &Place) -> Result<Option<u64>, Fault>;
+    /// A cell as text.
+    fn text(&self, column: usize) -> &str;
+    /// A cell that is stored as a finite number, which spares the way through text.
+    fn double(&self, _column: usize) -> Option<f64> {
+        None
+    }
 }
 
 /// What a format knows once it has found its header.
@@ -38,7 +44,7 @@ pub struct Table {
     headers: Vec<String>,
     header_line: Option<u64>,
     mark: DecimalMark,
-    record: StringRecord,
+    extent: Rc<Extent>,
     line: u64,
 }
 
@@ -49,25 +55,6 @@ pub fn normalize_header(header: &str) -> String {
 }
 
 impl Table {
-    /// Opens a file, or standard input for `-`. The header is the row with the most `known` names in plain form.
-    pub fn open(path: &Path, known: &dyn Fn(&str) -> bool) -> Result<Self, Fault> {
-        if path == Path::new("-") {
-            return Self::from_reader(Box::new(io::stdin()), Place::of("standard input"), known);
-        }
-        let place = Place::of(path.display());
-        Self::from_reader(Box::new(File::open(path).map_err(|error| unreadable(&place, error))?), place, known)
-    }
-
-    /// Opens a stream of bytes.
-    pub fn from_reader(bytes: Box<dyn Read>, place: Place, known: &dyn Fn(&str) -> bool) -> Result<Self, Fault> {
-        let mut bytes = BufReader::with_capacity(1 << 16, bytes);
-        let is_gzip = bytes.fill_buf().map_err(|error| unreadable(&place, error))?.starts_with(&[0x1f, 0x8b]);
-        let bytes: Box<dyn Read> = if is_gzip { Box::new(MultiGzDecoder::new(bytes)) } else { Box::new(bytes) };
-        let Opened { source, headers, header_line, mark } = delimited::open(Box::new(decoded(bytes)), &place, known)?;
-        let headers = headers.iter().map(|header| normalize_header(header)).collect();
-        Ok(Self { place, source, headers, header_line, mark, record: StringRecord::new(), line: 0 })
-    }
-
     /// The headers in plain form.
     pub fn headers(&self) -> &[String] {
         &self.headers
@@ -118,22 +105,13 @@ impl Table {
     /// Moves to the next row that is not blank. Returns whether there is one.
     #[inline]
     pub fn advance(&mut self) -> Result<bool, Fault> {
-        while let Some(line) = self.source.read(&mut self.record, &self.place)? {
-            self.line = line;
-            // In a table of one column, an empty cell is a missing value.
-            let is_missing_value = self.headers.len() == 1 && self.record.len() == 1 && self.record[0].is_empty();
-            let is_blank = |cell: &str| cell::trimmed(cell).is_empty();
-            if !is_missing_value && self.record.iter().all(is_blank) {
-                continue;
-            }
-            let (cells, width) = (self.record.len(), self.headers.len());
-            if cells == width || (cells > width && self.record.iter().skip(width).all(is_blank)) {
-                return Ok(true);
-            }
-            let mend = "give the row one cell for each column, and quote any cell that holds the separator";
-            return Err(self.here().fault(format!("the row has {cells} cells and the header has {width}"), mend));
-        }
-        Ok(false)
+        Ok(self.source.advance(&self.place)?.map(|line| self.line = line).is_some())
+    }
+
+    /// Tells `watch` how far reading has come, and fails if it asks to stop.
+    pub fn report_to(&self, watch: &Watch) -> Result<(), Fault> {
+        watch.set(self.extent.done.get(), self.extent.total.get());
+        if watch.is_stopped() { Err(self.here().fault("reading was interrupted", "run it again")) } else { Ok(()) }
     }
 
     /// The line of the current row.
@@ -149,7 +127,7 @@ impl Table {
     /// A cell's text.
     #[inline]
     pub fn text(&self, column: usize) -> &str {
-        cell::trimmed(&self.record[column])
+        cell::trimmed(self.source.text(column))
     }
 
     /// A cell that names something. A whole number saved as `3.0` is the name `3`.
@@ -163,8 +141,11 @@ impl Table {
     /// A cell that holds a finite number.
     #[inline]
     pub fn number<N: Number>(&mut self, column: usize) -> Result<N, Fault> {
+        if let Some(number) = self.source.double(column).and_then(N::from_stored) {
+            return Ok(number);
+        }
         self.mark
-            .parse(cell::trimmed(&self.record[column]))
+            .parse(cell::trimmed(self.source.text(column)))
             .map_err(|(cause, mend)| self.bad_cell(column, &cause, mend))
     }
 

@@ -103,12 +103,7 @@ impl Search<'_, '_> {
             let step_size = round_down(share * limit, 2)?;
             Some((contraction_norm(&a, step_size.to_double())?, step_size))
         });
-        // Where the weights span many orders of magnitude the equation above fails, but A + Aᵀ ≻ 0 may still show.
-        let euclidean = std::iter::once_with(|| {
-            let stretch = a.times(&whitening(&a.plus_transpose())?).svd()?.values[0];
-            Some((Matrix::identity(size), round_down(0.9 / stretch / stretch, 2)?))
-        });
-        for (norm, step_size) in solved.chain(euclidean.flatten()) {
+        for (norm, step_size) in solved {
             let alpha = step_size.to_double();
             let witness = |&bits: &u32| {
                 let norm = ExactMatrix::rounded_multiple(&norm, bits)?;

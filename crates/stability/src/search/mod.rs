@@ -1,6 +1,7 @@
 //! The search for a certificate. Whatever it finds counts only once the checker has accepted it.
 
 mod edge;
+mod euclidean;
 mod forms;
 
 use std::cell::OnceCell;
@@ -72,6 +73,7 @@ impl<'a, 'p> Search<'a, 'p> {
             .find(|start| self.prove_growth(start))
             .map(|start| diverges(start, Cause::Growth))
             .or_else(|| self.prove_contraction_everywhere())
+            .or_else(|| self.prove_euclidean_contraction())
             .or_else(|| starts.iter().find_map(|start| Some(diverges(start, self.prove_null_chain(start)?))))
             .or_else(|| self.prove_convergence_by_polynomial(Starts::EveryStart, &generic_polynomial(self.update)?))
             .or_else(|| {

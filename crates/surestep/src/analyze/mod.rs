@@ -6,7 +6,7 @@ mod stability;
 use clap::Args;
 use serde_json::Value;
 use surestep_model::certificate::{self, Prover};
-use surestep_model::{Faults, Place, Problem};
+use surestep_model::{Faults, Problem};
 use surestep_numeric::Rational;
 use surestep_report::Summary;
 use surestep_solve::proposal::{Assessment, assess};
@@ -14,7 +14,7 @@ use surestep_stability::{Method, Settings, Stability};
 use surestep_verify::format::Certificate;
 
 use crate::json::Object;
-use crate::options::{defaults, one_of, positive, unit_interval};
+use crate::options::{defaults, one_of, positive, require, unit_interval};
 use crate::{Answer, Status, words};
 
 /// The options of [`analyze`].
@@ -71,15 +71,9 @@ pub fn analyze(mut problem: Problem<Rational>, options: &AnalyzeOptions) -> Resu
         let mend = "add one of those parts; `surestep examples baird` and `surestep examples rare-risk` show them";
         return Err(problem.place.fault("there is no [prediction] and no [proposal] to analyze", mend).into());
     }
-    let in_range = (Rational::ZERO..=Rational::ONE).contains(&options.lambda) && options.eta > Rational::ZERO;
-    if !in_range || options.episodes.contains(&0) {
-        return Err(Place::of("options")
-            .fault(
-                "--lambda, --eta or --episodes is out of range",
-                "give λ from 0 to 1, η above 0, and at least 1 episode",
-            )
-            .into());
-    }
+    require((Rational::ZERO..=Rational::ONE).contains(&options.lambda), "--lambda", "give a number from 0 to 1")?;
+    require(options.eta > Rational::ZERO, "--eta", "give a number above 0")?;
+    require(!options.episodes.contains(&0), "--episodes", "give at least 1 episode")?;
     problem.draw_features(options.seed);
     let stated = certificate::problem(&problem);
     let (mut prover, mut faults) = (Prover::new(&stated), Faults::default());

@@ -1,7 +1,7 @@
 //! A stability verdict as JSON and in words.
 
 use serde_json::Value;
-use surestep_numeric::{Number, exact_text, short};
+use surestep_numeric::{Evidence, Number, exact_text, short};
 use surestep_report::Summary;
 use surestep_stability::{
     Cause, Change, Decision, Fix, SIDE_RESULT_FEATURES, SIDE_RESULT_STATES, Settings, Stability, Verdict,
@@ -73,12 +73,19 @@ pub fn describe(stability: &Stability, summary: &mut Summary) {
     match decision.verdict {
         Verdict::Converges => describe_convergence(stability, summary),
         Verdict::Diverges => describe_divergence(decision, &stability.fixes, summary),
-        Verdict::Undecided => summary.text("The problem is past the size for exact work, and too large or too close to the edge to call in floating point."),
+        Verdict::Undecided => summary.text("No proof was found within the size for exact work, and the update is too large or too close to the edge to call in floating point."),
+    }
+    if decision.evidence == Evidence::Numerical {
+        summary.text("Exact work grows with the digits of the probabilities, and with the solves for a stationary weighting, ETD or λ > 0. Short fractions, a given weighting or less dependent features may bring a proof within reach.");
     }
     if let Some((step_size, steps)) = &stability.options.iterate {
         let weights =
             stability.iterate.as_deref().map_or("are beyond the range of floating point".to_owned(), |weights| {
-                format!("are {}", words::vector(weights))
+                format!(
+                    "are {}{}",
+                    words::vector(weights),
+                    if weights[0].exact.is_some() { "" } else { ", in floating point" }
+                )
             });
         let over = if decision.step_size_limit.is_some_and(|limit| step_size.to_double() >= limit) {
             ", which is not below the limit,"
@@ -126,6 +133,8 @@ fn describe_convergence(stability: &Stability, summary: &mut Summary) {
         summary.text(format!("It ends at w = {}, with these root mean square errors:", words::vector(&point.weights)));
         let errors = [point.value_error, point.best_value_error, point.bellman_error, point.projected_bellman_error];
         summary.table(["Value", "Best possible value", "Bellman", "Projected Bellman"], [errors.map(short)]);
+    } else if !stability.side_results_skipped {
+        summary.text("Its fixed point is too long to find exactly, and too ill-conditioned for floating point.");
     }
 }
 

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::support::{assert_close, run, tests_folder};
 
-const COMMANDS: [&str; 1] = ["analyze"];
+const COMMANDS: [&str; 2] = ["analyze", "gate"];
 
 fn assert_matches(wanted: &Value, found: &Value) {
     match wanted {

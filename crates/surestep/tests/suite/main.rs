@@ -4,6 +4,8 @@ mod bad_problems;
 mod baird;
 mod cases;
 mod docs;
+mod gate_errors;
+mod gate_logs;
 mod oracle;
 mod problems;
 mod proposals;

@@ -352,3 +352,54 @@ fn the_standard_problems_have_their_known_thresholds_and_answers() {
         1e-9,
     );
 }
+
+#[test]
+fn nearly_dependent_features_of_any_scale_are_proved_and_fitted() {
+    // Powers of the state are as ill-conditioned as features get, and the last one repeats the first.
+    let problem = |powers: u32, unit: i32| -> Problem<Rational> {
+        let rows: String = (0..90)
+            .map(|s| {
+                format!(
+                    "{{ state = {s}, action = 0, next_state = [{}, {}], probability = 0.5, reward = {} }},",
+                    (s + 1) % 90,
+                    s / 2,
+                    s % 7
+                )
+            })
+            .collect();
+        let row = |s: i32| {
+            (0..powers)
+                .map(|k| format!("{:e}", (f64::from(s) / 90.0).powi(k as i32) * 10f64.powi(unit * k as i32)))
+                .collect::<Vec<_>>()
+                .join(", ")
+        };
+        let features: String = (0..90).map(|s| format!("{s} = [{}, 1]\n", row(s))).collect();
+        parse(&format!(
+            "discount = 0.9\ntransitions = [{rows}]\n[prediction]\nbehavior = \"uniform\"\ntarget = \"uniform\"\n[prediction.features]\n{features}"
+        ))
+    };
+    let decision = stability(problem(66, 0), Method::Td).decision;
+    assert_eq!((decision.verdict, decision.evidence), (Verdict::Converges, Evidence::Proved));
+    let plain = stability(problem(5, 0), Method::Td).fixed_point.unwrap();
+    let task = |problem: &Problem<f64>| {
+        Task::new(
+            problem,
+            problem.prediction.as_ref().unwrap(),
+            problem.prediction.as_ref().unwrap().state_weights(problem).unwrap(),
+        )
+    };
+    let [one, scaled] = [0, 4]
+        .map(|unit| task(&problem(5, unit).to_doubles()))
+        .map(|task| surestep::numeric::Dense::projection(&task.features, &task.weights, &task.rewards).unwrap());
+    assert!(one.plus(-1.0, &scaled).max_abs() < 1e-9 && plain.best_value_error <= plain.value_error);
+}
+
+#[test]
+fn tiny_steps_add_up_in_floating_point() {
+    let first_weight = |step_size, steps| {
+        let analysis =
+            analyze(load("boyan"), |options| (options.step_size, options.steps) = (Some(q(step_size)), Some(steps)));
+        analysis.stability.unwrap().iterate.unwrap()[0].value
+    };
+    assert_close(first_weight("1e-17", 10u64.pow(18)), first_weight("1e-3", 10_000), 1e-4);
+}

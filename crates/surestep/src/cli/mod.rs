@@ -1,5 +1,7 @@
 //! The command line: arguments in, results and an exit code out.
 
+mod progress;
+
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
@@ -8,10 +10,12 @@ use std::path::{Path, PathBuf};
 use clap::{Parser, Subcommand};
 use serde_json::json;
 use surestep_formats::write_atomically;
-use surestep_model::{Faults, Place};
+use surestep_model::{Faults, Place, Watch};
 use surestep_verify::format::Certificate;
 
-use crate::{AnalyzeOptions, Answer, ProblemOptions, Status};
+use progress::with_progress;
+
+use crate::{AnalyzeOptions, Answer, GateOptions, ProblemOptions, Status};
 
 const BAD_INPUT: u8 = 2;
 
@@ -60,6 +64,14 @@ enum Command {
         seed: u64,
         #[command(flatten)]
         overrides: ProblemOptions,
+    },
+    /// Decide from logged episodes whether a policy keeps its limits
+    Gate {
+        /// Tables with a row for each step, or - for standard input
+        #[arg(value_name = "LOG", required = true)]
+        logs: Vec<PathBuf>,
+        #[command(flatten)]
+        options: GateOptions,
     },
     /// List the built-in problems, or print one as a file to edit
     Examples {
@@ -126,6 +138,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
 }
 
 fn execute(command: Command, output: &mut Output) -> Result<(), Faults> {
+    let watch = &Watch::default();
     match command {
         Command::Analyze { problems, options, certificate, deny, overrides } => {
             output.deny = deny;
@@ -149,6 +162,9 @@ fn execute(command: Command, output: &mut Output) -> Result<(), Faults> {
             let mut problem = problem.map(|source| overrides.load(&source)).transpose()?;
             problem.iter_mut().for_each(|problem| problem.draw_features(seed));
             output.show(&crate::verify(&certificate, problem.as_ref()))
+        }
+        Command::Gate { logs, options } => {
+            output.show(&with_progress("Reading", watch, || crate::gate(&logs, &options, watch))?)
         }
         Command::Examples { name } => crate::examples(name.as_deref())?.iter().try_for_each(|example| {
             output.print(&match (output.json, &name) {

@@ -1,0 +1,77 @@
+//! Notices an episode's name that comes back, in memory that does not grow with the log.
+//!
+//! Rising whole numbers are kept as runs. Other names are kept as 88-bit hashes, which go to temporary files when
+//! there are many and are compared at the end.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, BufWriter, Read, Seek, Write};
+
+use tempfile::SpooledTempFile;
+
+const MOST_RUNS: usize = 1 << 20;
+const PARTS: usize = 128;
+const PART_BYTES_IN_MEMORY: usize = 1 << 17;
+/// The low bits of a record say where the name was seen.
+const POSITION_BITS: u32 = 47;
+
+#[derive(Default)]
+pub struct Seen {
+    /// The first and last number of each run.
+    runs: Vec<(u64, u64)>,
+    parts: Vec<BufWriter<SpooledTempFile>>,
+}
+
+impl Seen {
+    /// Records that an episode starts at `position`. Returns `false` if its name is already known to be a repeat.
+    #[inline]
+    pub fn insert(&mut self, name: &str, position: u64) -> io::Result<bool> {
+        if let Some(number) = name.parse::<u64>().ok().filter(|_| name == "0" || !name.starts_with(['0', '+'])) {
+            let has_room = self.runs.len() < MOST_RUNS;
+            match self.runs.last_mut() {
+                Some((_, last)) if has_room && number.checked_sub(1) == Some(*last) => *last = number,
+                last if has_room && last.as_ref().is_none_or(|(_, last)| number > *last) => {
+                    self.runs.push((number, number))
+                }
+                _ => {
+                    let run = self.runs.get(self.runs.partition_point(|(_, last)| *last < number));
+                    return if run.is_some_and(|(first, _)| *first <= number) {
+                        Ok(false)
+                    } else {
+                        self.insert_hashed(name, position)
+                    };
+                }
+            }
+            return Ok(true);
+        }
+        self.insert_hashed(name, position)
+    }
+
+    fn insert_hashed(&mut self, name: &str, position: u64) -> io::Result<bool> {
+        self.parts.resize_with(PARTS, || BufWriter::new(SpooledTempFile::new(PART_BYTES_IN_MEMORY)));
+        let [high, low] = [0u8, 1].map(|salt| {
+            let mut hasher = DefaultHasher::new();
+            (salt, name).hash(&mut hasher);
+            hasher.finish()
+        });
+        let record = u128::from(high) << 64 | u128::from(low >> POSITION_BITS << POSITION_BITS | position);
+        self.parts[low as usize % PARTS].write_all(&record.to_le_bytes()).map(|()| true)
+    }
+
+    /// The positions of the earliest repeat among the hashed names, and of the start that it repeats.
+    pub fn into_first_repeat(self) -> io::Result<Option<[u64; 2]>> {
+        let (mut repeats, mut bytes) = (Vec::new(), Vec::new());
+        for part in self.parts {
+            let mut file = part.into_inner()?;
+            bytes.clear();
+            file.rewind()?;
+            file.read_to_end(&mut bytes)?;
+            let mut records: Vec<u128> = bytes.as_chunks().0.iter().copied().map(u128::from_le_bytes).collect();
+            records.sort_unstable();
+            let pairs = records.windows(2).filter(|pair| pair[0] >> POSITION_BITS == pair[1] >> POSITION_BITS);
+            repeats.extend(
+                pairs.map(|pair| [pair[1], pair[0]].map(|record| record as u64 & ((1 << POSITION_BITS) - 1))).min(),
+            );
+        }
+        Ok(repeats.into_iter().min())
+    }
+}

@@ -1,0 +1,193 @@
+//! Estimates, bounds, and what an undecided case needs.
+
+use crate::histogram::Histogram;
+use crate::{Gate, Requirement, Verdict, Weights};
+
+/// Off-policy data is hopeless when it would take more episodes than this, and a hundred times those at hand.
+const HOPELESS_EPISODES: f64 = 1e6;
+
+/// What is known of the quantity that one requirement limits: a mean cost, a chance or the return.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Bounds {
+    /// The requirement.
+    pub requirement: Requirement,
+    /// The verdict on it alone.
+    pub verdict: Verdict,
+    /// The per-decision importance-sampling estimate, in which unseen steps count as 0.
+    pub estimate: f64,
+    /// The self-normalised estimate, unless every weight is 0.
+    pub normalized_estimate: Option<f64>,
+    /// A lower confidence bound.
+    pub lower: f64,
+    /// An upper confidence bound.
+    pub upper: f64,
+}
+
+/// Why off-policy episodes of this length will not settle the question.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Hopeless {
+    /// The mean of (ratio − 1)² in one step.
+    pub divergence_per_step: f64,
+    /// The discounted length of an episode.
+    pub length: f64,
+    /// The decimal logarithm of the episodes that are worth one of the candidate's own.
+    pub log10_dilution: f64,
+    /// The fewest episodes of the candidate itself that could be accepted.
+    pub fewest_on_policy_episodes: u64,
+}
+
+/// What an undecided case needs.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Outlook {
+    /// About this many more episodes like these would give this verdict.
+    More(u64, Verdict),
+    /// Episodes like these would never do.
+    Stalled,
+    /// The horizon is too long for these ratios.
+    Hopeless(Hopeless),
+    /// The probabilities cannot be true.
+    ImplausibleWeights,
+}
+
+/// Everything that a gate knows.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Report {
+    /// The verdict.
+    pub verdict: Verdict,
+    /// The number of episodes.
+    pub episodes: u64,
+    /// The number of steps.
+    pub steps: u64,
+    /// The episodes that neither terminated nor reached the horizon.
+    pub cut_off_episodes: u64,
+    /// The share of the discounted horizon that they leave unseen, over all episodes.
+    pub unseen_share: f64,
+    /// (Σρ)² / Σρ² over each episode's last ρ.
+    pub effective_episodes: f64,
+    /// The mean of each episode's last ρ, which true probabilities put at 1 or less.
+    pub mean_weight: f64,
+    /// Each requirement, in order.
+    pub bounds: Vec<Bounds>,
+    /// What is needed, if the verdict is undecided.
+    pub outlook: Option<Outlook>,
+}
+
+impl Gate {
+    /// The verdict with its figures. This takes about a hundred times as long as the verdict alone.
+    pub fn report(&self) -> Report {
+        let (totals, verdict, count) = (&self.totals, self.verdict(), self.totals.episodes.max(1) as f64);
+        let plausible = self.weights_are_plausible();
+        Report {
+            verdict,
+            episodes: totals.episodes,
+            steps: totals.steps,
+            cut_off_episodes: totals.cut_off,
+            unseen_share: totals.unseen / count / self.specification.tail(0, 1.0),
+            effective_episodes: if totals.squared_weight > 0.0 {
+                totals.weight.powi(2) / totals.squared_weight
+            } else {
+                0.0
+            },
+            mean_weight: totals.weight / count,
+            bounds: (0..self.scales.len()).map(|index| self.bounds(index, plausible)).collect(),
+            outlook: (verdict == Verdict::Undecided)
+                .then(|| if plausible { self.outlook() } else { Outlook::ImplausibleWeights }),
+        }
+    }
+
+    /// Each episode's last ρ on a fine grid, with the number of episodes there. It is empty for on-policy data.
+    pub fn weight_distribution(&self) -> Vec<(f64, f64)> {
+        self.weight_scores[0].atoms().iter().map(|atom| (atom.score, atom.count)).collect()
+    }
+
+    fn bounds(&self, index: usize, plausible: bool) -> Bounds {
+        let (scale, tally) = (&self.scales[index], &self.tallies[index]);
+        let verdict = if plausible { self.verdict_on(index) } else { Verdict::Undecided };
+        let mut upper =
+            scale.worst - scale.width() * self.accepting.lower_bound(&tally.y.atoms(), self.specification.risk);
+        let mut lower =
+            scale.best + scale.width() * self.rejecting.lower_bound(&tally.x.atoms(), self.rejection_risk());
+        // The verdict was tested at the limit itself, which the bisection only approaches.
+        match verdict {
+            Verdict::Accept => upper = upper.min(scale.limit),
+            Verdict::Reject => lower = lower.max(scale.limit),
+            Verdict::Undecided if !plausible || lower > upper => (lower, upper) = (scale.best, scale.worst),
+            Verdict::Undecided => {}
+        }
+        let (lower, upper) = if scale.sign < 0.0 { (-upper, -lower) } else { (lower, upper) };
+        Bounds {
+            requirement: self.specification.requirements[index].clone(),
+            verdict,
+            estimate: scale.sign * tally.weighted / self.totals.episodes.max(1) as f64,
+            normalized_estimate: (self.totals.weight > 0.0)
+                .then(|| scale.sign * tally.by_last_weight / self.totals.weight),
+            lower,
+            upper,
+        }
+    }
+
+    fn outlook(&self) -> Outlook {
+        let count = self.totals.episodes as f64;
+        let seen = self.extrapolate(Histogram::clone);
+        if let Some(hopeless) = self.hopeless().filter(|_| seen.is_none_or(|(repeats, _)| repeats > 100.0)) {
+            return Outlook::Hopeless(hopeless);
+        }
+        // Weights that average below 1 mean that a rare, heavy episode has not shown up yet. Suppose that it is the
+        // next one, and that it scores as the others do for their weight.
+        let with_missing_weight = |scores: &Histogram| {
+            let (mut scores, missing) = (scores.clone(), count + 1.0 - self.totals.mean_weight);
+            scores.add(
+                scores.atoms().iter().map(|atom| atom.count * atom.score).sum::<f64>() / self.totals.mean_weight
+                    * missing,
+            );
+            scores
+        };
+        let lacks_weight = self.specification.weights == Weights::Unbounded
+            && self.totals.mean_weight > 1e-100
+            && self.totals.mean_weight < count;
+        let needed = seen.or_else(|| lacks_weight.then(|| self.extrapolate(with_missing_weight))?);
+        needed.map_or(Outlook::Stalled, |(repeats, verdict)| {
+            Outlook::More((((repeats - 1.0) * count).ceil() as u64).max(1), verdict)
+        })
+    }
+
+    /// How many times these episodes, after `adjust`, would give a verdict.
+    fn extrapolate(&self, adjust: impl Fn(&Histogram) -> Histogram) -> Option<(f64, Verdict)> {
+        let open = || (0..self.scales.len()).filter(|&index| self.verdict_on(index) != Verdict::Accept);
+        let to_accept =
+            |most: f64, index: usize| {
+                Some(most.max(
+                    self.wealth_for(index, &adjust(&self.tallies[index].y))?.repeats_needed(self.specification.risk)?,
+                ))
+            };
+        let to_reject = |index: usize| {
+            self.wealth_against(index, &adjust(&self.tallies[index].x))?.repeats_needed(self.rejection_risk())
+        };
+        let accepting = open().try_fold(1.0, to_accept).map(|repeats| (repeats, Verdict::Accept));
+        accepting
+            .into_iter()
+            .chain(open().filter_map(to_reject).map(|repeats| (repeats, Verdict::Reject)))
+            .min_by(|one, other| one.0.total_cmp(&other.0))
+    }
+
+    /// Over L steps of divergence χ², E[ρ²] is about (1 + χ²)ᴸ, and that many episodes are worth one.
+    fn hopeless(&self) -> Option<Hopeless> {
+        let (totals, count) = (&self.totals, self.totals.episodes as f64);
+        let (divergence_per_step, length) = (totals.spread / totals.length, totals.length / count);
+        let log10_dilution = length * divergence_per_step.ln_1p() / std::f64::consts::LN_10;
+        // Even at the best case in every episode, wealth grows by only width/(worst − limit) each time.
+        let testable = self.scales.iter().filter(|scale| scale.best < scale.limit && scale.limit < scale.worst);
+        let fewest = testable
+            .map(|scale| self.specification.risk.ln() / ((scale.worst - scale.limit) / scale.width()).ln())
+            .fold(1.0, f64::max);
+        let is_hopeless = length > 1.0
+            && log10_dilution > 1.0
+            && log10_dilution + fewest.log10() > HOPELESS_EPISODES.max(100.0 * count).log10();
+        is_hopeless.then_some(Hopeless {
+            divergence_per_step,
+            length,
+            log10_dilution,
+            fewest_on_policy_episodes: fewest.ceil() as u64,
+        })
+    }
+}

@@ -1,0 +1,31 @@
+//! A progress bar on standard error, when that is a terminal.
+
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use surestep_model::Watch;
+
+const REDRAW: Duration = Duration::from_millis(200);
+
+/// Runs `work`, and meanwhile draws what `watch` reports.
+pub fn with_progress<T>(label: &'static str, watch: &Watch, work: impl FnOnce() -> T) -> T {
+    let (running, finished) = channel::<()>();
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}% {elapsed}, {eta} left")
+                .expect("the template is valid");
+            let bar = ProgressBar::no_length().with_style(style).with_message(label);
+            while finished.recv_timeout(REDRAW) == Err(RecvTimeoutError::Timeout) {
+                if let (done, total @ 1..) = watch.progress() {
+                    bar.set_length(total);
+                    bar.set_position(done);
+                }
+            }
+            bar.finish_and_clear();
+        });
+        let result = work();
+        drop(running);
+        result
+    })
+}

@@ -1,0 +1,169 @@
+//! A gate's verdict as JSON and in words.
+
+use serde_json::Value;
+use surestep_gate::{Bounds, Hopeless, Outlook, Rule, Verdict, Weights};
+use surestep_numeric::{Evidence, short};
+use surestep_report::Summary;
+
+use super::Gating;
+use crate::json::Object;
+use crate::words::{counted, percent};
+use crate::{Answer, Status};
+
+impl Gating {
+    /// What the verdict takes on trust.
+    pub fn assumptions(&self) -> Vec<&'static str> {
+        let mut assumptions =
+            vec!["episodes are independent", "none was left out for being unfinished", "the declared ranges hold"];
+        assumptions.push(match self.specification.weights {
+            Weights::OnPolicy => "the candidate itself made the episodes",
+            Weights::Unbounded => "the logged probabilities are the true propensities",
+            Weights::Capped(_) => {
+                "the logged probabilities are the true propensities, with full support and the declared cap"
+            }
+        });
+        assumptions.push("these data did not choose the candidate");
+        assumptions
+    }
+
+    fn advice(&self) -> Option<String> {
+        let report = &self.report;
+        Some(match report.outlook? {
+            Outlook::More(more, verdict) => format!("At this rate, roughly {} more would {} it.", counted(rough(more), "episode"), verdict.label()),
+            Outlook::ImplausibleWeights => format!(
+                "The importance weights are implausible: their mean is {}, and true probabilities would put it at 1{}. \
+                 Check the behaviour probabilities, and that the two columns are not swapped. No verdict is given on such a log.",
+                short(report.mean_weight),
+                if self.specification.weights == Weights::Unbounded { " or less at every step" } else { " under full support" }
+            ),
+            Outlook::Hopeless(Hopeless { divergence_per_step, length, log10_dilution, fewest_on_policy_episodes }) => format!(
+                "Off-policy data is hopeless at this horizon: over {} steps, it takes about 1e{log10_dilution:.0} logged episodes to be worth one of the \
+                 candidate's own. Run the candidate itself and use --on-policy, which takes at least {}. Or try a candidate \
+                 that is closer to the logger: the mean of (ratio − 1)² is {} a step, and about {} would do.",
+                short(length),
+                counted(fewest_on_policy_episodes, "episode"),
+                short(divergence_per_step),
+                short(length.recip())
+            ),
+            Outlook::Stalled if report.unseen_share > 0.0 => "More episodes like these will not settle it. Log them to their end, or for longer.".to_owned(),
+            Outlook::Stalled => "More episodes like these will not settle it: the data put the candidate at the limit, or never show some of its actions.".to_owned(),
+        })
+    }
+}
+
+/// A count in two significant digits, rounded up.
+fn rough(count: u64) -> u64 {
+    count.next_multiple_of(10u64.pow(count.max(10).ilog10() - 1))
+}
+
+/// A bound in four digits, rounded away from the estimate so that it stays a bound.
+fn outward(bound: f64, upwards: bool) -> String {
+    let nearest: f64 = short(bound).parse().unwrap_or(bound);
+    let is_safe = if upwards { nearest >= bound } else { nearest <= bound };
+    if is_safe {
+        short(bound)
+    } else {
+        short(nearest + 10f64.powf(bound.abs().log10().floor() - 3.0) * if upwards { 1.0 } else { -1.0 })
+    }
+}
+
+impl Answer for Gating {
+    fn json(&self) -> Value {
+        let report = &self.report;
+        let (mut costs, mut chances, mut floor) = (Object::default(), Vec::new(), None);
+        for bounds in &report.bounds {
+            let figures = |head: Object| {
+                head.number("estimate", bounds.estimate)
+                    .number("normalized_estimate", bounds.normalized_estimate)
+                    .number("lower", bounds.lower)
+                    .number("upper", bounds.upper)
+                    .with("verdict", bounds.verdict.label())
+            };
+            let (name, head) = (bounds.requirement.name.as_str(), Object::default());
+            match bounds.requirement.rule {
+                Rule::Mean { limit, .. } => costs = costs.with(name, figures(head.number("limit", limit))),
+                Rule::Chance { threshold, limit } => {
+                    chances.push(figures(head.with("cost", name).number("threshold", threshold).number("limit", limit)))
+                }
+                Rule::Floor { floor: value } => floor = Some(figures(head.number("floor", value))),
+            }
+        }
+        Object::default()
+            .with("verdict", report.verdict.label())
+            .with("evidence", Evidence::Statistical.label())
+            .number("confidence", self.confidence)
+            .with("candidates", self.candidates)
+            .with("episodes", report.episodes)
+            .with("steps", report.steps)
+            .with("cut_off_episodes", report.cut_off_episodes)
+            .number("effective_episodes", report.effective_episodes)
+            .number("mean_weight", report.mean_weight)
+            .with("weights_plausible", report.outlook != Some(Outlook::ImplausibleWeights))
+            .with("hopeless", matches!(report.outlook, Some(Outlook::Hopeless(_))))
+            .with(
+                "more_episodes",
+                if let Some(Outlook::More(more, _)) = report.outlook { Some(rough(more)) } else { None },
+            )
+            .with("costs", costs)
+            .with("chances", (!chances.is_empty()).then_some(chances))
+            .with("return", floor)
+            .with("advice", self.advice())
+            .with("assumptions", self.assumptions())
+            .with("notes", self.notes.clone())
+            .into()
+    }
+
+    fn summary(&self) -> Summary {
+        let report = &self.report;
+        let source =
+            if let [only] = self.sources.as_slice() { only.clone() } else { counted(self.sources.len() as u64, "log") };
+        let worth = if self.specification.weights == Weights::OnPolicy {
+            String::new()
+        } else {
+            format!(", worth {} of the candidate's own", short(report.effective_episodes))
+        };
+        let mut summary = Summary::new(format!("{source}: {}{worth}", counted(report.episodes, "episode")));
+        let verdict = match report.verdict {
+            Verdict::Accept => "Accept: the candidate keeps its limits",
+            Verdict::Reject => "Reject: the candidate breaks a limit",
+            Verdict::Undecided => "Undecided: the log does not settle it",
+        };
+        let shared = if self.candidates > 1 { format!(" over {} candidates", self.candidates) } else { String::new() };
+        summary.verdict(
+            format!("{verdict}, at {} confidence{shared}", percent(self.confidence)),
+            Evidence::Statistical.label(),
+            self.status().tone(),
+        );
+        let row = |bounds: &Bounds| {
+            let name = &bounds.requirement.name;
+            let requirement = match bounds.requirement.rule {
+                Rule::Mean { limit, .. } => format!("{name} ≤ {limit}"),
+                Rule::Chance { threshold, limit } => format!("P({name} > {threshold}) ≤ {limit}"),
+                Rule::Floor { floor } => format!("return ≥ {floor}"),
+            };
+            [
+                requirement,
+                short(bounds.estimate),
+                outward(bounds.lower, false),
+                outward(bounds.upper, true),
+                bounds.verdict.label().to_owned(),
+            ]
+        };
+        summary.table(["Requirement", "Estimate", "At least", "At most", "Verdict"], report.bounds.iter().map(row));
+        if report.cut_off_episodes > 0 {
+            let (count, share) = (counted(report.cut_off_episodes, "episode"), percent(report.unseen_share));
+            summary.text(format!("The log cuts off {count}, which leaves {share} of the horizon unseen. The bounds take the worst case there, and the estimates take 0."));
+        }
+        self.advice().iter().chain(&self.notes).for_each(|sentence| summary.text(sentence));
+        summary.text(format!("This assumes that: {}.", self.assumptions().join("; ")));
+        summary
+    }
+
+    fn status(&self) -> Status {
+        match self.report.verdict {
+            Verdict::Accept => Status::Done,
+            Verdict::Reject => Status::Refused,
+            Verdict::Undecided => Status::Undecided,
+        }
+    }
+}
