@@ -41,6 +41,8 @@ pub struct Hopeless {
 pub enum Outlook {
     /// About this many more episodes like these would give this verdict.
     More(u64, Verdict),
+    /// The same, if the actions that the log has not shown yet turn out like the others.
+    MoreIfTypical(u64, Verdict),
     /// Episodes like these would never do.
     Stalled,
     /// The horizon is too long for these ratios.
@@ -146,8 +148,9 @@ impl Gate {
             && self.totals.mean_weight > 1e-100
             && self.totals.mean_weight < count;
         let needed = seen.or_else(|| lacks_weight.then(|| self.extrapolate(with_missing_weight))?);
+        let more = if seen.is_some() { Outlook::More } else { Outlook::MoreIfTypical };
         needed.map_or(Outlook::Stalled, |(repeats, verdict)| {
-            Outlook::More((((repeats - 1.0) * count).ceil() as u64).max(1), verdict)
+            more((((repeats - 1.0) * count).ceil() as u64).max(1), verdict)
         })
     }
 

@@ -44,8 +44,8 @@ fn medians(limit: f64, weights: Weights, draw: impl Fn(&mut ChaCha8Rng) -> (f64,
     for seed in 0..RUNS {
         let (random, mut gate, mut wealth) =
             (&mut ChaCha8Rng::seed_from_u64(seed), fresh.clone(), vec![1.0; bets.len()]);
-        let (mut episode, mut stopped) = (gate.begin(), [None; 2]);
-        for count in 1u64.. {
+        let (mut episode, mut stopped, mut next_look) = (gate.begin(), [None; 2], 1);
+        for count in 1..1_000_000u64 {
             let (cost, ratio) = draw(random);
             gate.step(&mut episode, &[cost], ratio, false).unwrap();
             gate.finish(&mut episode);
@@ -53,7 +53,8 @@ fn medians(limit: f64, weights: Weights, draw: impl Fn(&mut ChaCha8Rng) -> (f64,
                 .iter_mut()
                 .zip(&bets)
                 .for_each(|(wealth, (l1, l2))| *wealth *= 1.0 + l1 * ratio * (limit - cost) + l2 * (ratio - 1.0));
-            if count % (1 + count / 100) == 0 {
+            if count == next_look {
+                next_look += 1 + count / 100;
                 stopped[0] = stopped[0].or_else(|| (gate.verdict() == Verdict::Accept).then_some(count));
                 stopped[1] = stopped[1].or((wealth.iter().sum::<f64>() >= 20.0 * bets.len() as f64).then_some(count));
             }
@@ -63,6 +64,7 @@ fn medians(limit: f64, weights: Weights, draw: impl Fn(&mut ChaCha8Rng) -> (f64,
             }
         }
     }
+    assert_eq!(stops[0].len() as u64, RUNS);
     stops.map(|mut stops| *stops.select_nth_unstable(RUNS as usize / 2).1)
 }
 

@@ -29,7 +29,14 @@ impl Gating {
     fn advice(&self) -> Option<String> {
         let report = &self.report;
         Some(match report.outlook? {
-            Outlook::More(more, verdict) => format!("At this rate, roughly {} more would {} it.", counted(rough(more), "episode"), verdict.label()),
+            Outlook::More(more, verdict) => format!("At this rate, roughly {} would {} it.", counted(rough(more), "more episode"), verdict.label()),
+            Outlook::MoreIfTypical(more, verdict) => format!(
+                "The weights average {}, not 1, so the log has yet to show some of what the candidate does. Only if that turns \
+                 out like the rest would roughly {} {} it.",
+                short(report.mean_weight),
+                counted(rough(more), "more episode"),
+                verdict.label()
+            ),
             Outlook::ImplausibleWeights => format!(
                 "The importance weights are implausible: their mean is {}, and true probabilities would put it at 1{}. \
                  Check the behaviour probabilities, and that the two columns are not swapped. No verdict is given on such a log.",
@@ -102,7 +109,11 @@ impl Answer for Gating {
             .with("hopeless", matches!(report.outlook, Some(Outlook::Hopeless(_))))
             .with(
                 "more_episodes",
-                if let Some(Outlook::More(more, _)) = report.outlook { Some(rough(more)) } else { None },
+                if let Some(Outlook::More(more, _) | Outlook::MoreIfTypical(more, _)) = report.outlook {
+                    Some(rough(more))
+                } else {
+                    None
+                },
             )
             .with("costs", costs)
             .with("chances", (!chances.is_empty()).then_some(chances))

@@ -1,6 +1,7 @@
 //! Runs the examples of the README and the manual. `UPDATE_DOCS=1` rewrites their output.
 //!
-//! A fenced block with `file=NAME` is saved under that name. In a `console` block, each `$ surestep …` line is run,
+//! The files of `docs/examples` are at hand, and a fenced block with `file=NAME` is saved under that name.
+//! In a `console` block, each `$ surestep …` line is run,
 //! and must print what follows it, then `[exit N]` unless N is 0. A last line of `…` stands for any further output.
 
 use std::path::Path;
@@ -40,6 +41,9 @@ fn the_examples_print_what_the_docs_show() {
         .chain([root.join("README.md")]);
     for page in pages.filter(|page| page.extension().is_some_and(|extension| extension == "md")) {
         let (text, mut folder) = (std::fs::read_to_string(&page).unwrap(), Folder::new());
+        for file in std::fs::read_dir(root.join("docs/examples")).unwrap().map(Result::unwrap) {
+            std::fs::copy(file.path(), folder.path().join(file.file_name())).unwrap();
+        }
         let mut parts: Vec<String> = text.split("```").map(str::to_owned).collect();
         for part in parts.iter_mut().skip(1).step_by(2) {
             let (info, block) = part.split_once('\n').unwrap();

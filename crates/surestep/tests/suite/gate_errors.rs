@@ -38,13 +38,14 @@ fn add(gate: &mut Gate, steps: impl IntoIterator<Item = (f64, f64, bool)>) {
     gate.finish(&mut episode);
 }
 
-/// The share of 400 runs in which any look gives the `wrong` verdict. Looks come after every episode at first.
+/// The share of 400 runs in which any look gives the `wrong` verdict. There is a look after each 10% more episodes.
 fn error_rate(fresh: &Gate, episodes: u64, wrong: Verdict, draw: impl Fn(&mut Gate, &mut Random) + Sync) -> f64 {
     let errs = |seed| {
         let (mut gate, random) = (fresh.clone(), &mut stream(seed, 0));
-        (1..=episodes).any(|count| {
-            draw(&mut gate, random);
-            count % (1 + count / 8) == 0 && gate.verdict() == wrong
+        let looks = std::iter::successors(Some(1), |look| Some(look + 1 + look / 10));
+        looks.take_while(|&look| look <= episodes).any(|look| {
+            (gate.episodes()..look).for_each(|_| draw(&mut gate, random));
+            gate.verdict() == wrong
         })
     };
     (0..400u64).into_par_iter().filter(|&seed| errs(seed)).count() as f64 / 400.0
