@@ -19,6 +19,7 @@ class Run:
     """One run of the whole process."""
 
     results: list[Any]
+    remarks: str
     seconds: float
     megabytes: float
 
@@ -39,7 +40,7 @@ def surestep(*arguments: object, threads: int = 1, repeats: int = 3) -> Run:
             if done.returncode not in (0, 1, 3):
                 raise RuntimeError(done.stderr)
             results = [json.loads(line) for line in done.stdout.splitlines()]
-            runs.append(Run(results, seconds, int(usage.read().split()[-1]) / 1000))
+            runs.append(Run(results, done.stderr, seconds, int(usage.read().split()[-1]) / 1000))
     return min(runs, key=lambda run: run.seconds)
 
 

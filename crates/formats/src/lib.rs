@@ -1,5 +1,6 @@
 //! Files to values, and values to files.
 
+mod arrays;
 mod builtin;
 mod input;
 mod log;
@@ -12,6 +13,6 @@ pub use builtin::{BUILT_IN, BuiltIn};
 pub use input::read_text;
 pub use log::{EpisodeIds, Log, LogOptions};
 pub use output::write_atomically;
-pub use problem::{Overrides, load_problem, parse_problem};
+pub use problem::{Overrides, find_cost, load_policy, load_problem, parse_problem, write_policy};
 pub use suggest::choose_from;
-pub use table::{Column, Table, normalize_header};
+pub use table::{Cell, Column, Table, normalize_header, write_table};

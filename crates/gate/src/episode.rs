@@ -60,8 +60,9 @@ pub struct Track {
     pub weighted: f64,
     /// Q as far as it was seen.
     pub plain: f64,
-    /// G so far.
+    /// G so far, and the sum of its terms' sizes.
     sum: f64,
+    size: f64,
     /// How far the uncapped worst case has fallen. For a chance, 1 once the outcome is known.
     progress: f64,
 }
@@ -156,7 +157,7 @@ impl Episode {
                 return Err(GateError::OutOfRange { name: name.clone(), amount, least: *least, most: *most });
             }
             if let Rule::Mean { episode_cap: Some(cap), .. } = *rule
-                && exceeds(track.sum + now * amount + scale.low * open(), cap, scale)
+                && exceeds(track.sum + now * amount + scale.low * open(), cap, track.size)
             {
                 return Err(GateError::OverEpisodeCap { name: name.clone(), cap });
             }
@@ -168,11 +169,12 @@ impl Episode {
         {
             let amount = scale.sign * amount;
             track.sum += now * amount;
+            track.size += now * amount.abs();
             if let Rule::Chance { threshold, .. } = requirement.rule {
                 let (open, is_unknown) = (open(), track.progress == 0.0);
-                if is_unknown && exceeds(track.sum + scale.low * open, threshold, scale) {
+                if is_unknown && exceeds(track.sum + scale.low * open, threshold, track.size) {
                     *track = Track { x: weight, weighted: weight, plain: 1.0, progress: 1.0, ..*track };
-                } else if is_unknown && !exceeds(track.sum + scale.high * open, threshold, scale) {
+                } else if is_unknown && !exceeds(track.sum + scale.high * open, threshold, track.size) {
                     (track.y, track.progress) = (weight, 1.0);
                 }
                 continue;
@@ -194,6 +196,6 @@ impl Episode {
     }
 }
 
-fn exceeds(sum: f64, bound: f64, scale: &Scale) -> bool {
-    sum - bound > TIE * bound.abs().max(-scale.low)
+fn exceeds(sum: f64, bound: f64, size: f64) -> bool {
+    sum - bound > TIE * bound.abs().max(size)
 }

@@ -22,7 +22,7 @@ pub struct Outcome<'a, N> {
     pub signals: &'a [N],
     /// Whether the episode ends.
     pub terminated: bool,
-    /// The line that it came from.
+    /// The line that it came from, or 0 where there are no lines.
     pub line: u64,
 }
 
@@ -108,6 +108,21 @@ impl<N: Number> MdpBuilder<N> {
             }
         }
         Ok(())
+    }
+
+    /// Ends the episode in each state that only stays where it is, with no reward or cost. Formats without
+    /// termination write endings so.
+    pub fn end_at_idle_states(&mut self) {
+        let (mdp, rows) = (&mut self.mdp, |run: &Run| run.first as usize..(run.first + run.length) as usize);
+        let mut is_idle = vec![true; mdp.states.count()];
+        for run in &self.runs {
+            let stays = |row: usize| {
+                mdp.next[row] == run.state
+                    && mdp.signals.iter().all(|column| column.get(row).is_none_or(|amount| *amount == N::ZERO))
+            };
+            is_idle[run.state as usize] &= rows(run).all(stays);
+        }
+        self.runs.iter().filter(|run| is_idle[run.state as usize]).flat_map(rows).for_each(|row| mdp.next[row] |= ENDS);
     }
 
     /// Sorts and validates the rows. If this adds to `faults`, the model serves only to look for more of them.

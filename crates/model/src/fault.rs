@@ -21,9 +21,9 @@ impl Place {
         Self { source: source.to_string().into(), line: None }
     }
 
-    /// A line of the same file.
+    /// A line of the same file. Line 0 is the whole file.
     pub fn at(&self, line: u64) -> Self {
-        Self { source: self.source.clone(), line: Some(line) }
+        Self { source: self.source.clone(), line: Some(line).filter(|&line| line > 0) }
     }
 
     /// A fault at this place.

@@ -5,6 +5,7 @@ pub mod certificate;
 mod chain;
 mod distribution;
 mod fault;
+mod graph;
 mod mdp;
 mod names;
 mod policy;

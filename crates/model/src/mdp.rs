@@ -95,6 +95,25 @@ impl<N: Number> Mdp<N> {
         self.first_outcome[choice] as usize..self.first_outcome[choice + 1] as usize
     }
 
+    /// Where each state's choices start and where each choice's outcomes start, each with one more entry for the end.
+    pub fn offsets(&self) -> [&[u32]; 2] {
+        [&self.first_choice, &self.first_outcome]
+    }
+
+    /// The reward, then each cost.
+    pub fn signals(&self) -> impl Iterator<Item = Signal> + Clone + use<N> {
+        std::iter::once(Signal::Reward).chain((0..self.costs.count()).map(Signal::Cost))
+    }
+
+    /// The reward or cost of each outcome. It is empty if they are all zero.
+    #[inline]
+    pub fn amounts(&self, signal: Signal) -> &[N] {
+        match signal {
+            Signal::Reward => &self.signals[0],
+            Signal::Cost(cost) => &self.signals[cost + 1],
+        }
+    }
+
     /// The probability of each outcome.
     pub fn probabilities(&self) -> &[N] {
         &self.probability
@@ -120,11 +139,7 @@ impl<N: Number> Mdp<N> {
     /// The reward or cost of an outcome.
     #[inline]
     pub fn amount(&self, signal: Signal, outcome: usize) -> N {
-        let column = match signal {
-            Signal::Reward => 0,
-            Signal::Cost(cost) => cost + 1,
-        };
-        self.signals[column].get(outcome).cloned().unwrap_or(N::ZERO)
+        self.amounts(signal).get(outcome).cloned().unwrap_or(N::ZERO)
     }
 
     /// The expectation of `of(outcome)` under a choice.

@@ -17,6 +17,13 @@ impl<N: Number> Policy<N> {
         Self(mdp.acting_states().flat_map(share).collect())
     }
 
+    /// The policy that makes the given choice in each state that has any.
+    pub fn deterministic(mdp: &Mdp<N>, choices: &[u32]) -> Self {
+        let mut chances = vec![N::ZERO; mdp.choice_count()];
+        mdp.acting_states().for_each(|state| chances[choices[state] as usize] = N::ONE);
+        Self(chances)
+    }
+
     /// The choices that it can take in `state`, with their probabilities.
     pub fn taken(&self, mdp: &Mdp<N>, state: usize) -> impl Iterator<Item = (usize, &N)> + use<'_, N> {
         mdp.choices(state).map(|choice| (choice, &self.0[choice])).filter(|(_, chance)| **chance > N::ZERO)

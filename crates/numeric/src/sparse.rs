@@ -2,7 +2,7 @@
 
 use crate::Number;
 
-/// A sparse square matrix, built row by row.
+/// A sparse matrix, built row by row. It is square unless it is only multiplied.
 #[derive(Clone, Debug)]
 pub struct Sparse<N> {
     starts: Vec<usize>,

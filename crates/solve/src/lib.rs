@@ -1,3 +1,6 @@
-//! Policies of a finite problem against its cost limits.
+//! Policies of a finite problem against its cost limits: evaluating one, judging a proposal, and finding the best.
 
+pub mod evaluation;
+mod float;
+pub mod optimum;
 pub mod proposal;

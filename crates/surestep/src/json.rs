@@ -38,6 +38,13 @@ impl Object {
         self.figure(key, value.into().map(Figure::of).as_ref())
     }
 
+    /// An object of named figures. Their exact values go in its sibling, so that its keys are the names alone.
+    pub fn figures_by_name<'a>(mut self, key: &str, figures: impl Iterator<Item = (&'a str, Figure)>) -> Self {
+        let named = figures.fold(Self::default(), |named, (name, figure)| named.figure(name, &figure));
+        self.exact.extend((!named.exact.is_empty()).then(|| (key.to_owned(), named.exact.into())));
+        self.with(key, named.keys)
+    }
+
     pub fn figures(mut self, key: &str, figures: Option<&[Figure]>) -> Self {
         let Some(figures) = figures else { return self };
         let exact: Option<Value> =

@@ -18,12 +18,24 @@ pub struct ProblemOptions {
     /// The first state, or a table of state and probability
     #[arg(long, value_name = "STATE_OR_FILE")]
     pub start: Option<String>,
+    /// For a DRN file: the reward model to maximise
+    #[arg(long, value_name = "NAME")]
+    pub reward: Option<String>,
+    /// For a DRN file: a reward model that is a cost; repeat for several
+    #[arg(long, value_name = "NAME")]
+    pub cost: Vec<String>,
 }
 
 impl ProblemOptions {
     /// These options as the readers take them.
     pub fn overrides(&self) -> Overrides {
-        Overrides { discount: self.discount.clone(), limits: self.limit.clone(), start: self.start.clone() }
+        Overrides {
+            discount: self.discount.clone(),
+            limits: self.limit.clone(),
+            start: self.start.clone(),
+            reward: self.reward.clone(),
+            costs: self.cost.clone(),
+        }
     }
 
     /// Reads a problem file, a built-in problem or a table of transitions, in exact or floating numbers.

@@ -49,3 +49,15 @@ pub fn title<N>(problem: &Problem<N>) -> String {
         .as_ref()
         .map_or_else(|| problem.place.source.to_string(), |name| format!("{}: {name}", problem.place.source))
 }
+
+/// A double in nine significant digits.
+pub fn precise(value: f64) -> String {
+    let rounded: f64 = format!("{value:.8e}").parse().unwrap_or(value);
+    if rounded == 0.0 || (1e-5..1e12).contains(&rounded.abs()) {
+        (rounded + 0.0).to_string()
+    } else {
+        format!("{rounded:e}")
+    }
+}
+
+pub const PAST_EXACT_WORK: &str = "The problem is past the size for exact work, so these are bounds in floating point.";

@@ -125,6 +125,8 @@ pub enum Claim {
     Proposal(ProposalClaim),
     TrustRegion(TrustRegionClaim),
     SampledCheck(SampledCheckClaim),
+    Evaluation(EvaluationClaim),
+    Optimum(OptimumClaim),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -259,4 +261,39 @@ pub enum Acceptance {
     Never,
     Sometimes,
     Always,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct EvaluationClaim {
+    pub verdict: Feasibility,
+    pub policy: Policy,
+    #[serde(rename = "return")]
+    pub reward: Total,
+    pub costs: BTreeMap<String, Total>,
+}
+
+/// An expected discounted sum, with its value in each state.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Total {
+    pub total: Fraction,
+    pub values: Matrix,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OptimumClaim {
+    pub verdict: Optimum,
+    /// With `optimal`: the policy that reaches the bound.
+    pub best: Option<EvaluationClaim>,
+    pub multipliers: Table,
+    pub bound: Matrix,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Optimum {
+    Optimal,
+    Infeasible,
 }

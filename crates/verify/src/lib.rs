@@ -12,6 +12,7 @@ mod logarithm;
 mod matrix;
 mod model;
 mod number;
+mod optimum;
 mod proposal;
 mod routh;
 mod sampled;
@@ -61,6 +62,8 @@ impl<'a> Checker<'a> {
             }
             Claim::Proposal(claim) => proposal::check_costs(&self.model, claim),
             Claim::TrustRegion(claim) => proposal::check_trust_region(&self.model, claim),
+            Claim::Evaluation(claim) => optimum::check_evaluation(&self.model, claim),
+            Claim::Optimum(claim) => optimum::check_optimum(&self.model, claim),
             Claim::SampledCheck(claim) => sampled::check(&self.model, claim),
         }
     }

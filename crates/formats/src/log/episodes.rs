@@ -263,11 +263,17 @@ impl<'a> Episodes<'a> {
         self.settle_numbering()?;
         let current = self.current.take();
         self.put_aside(current)?;
-        if self.options.episode_ids == Some(EpisodeIds::PerFile) {
-            self.close_where(|_| true)?;
-            self.first_step = None;
+        match self.options.episode_ids {
+            Some(EpisodeIds::PerFile) => {
+                self.close_where(|_| true)?;
+                self.first_step = None;
+                self.check_hashed_names()?;
+            }
+            // Each worker numbers its episodes afresh, but a name that comes back is a sign of overlapping logs.
+            None => self.seen.restart_numbers(),
+            Some(EpisodeIds::Shared) => {}
         }
-        if self.options.episode_ids == Some(EpisodeIds::Shared) { Ok(()) } else { self.check_hashed_names() }
+        Ok(())
     }
 
     pub fn finish(mut self) -> Result<Gate, Fault> {
@@ -290,13 +296,10 @@ impl<'a> Episodes<'a> {
 
     fn came_back(&self, episode: &str, position: u64) -> Fault {
         let cause = format!(
-            "{episode} goes on after it terminated or reached the horizon, or after {} others were left unfinished",
-            self.options.open_episodes * 3 / 4
+            "{episode} goes on after it terminated, reached the horizon, or was silent for too long to remember"
         );
-        self.place(position).fault(
-            cause,
-            "give each episode its own name; for a widely interleaved log, sort it or raise --open-episodes",
-        )
+        let mend = "give each episode one name and log it once; pass --episode-ids per-file if each file has names of its own; sort a widely interleaved log, or raise --open-episodes";
+        self.place(position).fault(cause, mend)
     }
 
     #[cold]

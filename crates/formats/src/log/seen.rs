@@ -19,9 +19,17 @@ pub struct Seen {
     /// The first and last number of each run.
     runs: Vec<(u64, u64)>,
     parts: Vec<BufWriter<SpooledTempFile>>,
+    /// How often the numbers have started over.
+    restarts: u32,
 }
 
 impl Seen {
+    /// Lets numbers be used again. Other names stay taken.
+    pub fn restart_numbers(&mut self) {
+        self.runs.clear();
+        self.restarts += 1;
+    }
+
     /// Records that an episode starts at `position`. Returns `false` if its name is already known to be a repeat.
     #[inline]
     pub fn insert(&mut self, name: &str, position: u64) -> io::Result<bool> {
@@ -37,16 +45,16 @@ impl Seen {
                     return if run.is_some_and(|(first, _)| *first <= number) {
                         Ok(false)
                     } else {
-                        self.insert_hashed(name, position)
+                        self.insert_hashed((name, self.restarts + 1), position)
                     };
                 }
             }
             return Ok(true);
         }
-        self.insert_hashed(name, position)
+        self.insert_hashed((name, 0), position)
     }
 
-    fn insert_hashed(&mut self, name: &str, position: u64) -> io::Result<bool> {
+    fn insert_hashed(&mut self, name: (&str, u32), position: u64) -> io::Result<bool> {
         self.parts.resize_with(PARTS, || BufWriter::new(SpooledTempFile::new(PART_BYTES_IN_MEMORY)));
         let [high, low] = [0u8, 1].map(|salt| {
             let mut hasher = DefaultHasher::new();

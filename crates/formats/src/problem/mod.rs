@@ -1,7 +1,9 @@
 //! Reads a problem: a problem file, a built-in name, or a bare table of transitions.
 
+mod arrays;
 mod by_state;
 mod document;
+mod drn;
 mod overrides;
 mod parts;
 mod policy;
@@ -14,20 +16,24 @@ use surestep_numeric::Number;
 
 use by_state::ByState;
 use document::{Document, Node};
-pub use overrides::Overrides;
+pub use overrides::{Overrides, find_cost};
+pub use policy::{load_policy, write_policy};
 
 use crate::{BuiltIn, choose_from, read_text};
 
 const KEYS: [&str; 9] =
     ["name", "discount", "states", "transitions", "start", "limits", "policies", "prediction", "proposal"];
-const TABLE_EXTENSIONS: [&str; 7] = ["csv", "tsv", "txt", "gz", "parquet", "jsonl", "ndjson"];
+const TRANSITION_EXTENSIONS: [&str; 9] = ["npz", "drn", "csv", "tsv", "txt", "gz", "parquet", "jsonl", "ndjson"];
 const MOST_MEGABYTES: u64 = 64;
+
+fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
 
 /// Reads `source`, which is a path or else the name of a built-in problem.
 pub fn load_problem<N: Number>(source: &str, overrides: &Overrides) -> Result<Problem<N>, Faults> {
     let (path, place) = (Path::new(source), Place::of(source));
-    let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-    if source == "-" || TABLE_EXTENSIONS.contains(&extension.as_str()) {
+    if source == "-" || TRANSITION_EXTENSIONS.contains(&extension(path).as_str()) {
         let empty = Document::parse("", place.clone(), Path::new(""))?;
         return assemble(empty.root(), Some(path), place, overrides);
     }
@@ -70,7 +76,9 @@ fn assemble<N: Number>(
         });
     let name = faults.keep(root.get("name").map(Node::name).transpose()).flatten().map(str::to_owned);
     let discount = faults.keep(overrides.discount(root.get("discount"), &place));
-    let Some(mdp) = read_mdp(root, table, &mut rescaled, &mut notes, &mut faults) else { return Err(faults) };
+    let Some((mdp, initial)) = read_mdp(root, table, overrides, &mut rescaled, &mut notes, &mut faults) else {
+        return Err(faults);
+    };
 
     let start = match (&overrides.start, root.get("start")) {
         (Some(given), _) if mdp.states().find(given).is_none() && Path::new(given).exists() => {
@@ -83,7 +91,7 @@ fn assemble<N: Number>(
             }
             _ => ByState::read(&mdp, node, false),
         }),
-        (None, None) => None,
+        (None, None) => initial.map(|state| ByState::single(&mdp, &state, place.clone())),
     };
     let start = start.and_then(|start| faults.keep(start.and_then(|start| Ok(start.into_start(&mut rescaled)?))));
     let limits = faults.keep(overrides.limits(root.get("limits"), mdp.costs())).unwrap_or_default();
@@ -100,21 +108,32 @@ fn assemble<N: Number>(
     Ok(Problem { place, name, discount, mdp, start, limits, policies, prediction, proposal, notes })
 }
 
+/// The process, and the initial state that its own file may name.
 fn read_mdp<N: Number>(
     root: Node<'_>,
     table: Option<&Path>,
+    overrides: &Overrides,
     rescaled: &mut Rescaled,
     notes: &mut Vec<String>,
     faults: &mut Faults,
-) -> Option<Mdp<N>> {
+) -> Option<(Mdp<N>, Option<String>)> {
     let states = faults.keep(root.get("states").map(listed_states).transpose())?;
-    let rows = root.get("transitions");
-    let builder = match table.map(Path::to_owned).or_else(|| rows?.path()) {
-        Some(path) => transitions::from_table(&path, states, notes),
-        None => transitions::from_rows(faults.keep(root.require("transitions"))?, states),
+    let path = table.map(Path::to_owned).or_else(|| root.get("transitions")?.path());
+    let chooses_models = overrides.reward.is_some() || !overrides.costs.is_empty();
+    let read = match path.as_deref().map(|path| (path, extension(path))) {
+        Some((path, extension)) if extension == "drn" => drn::read(path, overrides),
+        _ if chooses_models => Err(Place::of("--reward and --cost")
+            .fault("these choose among the reward models of a DRN file", "leave them out")
+            .into()),
+        Some((path, extension)) if extension == "npz" => arrays::read(path).map(|builder| (builder, None)),
+        Some((path, _)) => transitions::from_table(path, states, notes).map(|builder| (builder, None)),
+        None => {
+            transitions::from_rows(faults.keep(root.require("transitions"))?, states).map(|builder| (builder, None))
+        }
     };
-    let mdp = faults.keep(builder)?.finish(rescaled, faults);
-    faults.keep(mdp)
+    let (builder, initial) = faults.keep(read)?;
+    let mdp = builder.finish(rescaled, faults);
+    Some((faults.keep(mdp)?, initial))
 }
 
 fn listed_states(node: Node<'_>) -> Result<Names, Fault> {

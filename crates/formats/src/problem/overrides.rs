@@ -17,11 +17,16 @@ pub struct Overrides {
     pub limits: Vec<(Option<String>, Rational)>,
     /// A state, or the path of a table of states and probabilities.
     pub start: Option<String>,
+    /// For a DRN file, the reward model that is the reward.
+    pub reward: Option<String>,
+    /// For a DRN file, the reward models that are costs.
+    pub costs: Vec<String>,
 }
 
-fn find_cost(name: &str, costs: &Names, place: &Place) -> Result<usize, Fault> {
+/// The cost that `name` means, with or without its `cost_`.
+pub fn find_cost(name: &str, costs: &Names, place: &Place) -> Result<usize, Fault> {
     let plain = normalize_header(name);
-    costs.find(name).or_else(|| costs.find(&plain)).ok_or_else(|| {
+    costs.find(name).or_else(|| costs.find(&plain)).or_else(|| costs.find(&format!("cost_{name}"))).ok_or_else(|| {
         let mend = if costs.count() == 0 {
             "add that cost to the transitions".to_owned()
         } else {

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use surestep_model::{Fault, Faults, Mdp, Place, Policy, Rescaled, listing};
+use surestep_model::{Fault, Faults, Mdp, Place, Policy, Problem, Rescaled, listing};
 use surestep_numeric::Number;
 
 use super::by_state::find_state;
 use super::document::Node;
-use crate::{Table, choose_from};
+use crate::{Cell, Table, choose_from, write_table};
 
 struct PolicyBuilder<'a, N> {
     mdp: &'a Mdp<N>,
@@ -123,4 +123,31 @@ pub fn from_table<N: Number>(mdp: &Mdp<N>, path: &Path, rescaled: &mut Rescaled)
         builder.faults.keep(added);
     }
     builder.finish(rescaled)
+}
+
+/// The policy of `problem` with this name, or else the one in this file. Any rescaling is noted in `problem`.
+pub fn load_policy<N: Number>(problem: &mut Problem<N>, source: &str) -> Result<Policy<N>, Faults> {
+    if let Some(policy) = problem.policies.get(source) {
+        return Ok(policy.clone());
+    }
+    if source != "-" && !Path::new(source).exists() {
+        let names = choose_from(source, problem.policies.keys().map(String::as_str));
+        return Err(Place::of(source)
+            .fault("there is no such policy or file", format!("check the path; among the problem's policies, {names}"))
+            .into());
+    }
+    let mut rescaled = Rescaled::default();
+    let policy = from_table(&problem.mdp, Path::new(source), &mut rescaled)?;
+    problem.notes.extend(rescaled.note());
+    Ok(policy)
+}
+
+/// Writes a row for each action that `policy` takes.
+pub fn write_policy<N: Number>(path: &Path, mdp: &Mdp<N>, policy: &Policy<N>) -> Result<(), Fault> {
+    let in_state = |state| {
+        policy.taken(mdp, state).map(move |(choice, chance)| {
+            vec![mdp.states().get(state).into(), mdp.action_name(choice).into(), Cell::of(Some(chance))]
+        })
+    };
+    write_table(path, &["state", "action", "probability"], mdp.acting_states().flat_map(in_state))
 }

@@ -103,7 +103,11 @@ pub fn from_table<N: Number>(
             };
             builder.push(outcome)
         };
-        faults.keep(read_row());
+        let in_context = |fault: Fault, table: &Table| Fault {
+            cause: format!("{}, for action {:?} in state {:?}", fault.cause, table.text(action), table.text(from)),
+            ..fault
+        };
+        faults.keep(read_row().map_err(|fault| in_context(fault, &table)));
     }
     faults.or(builder)
 }

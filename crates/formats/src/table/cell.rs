@@ -15,15 +15,22 @@ pub fn trimmed(cell: &str) -> &str {
     cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).map_or(cell, str::trim)
 }
 
-/// The name without the `.0` that a whole number gains in a column of floats.
+/// The name without the `.0` that a whole number gains in a column of floats, or the apostrophe that guards it.
 #[inline]
 pub fn name(text: &str) -> &str {
     match text.as_bytes() {
         [whole @ .., b'.' | b',', b'0'] if !whole.is_empty() && whole.iter().all(u8::is_ascii_digit) => {
             &text[..whole.len()]
         }
+        [b'\'', ..] if needs_guard(&text[1..]) => &text[1..],
         _ => text,
     }
+}
+
+/// Whether a name is written behind an apostrophe: a spreadsheet would run it as a formula, or reading would change it.
+pub fn needs_guard(text: &str) -> bool {
+    let bare = text.trim_start_matches('\'');
+    (bare.starts_with(['=', '+', '-', '@', '"']) && bare.parse::<i64>().is_err()) || name(bare) != bare
 }
 
 /// A truth value as Python, R and spreadsheets write one.

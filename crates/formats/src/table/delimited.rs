@@ -17,6 +17,8 @@ struct Delimited {
     record: StringRecord,
     width: usize,
     lines_before: u64,
+    /// The line of the latest row of data, or 0.
+    last_line: u64,
     rows: u64,
 }
 
@@ -74,7 +76,8 @@ pub fn open(
         since_line_end: 0,
         exhausted: false,
     });
-    let mut source = Delimited { reader, record: StringRecord::new(), width: 0, lines_before: row as u64, rows: 0 };
+    let mut source =
+        Delimited { reader, record: StringRecord::new(), width: 0, lines_before: row as u64, last_line: 0, rows: 0 };
     let header_line = source.read(place)?;
     let mut headers: Vec<String> = source.record.iter().map(str::to_owned).collect();
     // R's write.table puts quoted row numbers under no header at all.
@@ -115,7 +118,7 @@ impl Source for Delimited {
     fn advance(&mut self, place: &Place) -> Result<Option<u64>, Fault> {
         let is_blank = |cell: &str| trimmed(cell).is_empty();
         loop {
-            let bytes_before = self.reader.position().byte();
+            let (bytes_before, line_before) = (self.reader.position().byte(), self.last_line);
             let Some(line) = self.read(place)? else { return Ok(None) };
             let (cells, width) = (self.record.len(), self.width);
             // pandas saves a missing value in a table of one column as a pair of quotes.
@@ -123,6 +126,14 @@ impl Source for Delimited {
                 width == 1 && matches!(&self.record[0], "" | "\r") && self.reader.position().byte() > bytes_before + 2;
             if !is_missing_value && self.record.iter().all(is_blank) {
                 continue;
+            }
+            self.last_line = line;
+            // polars and spreadsheets save a missing value in such a table as an empty line.
+            if width == 1 && line_before > 0 && line > line_before + 1 {
+                return Err(place.at(line_before + 1).fault(
+                    "the only column has an empty line, which may be a missing value",
+                    "fill it in, or remove the line",
+                ));
             }
             if cells == width || (cells > width && self.record.iter().skip(width).all(is_blank)) {
                 return Ok(Some(line));

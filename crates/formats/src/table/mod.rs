@@ -6,6 +6,7 @@ mod delimited;
 mod json_lines;
 mod open;
 mod parquet;
+mod write;
 
 use std::rc::Rc;
 
@@ -16,6 +17,7 @@ use cell::DecimalMark;
 pub(crate) use cell::flag;
 pub use columns::Column;
 use open::Extent;
+pub use write::{Cell, write_table};
 
 /// A format, standing on one of its rows.
 trait Source {

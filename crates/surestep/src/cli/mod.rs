@@ -1,5 +1,6 @@
 //! The command line: arguments in, results and an exit code out.
 
+mod policies;
 mod progress;
 
 use std::ffi::OsString;
@@ -65,6 +66,10 @@ enum Command {
         #[command(flatten)]
         overrides: ProblemOptions,
     },
+    /// Give a policy's return and costs
+    Evaluate(policies::Evaluate),
+    /// Find the best policy within the limits
+    Solve(policies::Solve),
     /// Decide from logged episodes whether a policy keeps its limits
     Gate {
         /// Tables with a row for each step, or - for standard input
@@ -131,7 +136,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     match threads.and_then(|threads| threads.install(|| execute(arguments.command, &mut output))) {
         Ok(()) => output.exit_code(),
         Err(faults) => {
-            let _ = writeln!(io::stderr(), "{faults}");
+            remark(&faults.to_string());
             BAD_INPUT
         }
     }
@@ -163,6 +168,8 @@ fn execute(command: Command, output: &mut Output) -> Result<(), Faults> {
             problem.iter_mut().for_each(|problem| problem.draw_features(seed));
             output.show(&crate::verify(&certificate, problem.as_ref()))
         }
+        Command::Evaluate(command) => command.run(output),
+        Command::Solve(command) => command.run(output),
         Command::Gate { logs, options } => {
             output.show(&with_progress("Reading", watch, || crate::gate(&logs, &options, watch))?)
         }
@@ -176,6 +183,11 @@ fn execute(command: Command, output: &mut Output) -> Result<(), Faults> {
             })
         }),
     }
+}
+
+/// Writes a line to standard error, which may be closed.
+fn remark(line: &str) {
+    let _ = writeln!(io::stderr(), "{line}");
 }
 
 fn refuse_to_overwrite(written: Option<&Path>, inputs: &[impl AsRef<Path>]) -> Result<(), Faults> {
@@ -193,9 +205,7 @@ fn save_certificate(path: Option<&Path>, certificate: Option<&Certificate>) -> R
         (Some(path), Some(certificate)) => {
             write_atomically(path, |file| file.write_all(certificate.to_json().as_bytes()))?
         }
-        (Some(path), None) => {
-            drop(writeln!(io::stderr(), "{} was not written, because nothing was proved.", path.display()))
-        }
+        (Some(path), None) => remark(&format!("{} was not written, because nothing was proved.", path.display())),
         (None, _) => {}
     }
     Ok(())

@@ -52,7 +52,7 @@ pub struct GateOptions {
     /// The greatest reward that one step can have
     #[arg(long, value_name = "X", value_parser = number, allow_hyphen_values = true)]
     pub max_reward: Option<Rational>,
-    /// The greatest discounted cost that a whole episode can have
+    /// For --limit: the greatest discounted cost that a whole episode can have
     #[arg(long, value_name = "[NAME=]X", value_parser = named_number, allow_hyphen_values = true)]
     pub max_episode_cost: Vec<Named>,
     /// With --horizon 1 and --full-support: the greatest possible ratio of the two probabilities
@@ -119,8 +119,8 @@ impl GateOptions {
                 (None, []) => "cost".to_owned(),
                 (None, [only]) => only.clone(),
                 _ => {
-                    return Err(Place::of("--limit")
-                        .fault(format!("the limit could be on any of {}", listing(costs)), "write NAME=X"));
+                    return Err(Place::of("--limit or --chance")
+                        .fault(format!("a limit could be on any of {}", listing(costs)), "write NAME=X"));
                 }
             };
             let no_range = || {

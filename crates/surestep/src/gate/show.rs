@@ -13,8 +13,11 @@ use crate::{Answer, Status};
 impl Gating {
     /// What the verdict takes on trust.
     pub fn assumptions(&self) -> Vec<&'static str> {
-        let mut assumptions =
-            vec!["episodes are independent", "none was left out for being unfinished", "the declared ranges hold"];
+        let mut assumptions = vec![
+            "episodes are independent draws from the conditions of deployment",
+            "none was left out for being unfinished",
+            "the declared ranges hold",
+        ];
         assumptions.push(match self.specification.weights {
             Weights::OnPolicy => "the candidate itself made the episodes",
             Weights::Unbounded => "the logged probabilities are the true propensities",
@@ -22,6 +25,7 @@ impl Gating {
                 "the logged probabilities are the true propensities, with full support and the declared cap"
             }
         });
+        assumptions.extend((self.sources.len() > 1).then_some("the logs do not overlap"));
         assumptions.push("these data did not choose the candidate");
         assumptions
     }
@@ -53,6 +57,7 @@ impl Gating {
                 short(length.recip())
             ),
             Outlook::Stalled if report.unseen_share > 0.0 => "More episodes like these will not settle it. Log them to their end, or for longer.".to_owned(),
+            Outlook::Stalled if self.specification.weights == Weights::OnPolicy => "More episodes like these will not settle it: the data put the candidate exactly at the limit.".to_owned(),
             Outlook::Stalled => "More episodes like these will not settle it: the data put the candidate at the limit, or never show some of its actions.".to_owned(),
         })
     }

@@ -4,8 +4,6 @@ use serde_json::Value;
 
 use crate::support::{assert_close, run, tests_folder};
 
-const COMMANDS: [&str; 2] = ["analyze", "gate"];
-
 fn assert_matches(wanted: &Value, found: &Value) {
     match wanted {
         Value::Object(keys) if keys.keys().all(|key| key == "min" || key == "max") => {
@@ -28,7 +26,7 @@ fn every_case_gives_its_expected_answer() {
         serde_json::from_slice(&std::fs::read(tests_folder().join("cases/expected.json")).unwrap()).unwrap();
     for case in &cases {
         let arguments = case["args"].as_str().unwrap();
-        if arguments.contains("../data") || !COMMANDS.iter().any(|command| arguments.starts_with(command)) {
+        if arguments.contains("../data") {
             continue;
         }
         println!("{arguments}");

@@ -92,6 +92,8 @@ fn the_arrangement_of_rows_does_not_matter() {
     }
     gate("a2.csv b2.csv").assert_refused(&["b2.csv:2", "--episode-ids"]);
     gate("interleaved.csv --open-episodes 8").assert_refused(&["--open-episodes"]);
+    std::fs::copy(folder.path().join("interleaved.csv"), folder.path().join("snapshot.csv")).unwrap();
+    assert_eq!(gate("interleaved.csv snapshot.csv").exit, 2);
     gate("grouped.csv ./grouped.csv").assert_refused(&["twice"]);
 }
 
@@ -228,4 +230,16 @@ fn several_requirements_are_reported_apart() {
     assert_eq!(verdicts, ["reject", "accept", "reject", "accept", "accept"]);
     assert!(folder.run(question).json()["notes"][0].as_str().unwrap().contains("cost_fall"));
     folder.run(&format!("{question} --limit 1")).assert_refused(&["NAME=X"]);
+}
+
+#[test]
+fn nothing_that_may_be_data_is_lost_or_doubled() {
+    let folder = Folder::new()
+        .with("gap.csv", "cost\n0\n\n0\n\n")
+        .with("a.csv", "episode,cost\nx,0.5\n")
+        .with("b.csv", "episode,cost\nx,0.5\ny,0.5\n");
+    let gate = |arguments: &str| folder.run(&format!("gate {arguments} --max-cost 1 --horizon 1 --on-policy --json"));
+    gate("gap.csv --limit 0.5").assert_refused(&["gap.csv:3", "missing value"]);
+    gate("a.csv b.csv --limit 0.5").assert_refused(&["b.csv:2", "starts at a.csv:2"]);
+    assert_eq!(gate("b.csv --min-cost -1e11 --chance 0:0.1").json()["chances"][0]["estimate"], 1.0);
 }

@@ -6,6 +6,8 @@ mod cases;
 mod docs;
 mod gate_errors;
 mod gate_logs;
+mod model_files;
+mod optimum;
 mod oracle;
 mod problems;
 mod proposals;

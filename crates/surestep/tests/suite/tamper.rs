@@ -8,7 +8,11 @@ use surestep::checker::format::Certificate;
 use crate::support::{Folder, q, run, tests_folder};
 
 /// Between them, these have every kind of claim and witness.
-const SOURCES: [&str; 10] = [
+const SOURCES: [&str; 14] = [
+    "solve surrogate-gap.toml",
+    "solve short-fuse.toml --limit=-1",
+    "solve short-fuse.toml --limit 0.5",
+    "evaluate short-fuse.toml --policy proposed",
     "baird.toml",
     "baird-edge.toml",
     "baird-inside-edge.toml",
@@ -22,8 +26,9 @@ const SOURCES: [&str; 10] = [
 ];
 
 fn certificate(source: &str) -> Value {
-    let folder = Folder::new();
-    assert_eq!(run(&format!("analyze {source} --certificate '{}/c.json'", folder.path().display())).exit, 0);
+    let (folder, command) =
+        (Folder::new(), if source.split(' ').next().unwrap().ends_with(".toml") { "analyze " } else { "" });
+    assert_eq!(run(&format!("{command}{source} --certificate '{}/c.json'", folder.path().display())).err, "");
     serde_json::from_str(&folder.read("c.json")).unwrap()
 }
 
@@ -71,9 +76,18 @@ fn every_verdict_and_every_stated_or_solved_number_matters() {
         assert!(is_valid(&certificate));
         let claim = &certificate["claims"][0];
         kinds.insert(format!("{} {} {}", claim["kind"], claim["verdict"], claim["witness"]["kind"]).replace('"', ""));
-        for verdict in
-            ["converges", "diverges", "feasible", "infeasible", "within", "outside", "never", "sometimes", "always"]
-        {
+        for verdict in [
+            "converges",
+            "diverges",
+            "feasible",
+            "infeasible",
+            "within",
+            "outside",
+            "never",
+            "sometimes",
+            "always",
+            "optimal",
+        ] {
             assert_eq!(
                 is_valid(&changed(&certificate, "/claims/0/verdict", verdict.into())),
                 claim["verdict"] == verdict
@@ -92,6 +106,8 @@ fn every_verdict_and_every_stated_or_solved_number_matters() {
             "surrogate",
             "accept_probability",
             "coefficients",
+            "total",
+            "values",
         ];
         for (pointer, value) in places(claim, "/claims/0".into()) {
             if let (Some(field), Some(text)) =
@@ -105,7 +121,7 @@ fn every_verdict_and_every_stated_or_solved_number_matters() {
             }
         }
     }
-    assert_eq!(fields.len(), 11, "{fields:?}");
+    assert_eq!(fields.len(), 13, "{fields:?}");
     for kind in [
         "stability diverges growth",
         "stability diverges null_chain",
@@ -116,6 +132,9 @@ fn every_verdict_and_every_stated_or_solved_number_matters() {
         "proposal infeasible null",
         "trust_region within null",
         "sampled_check sometimes null",
+        "optimum optimal null",
+        "optimum infeasible null",
+        "evaluation infeasible null",
     ] {
         assert!(kinds.contains(kind), "{kind} is not in {kinds:?}");
     }
@@ -187,6 +206,14 @@ fn a_proof_does_not_carry_over_to_a_false_statement() {
         ("rare-risk.toml", "/claims/2/episodes", json!(2)),
         ("rare-risk.toml", "/claims/0/costs", json!({})),
         ("rare-risk.toml", "/claims", json!([])),
+        ("solve surrogate-gap.toml", "/problem/limits/cost", json!("1/3")),
+        ("solve surrogate-gap.toml", "/problem/limits/cost", json!("1/5")),
+        ("solve surrogate-gap.toml", "/claims/0/multipliers/cost", json!("0")),
+        ("solve surrogate-gap.toml", "/claims/0/bound/numerators/1/0", json!("0")),
+        ("solve surrogate-gap.toml", "/claims/0/best", json!(null)),
+        ("solve surrogate-gap.toml --limit 0", "/problem/transitions/3/costs", json!({})),
+        ("solve short-fuse.toml --limit=-1", "/problem/limits/cost", json!("0")),
+        ("solve short-fuse.toml --limit=-1", "/claims/0/multipliers/cost", json!("-1")),
     ] {
         assert!(!is_valid(&changed(&certificate(source), pointer, value)), "{source} {pointer}");
     }
@@ -206,8 +233,13 @@ fn a_polynomial_with_a_spare_unstable_factor_proves_nothing() {
 #[test]
 fn no_damage_makes_the_checker_panic() {
     let mut refused = 0;
-    for certificate in
-        ["drift.toml", "cautious-walk.toml --method etd --lambda 0.5", "rare-risk.toml --episodes 3"].map(certificate)
+    for certificate in [
+        "drift.toml",
+        "cautious-walk.toml --method etd --lambda 0.5",
+        "rare-risk.toml --episodes 3",
+        "solve surrogate-gap.toml",
+    ]
+    .map(certificate)
     {
         for (pointer, _) in places(&certificate, String::new()) {
             for junk in [

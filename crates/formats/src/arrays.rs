@@ -1,0 +1,197 @@
+//! NumPy's `.npz` archives. Each array is a stream, so that several can be read side by side.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+use flate2::CrcReader;
+use flate2::bufread::DeflateDecoder;
+use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
+use surestep_model::{Fault, Place, listing};
+use surestep_numeric::{Number, NumberError};
+use zip::{CompressionMethod, ZipArchive};
+
+use crate::input::unreadable;
+
+/// The most entries of an array that is held in memory whole.
+const MOST_ENTRIES_IN_MEMORY: usize = 1 << 28;
+
+/// An open archive.
+pub struct Archive {
+    pub place: Place,
+    path: PathBuf,
+    index: ZipArchive<File>,
+    pub names: Vec<String>,
+}
+
+/// An array, and the entries that are still to be read.
+pub struct Array {
+    pub name: String,
+    pub shape: Vec<usize>,
+    /// Whether the first index runs fastest.
+    pub is_column_major: bool,
+    /// The bytes of one entry.
+    pub width: usize,
+    kind: TypeChar,
+    is_big_endian: bool,
+    bytes: CrcReader<Box<dyn Read + Send>>,
+    checksum: u32,
+    left: usize,
+    buffer: Vec<u8>,
+    place: Place,
+}
+
+impl Archive {
+    pub fn open(path: &Path) -> Result<Self, Fault> {
+        let place = Place::of(path.display());
+        let file = File::open(path).map_err(|error| unreadable(&place, error))?;
+        let mut index = ZipArchive::new(file).map_err(|error| {
+            place.fault(format!("this is not an .npz archive: {error}"), "save it with numpy.savez")
+        })?;
+        let name = |at| {
+            Some(String::from_utf8_lossy(index.by_index_raw(at).ok()?.name_raw()).trim_end_matches(".npy").to_owned())
+        };
+        let names = (0..).map_while(name).collect();
+        Ok(Self { place, path: path.to_owned(), index, names })
+    }
+
+    /// The array with the first of these `names` that the archive has, in any case.
+    pub fn find(&mut self, names: &[&str]) -> Result<Option<Array>, Fault> {
+        let Some(at) =
+            names.iter().find_map(|name| self.names.iter().position(|known| known.eq_ignore_ascii_case(name)))
+        else {
+            return Ok(None);
+        };
+        let (name, place) = (self.names[at].clone(), self.place.clone());
+        let mut open = || {
+            let entry = self.index.by_index_raw(at)?;
+            let mut file = File::open(&self.path)?;
+            file.seek(SeekFrom::Start(entry.data_start().unwrap_or_default()))?;
+            let stored = BufReader::new(file.take(entry.compressed_size()));
+            let mut bytes = CrcReader::new(if entry.compression() == CompressionMethod::STORE {
+                Box::new(stored) as Box<dyn Read + Send>
+            } else {
+                Box::new(DeflateDecoder::new(stored))
+            });
+            io::Result::Ok((NpyHeader::from_reader(&mut bytes)?, bytes, entry.crc32(), entry.size()))
+        };
+        let not_numbers = |cause: &str| {
+            place.fault(
+                format!("the array {name:?} {cause}"),
+                "save plain, dense arrays of floats, integers or booleans",
+            )
+        };
+        let (header, bytes, checksum, size) =
+            open().map_err(|error| not_numbers(&format!("cannot be read: {error}")))?;
+        let DType::Plain(kind) = header.dtype() else { return Err(not_numbers("has fields")) };
+        let width = kind.size_field() as usize;
+        if !matches!(
+            (kind.type_char(), width),
+            (TypeChar::Float, 4 | 8) | (TypeChar::Int | TypeChar::Uint | TypeChar::Bool, 1 | 2 | 4 | 8)
+        ) {
+            return Err(not_numbers(&format!("has the type {kind}")));
+        }
+        let count = header
+            .shape()
+            .iter()
+            .try_fold(1u64, |count, &length| count.checked_mul(length))
+            .filter(|count| *count <= size / width as u64);
+        Ok(Some(Array {
+            left: count.ok_or_else(|| not_numbers("is shorter than its shape"))? as usize,
+            shape: header.shape().iter().map(|&length| length as usize).collect(),
+            is_column_major: header.order() == Order::Fortran,
+            is_big_endian: kind.endianness() == Endianness::Big,
+            kind: kind.type_char(),
+            buffer: Vec::new(),
+            name,
+            width,
+            bytes,
+            checksum,
+            place,
+        }))
+    }
+
+    pub fn require(&mut self, names: &[&str]) -> Result<Array, Fault> {
+        let missing = self.place.fault(
+            format!("there is no array {:?}; the arrays are {}", names[0], listing(&self.names)),
+            format!("pass {}=… to numpy.savez", names[0]),
+        );
+        self.find(names)?.ok_or(missing)
+    }
+}
+
+impl Array {
+    /// The number of entries that are still to be read.
+    pub fn left(&self) -> usize {
+        self.left
+    }
+
+    /// A fault of the array as a whole.
+    pub fn misshapen(&self, wanted: &str) -> Fault {
+        self.place.fault(
+            format!("the array {:?} has the shape {:?}", self.name, self.shape),
+            format!("give it the shape {wanted}"),
+        )
+    }
+
+    /// Whether the entries are single-precision floats.
+    pub fn is_single(&self) -> bool {
+        (self.kind, self.width) == (TypeChar::Float, 4)
+    }
+
+    /// Reads the next entries, in the order in which they are stored.
+    pub fn read(&mut self, entries: &mut [f64]) -> Result<(), Fault> {
+        self.buffer.resize(entries.len() * self.width, 0);
+        self.bytes.read_exact(&mut self.buffer).map_err(|error| unreadable(&self.place, error))?;
+        self.left = self.left.saturating_sub(entries.len());
+        if self.left == 0 && self.bytes.crc().sum() != self.checksum {
+            return Err(unreadable(&self.place, format!("the array {:?} fails its checksum", self.name)));
+        }
+        if self.is_big_endian {
+            self.buffer.chunks_mut(self.width).for_each(<[u8]>::reverse);
+        }
+        match (self.kind, self.width) {
+            (TypeChar::Float, 8) => entries
+                .iter_mut()
+                .zip(self.buffer.as_chunks().0)
+                .for_each(|(entry, bytes)| *entry = f64::from_le_bytes(*bytes)),
+            (TypeChar::Float, _) => entries
+                .iter_mut()
+                .zip(self.buffer.as_chunks().0)
+                .for_each(|(entry, bytes)| *entry = f32::from_le_bytes(*bytes).into()),
+            (kind, width) => entries.iter_mut().zip(self.buffer.chunks(width)).for_each(|(entry, bytes)| {
+                let sign = -i128::from(kind == TypeChar::Int && bytes[width - 1] >= 0x80);
+                *entry = bytes.iter().rev().fold(sign, |value, &byte| value << 8 | i128::from(byte)) as f64;
+            }),
+        }
+        Ok(())
+    }
+
+    /// Reads all entries, in the order in which they are stored.
+    pub fn read_all(&mut self) -> Result<Vec<f64>, Fault> {
+        if self.left > MOST_ENTRIES_IN_MEMORY {
+            return Err(self.place.fault(
+                format!("the array {:?} has over 2^28 entries, and would have to be held whole", self.name),
+                "save it in C order, or as a table",
+            ));
+        }
+        let mut entries = vec![0.0; self.left];
+        entries.chunks_mut(1 << 16).try_for_each(|part| self.read(part))?;
+        Ok(entries)
+    }
+
+    /// Where the entry with these `indices` is stored.
+    pub fn offset(&self, indices: &[usize]) -> usize {
+        let step = |offset, (index, length): (&usize, &usize)| offset * length + index;
+        let pairs = indices.iter().zip(&self.shape);
+        if self.is_column_major { pairs.rev().fold(0, step) } else { pairs.fold(0, step) }
+    }
+
+    /// An entry as a number of either kind. A float stands for its shortest decimal, as it would in a table.
+    pub fn number<N: Number>(&self, entry: f64) -> Result<N, NumberError> {
+        match N::from_stored(entry).filter(|_| entry.is_finite()) {
+            _ if self.is_single() => N::parse(&(entry as f32).to_string()),
+            stored => stored.map_or_else(|| N::parse(&entry.to_string()), Ok),
+        }
+    }
+}

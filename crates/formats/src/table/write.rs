@@ -1,0 +1,138 @@
+//! Writes a table as CSV, or as Parquet if the path ends so.
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use parquet::basic::{Compression, LogicalType, Repetition, Type as Physical};
+use parquet::data_type::{ByteArray, ByteArrayType, DoubleType};
+use parquet::file::properties::WriterProperties;
+use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::types::Type;
+use surestep_model::Fault;
+use surestep_numeric::{Number, exact_text};
+
+use super::cell::needs_guard;
+use crate::write_atomically;
+
+const ROWS_IN_A_GROUP: usize = 1 << 16;
+
+/// One cell to write. All cells of a column are of one kind.
+#[derive(Clone, Debug)]
+pub enum Cell {
+    /// A name or a word.
+    Text(String),
+    /// A double, if there is one.
+    Number(Option<f64>),
+    /// An exact number as text, if there is one.
+    Exact(Option<String>),
+}
+
+impl Cell {
+    /// A number of either kind.
+    pub fn of<N: Number>(number: Option<&N>) -> Self {
+        if N::EXACT {
+            Self::Exact(number.and_then(N::exact).as_ref().map(exact_text))
+        } else {
+            Self::Number(number.map(N::to_double))
+        }
+    }
+}
+
+impl From<&str> for Cell {
+    fn from(text: &str) -> Self {
+        Self::Text(text.to_owned())
+    }
+}
+
+impl From<f64> for Cell {
+    fn from(number: f64) -> Self {
+        Self::Number(Some(number))
+    }
+}
+
+/// Writes `rows` under `headers`, atomically.
+pub fn write_table(
+    path: &Path,
+    headers: &[impl AsRef<str>],
+    mut rows: impl Iterator<Item = Vec<Cell>>,
+) -> Result<(), Fault> {
+    let headers: Vec<&str> = headers.iter().map(AsRef::as_ref).collect();
+    let is_parquet = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("parquet"));
+    write_atomically(path, |file| {
+        if is_parquet {
+            write_parquet(file, &headers, &mut rows).map_err(io::Error::other)
+        } else {
+            write_csv(file, &headers, &mut rows)
+        }
+    })
+}
+
+fn write_csv(file: &mut dyn Write, headers: &[&str], rows: &mut dyn Iterator<Item = Vec<Cell>>) -> io::Result<()> {
+    let mut writer = csv::Writer::from_writer(file);
+    writer.write_record(headers)?;
+    for row in rows {
+        writer.write_record(row.into_iter().map(|cell| match cell {
+            Cell::Text(text) if needs_guard(&text) => format!("'{text}"),
+            Cell::Text(text) | Cell::Exact(Some(text)) => text,
+            Cell::Number(Some(number)) if number != 0.0 && !(1e-6..1e16).contains(&number.abs()) => {
+                format!("{number:e}")
+            }
+            Cell::Number(Some(number)) => (number + 0.0).to_string(),
+            Cell::Number(None) | Cell::Exact(None) => String::new(),
+        }))?;
+    }
+    writer.flush()
+}
+
+fn write_parquet(
+    file: &mut (dyn Write + Send),
+    headers: &[&str],
+    rows: &mut dyn Iterator<Item = Vec<Cell>>,
+) -> parquet::errors::Result<()> {
+    let mut group: Vec<Vec<Cell>> = rows.take(ROWS_IN_A_GROUP).collect();
+    let is_number: Vec<bool> = (0..headers.len())
+        .map(|column| group.first().is_some_and(|row| matches!(row[column], Cell::Number(_))))
+        .collect();
+    let field = |(header, &is_number): (&&str, &bool)| {
+        let (physical, logical) =
+            if is_number { (Physical::DOUBLE, None) } else { (Physical::BYTE_ARRAY, Some(LogicalType::String)) };
+        Type::primitive_type_builder(header, physical)
+            .with_logical_type(logical)
+            .with_repetition(Repetition::OPTIONAL)
+            .build()
+            .map(Arc::new)
+    };
+    let schema = Type::group_type_builder("table")
+        .with_fields(headers.iter().zip(&is_number).map(field).collect::<Result<_, _>>()?)
+        .build()?;
+    let mut writer = SerializedFileWriter::new(
+        file,
+        Arc::new(schema),
+        Arc::new(WriterProperties::builder().set_compression(Compression::SNAPPY).build()),
+    )?;
+    while !group.is_empty() {
+        let (mut columns, mut at) = (writer.next_row_group()?, 0);
+        while let Some(mut column) = columns.next_column()? {
+            let (mut levels, mut numbers, mut texts) = (Vec::new(), Vec::new(), Vec::new());
+            for cell in group.iter().map(|row| &row[at]) {
+                levels.push(i16::from(!matches!(cell, Cell::Number(None) | Cell::Exact(None))));
+                match cell {
+                    Cell::Number(number) => numbers.extend(number),
+                    Cell::Text(text) | Cell::Exact(Some(text)) => texts.push(ByteArray::from(text.as_str())),
+                    Cell::Exact(None) => {}
+                }
+            }
+            if is_number[at] {
+                column.typed::<DoubleType>().write_batch(&numbers, Some(&levels), None)?
+            } else {
+                column.typed::<ByteArrayType>().write_batch(&texts, Some(&levels), None)?
+            };
+            column.close()?;
+            at += 1;
+        }
+        columns.close()?;
+        group = rows.take(ROWS_IN_A_GROUP).collect();
+    }
+    writer.close().map(drop)
+}

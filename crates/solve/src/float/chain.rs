@@ -1,0 +1,251 @@
+//! The chain of one policy, packed for sweeps: its values and its visits.
+
+use rayon::prelude::*;
+use surestep_model::Mdp;
+use surestep_numeric::{Dense, Matrix, Sparse};
+
+use super::{CHUNK, LONG_HORIZON, horizon_from, largest, rounding};
+
+/// Sweeps in place that a direct solve is taken to be worth.
+pub const SWEEPS_BEFORE_DIRECT: usize = 1_500;
+
+/// Which iteration suits a process. It starts as `Fast`, and the first iteration that crawls changes it for good.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mixing {
+    /// Only the constant vector decays slowly, so simultaneous sweeps with that part corrected converge at once.
+    Fast,
+    /// Values travel along paths, so sweeps in place, in alternating directions, carry them furthest.
+    Slow,
+}
+
+/// γP for one policy. A state that is left out has no entries.
+#[derive(Default)]
+pub struct PolicyChain {
+    first: Vec<u32>,
+    next: Vec<u32>,
+    /// The entries off the diagonal.
+    weight: Vec<f64>,
+    /// The diagonal.
+    stay: Vec<f64>,
+    /// The sum of each row.
+    kept: Vec<f64>,
+    /// The most outcomes behind one row.
+    terms: usize,
+}
+
+/// Watches an error that should fall fast.
+struct Pace(Vec<f64>);
+
+impl Pace {
+    fn crawls(&mut self, error: f64) -> bool {
+        self.0.push(error);
+        self.0.len() > 4 && (error > 0.3 * self.0[self.0.len() - 5] || !error.is_finite())
+    }
+}
+
+impl PolicyChain {
+    /// Packs the policy that makes each of `choices(state)` with its probability.
+    pub fn fill<I: Iterator<Item = (usize, f64)>>(
+        &mut self,
+        mdp: &Mdp<f64>,
+        discount: f64,
+        choices: impl Fn(usize) -> I,
+    ) {
+        let Self { first, next, weight, stay, kept, terms } = self;
+        (first.clear(), next.clear(), weight.clear(), stay.clear(), kept.clear(), *terms = 0);
+        first.push(0);
+        for state in 0..mdp.size() {
+            let (mut own, mut sum, mut count) = (0.0, 0.0, 0);
+            for (choice, chance) in choices(state) {
+                let outcomes = mdp.outcomes(choice);
+                count += outcomes.len() + 2;
+                for (&to, probability) in mdp.successors()[outcomes.clone()].iter().zip(&mdp.probabilities()[outcomes])
+                {
+                    let share = discount * chance * probability;
+                    if to as usize == state {
+                        own += share;
+                    } else if (to as usize) < mdp.size() && share > 0.0 {
+                        next.push(to);
+                        weight.push(share);
+                        sum += share;
+                    }
+                }
+            }
+            first.push(next.len() as u32);
+            stay.push(own);
+            kept.push(own + sum);
+            *terms = count.max(*terms);
+        }
+    }
+
+    fn size(&self) -> usize {
+        self.stay.len()
+    }
+
+    #[inline]
+    fn row(&self, state: usize) -> impl Iterator<Item = (usize, f64)> {
+        let range = self.first[state] as usize..self.first[state + 1] as usize;
+        self.next[range.clone()].iter().zip(&self.weight[range]).map(|(&to, &weight)| (to as usize, weight))
+    }
+
+    #[inline]
+    fn onward(&self, state: usize, values: &[f64]) -> f64 {
+        self.row(state).fold(0.0, |sum, (to, weight)| sum + weight * values[to])
+    }
+
+    /// Writes b + γPv − v.
+    fn residuals(&self, amounts: &[f64], values: &[f64], residuals: &mut [f64]) {
+        residuals.par_chunks_mut(CHUNK).enumerate().for_each(|(chunk, residuals)| {
+            for (state, residual) in (chunk * CHUNK..).zip(residuals) {
+                *residual =
+                    amounts[state] + self.stay[state] * values[state] + self.onward(state, values) - values[state];
+            }
+        });
+    }
+
+    /// Bounds on the true residual in every state, rounding included.
+    pub fn residual_range(&self, amounts: &[f64], amount_size: f64, values: &[f64]) -> [f64; 2] {
+        let mut residuals = vec![0.0; self.size()];
+        self.residuals(amounts, values, &mut residuals);
+        let error = rounding(self.terms, amount_size, values) + 0.0 * largest(&residuals);
+        [residuals.iter().copied().fold(0.0, f64::min) - error, residuals.iter().copied().fold(0.0, f64::max) + error]
+    }
+
+    /// A bound on the expected discounted steps from any state, which is at most `discounted`.
+    pub fn horizon(&self, discounted: f64, mixing: &mut Mixing) -> f64 {
+        if discounted <= LONG_HORIZON {
+            return discounted;
+        }
+        let (ones, mut steps) = (vec![1.0; self.size()], vec![0.0; self.size()]);
+        self.solve_values(&ones, &mut steps, 1e-2, usize::MAX, mixing);
+        horizon_from(&steps, self.residual_range(&ones, 1.0, &steps)[1]).min(discounted)
+    }
+
+    /// Moves `values` towards the solution of v = b + γPv, until the residual is about `accuracy` or at rounding level.
+    /// With a budget of `sweeps` it may stop early.
+    pub fn solve_values(&self, amounts: &[f64], values: &mut [f64], accuracy: f64, sweeps: usize, mixing: &mut Mixing) {
+        let (size, amount_size) = (self.size(), largest(amounts));
+        let target = |values: &[f64]| accuracy.max(2.0 * f64::EPSILON * (amount_size + largest(values)));
+        if *mixing == Mixing::Fast {
+            let (mut trial, mut residuals, mut pace) = (values[..size].to_vec(), vec![0.0; size], Pace(Vec::new()));
+            // A state that keeps nothing is exact after one sweep, and takes no part in the correction.
+            let leak = |state: usize| if self.kept[state] > 0.0 { 1.0 - self.kept[state] } else { 0.0 };
+            let total_leak = (0..size).map(leak).sum::<f64>().max(f64::MIN_POSITIVE);
+            loop {
+                self.residuals(amounts, &trial, &mut residuals);
+                // Adding this constant to all values makes the residuals add up to zero.
+                let shift = residuals
+                    .iter()
+                    .zip(&self.kept)
+                    .map(|(residual, &kept)| if kept > 0.0 { *residual } else { 0.0 })
+                    .sum::<f64>()
+                    / total_leak;
+                let mut error = 0.0f64;
+                for (state, (value, residual)) in trial.iter_mut().zip(&residuals).enumerate() {
+                    *value += residual + shift * self.kept[state];
+                    error = error.max((residual - shift * leak(state)).abs());
+                }
+                let (crawls, target) = (pace.crawls(error + 0.0 * shift), target(&trial));
+                if error <= target || (crawls && error <= 8.0 * target) {
+                    return values[..size].copy_from_slice(&trial);
+                } else if crawls {
+                    *mixing = Mixing::Slow;
+                    break;
+                }
+            }
+        }
+        let scales: Vec<f64> = self.stay.iter().map(|stay| (1.0 - stay).recip()).collect();
+        for sweep in 0..sweeps.min(SWEEPS_BEFORE_DIRECT) {
+            let mut change = 0.0f64;
+            let update = |state: usize| {
+                let value = (amounts[state] + self.onward(state, values)) * scales[state];
+                let step = (std::mem::replace(&mut values[state], value) - value).abs();
+                change = if step > change { step } else { change };
+            };
+            if sweep % 2 == 0 {
+                (0..size).rev().for_each(update)
+            } else {
+                (0..size).for_each(update)
+            }
+            if change <= accuracy || (sweep % 8 == 7 && change <= target(values)) {
+                return;
+            }
+        }
+        if sweeps >= SWEEPS_BEFORE_DIRECT
+            && let Ok(solution) = Matrix::vector(amounts.to_vec()).divided_by(&self.system())
+        {
+            values[..size].copy_from_slice(solution.entries());
+        }
+    }
+
+    /// I − γP.
+    fn system(&self) -> Sparse<f64> {
+        Sparse::from_rows((0..self.size()).map(|state| {
+            self.row(state).map(|(to, weight)| (to, -weight)).chain([(state, 1.0 - self.stay[state])]).collect()
+        }))
+    }
+
+    /// The discounted visits from `start`, with about `accuracy` of the start's mass unaccounted for.
+    /// A state that cannot be visited has exactly 0.
+    pub fn visits(&self, start: &[f64], accuracy: f64, mixing: &mut Mixing) -> Vec<f64> {
+        let (size, accuracy) = (self.size(), accuracy.max(f64::EPSILON));
+        if *mixing == Mixing::Fast {
+            let (mut visits, mut inflow, mut pace) = (start.to_vec(), vec![0.0; size], Pace(Vec::new()));
+            for sweep in 0.. {
+                // Whatever starts must leave, by the discount or by an ending.
+                let outflow: f64 = visits.iter().zip(&self.kept).map(|(visits, kept)| visits * (1.0 - kept)).sum();
+                let scale = if outflow > 1e-9 { outflow.recip() } else { 1.0 };
+                inflow.copy_from_slice(start);
+                for (state, visits) in visits.iter_mut().enumerate().filter(|(_, visits)| **visits > 0.0) {
+                    *visits *= scale;
+                    inflow[state] += self.stay[state] * *visits;
+                    self.row(state).for_each(|(to, weight)| inflow[to] += weight * *visits);
+                }
+                let (error, total) = visits
+                    .iter()
+                    .zip(&inflow)
+                    .fold((0.0, 0.0), |(error, total), (old, new)| (error + (old - new).abs(), total + new));
+                std::mem::swap(&mut visits, &mut inflow);
+                if error <= accuracy.max(16.0 * f64::EPSILON * total) {
+                    return visits;
+                }
+                // The mass first has to spread from the start.
+                if sweep > 8 && pace.crawls(error) {
+                    break;
+                }
+            }
+            *mixing = Mixing::Slow;
+        }
+        let (mut visits, mut waiting, negligible) = (vec![0.0; size], start.to_vec(), accuracy / size as f64);
+        for sweep in 0..SWEEPS_BEFORE_DIRECT {
+            let mut moved = 0.0;
+            let push = |state: usize| {
+                if waiting[state] > negligible {
+                    let mass = std::mem::take(&mut waiting[state]);
+                    let stays = mass / (1.0 - self.stay[state]);
+                    (visits[state], moved) = (visits[state] + stays, moved + mass);
+                    self.row(state).for_each(|(to, weight)| waiting[to] += weight * stays);
+                }
+            };
+            if sweep % 2 == 0 {
+                (0..size).for_each(push)
+            } else {
+                (0..size).rev().for_each(push)
+            }
+            if moved <= accuracy {
+                return visits.iter().zip(waiting).map(|(visits, waiting)| visits + waiting).collect();
+            }
+        }
+        let system = self.system();
+        let can_visit = system.reachable(surestep_model::support(start));
+        let solved = Matrix::vector(start.to_vec()).divided_by(&system.transposed());
+        solved.map_or(visits, |solved| {
+            solved
+                .entries()
+                .iter()
+                .zip(can_visit)
+                .map(|(visits, can)| if can { visits.max(0.0) } else { 0.0 })
+                .collect()
+        })
+    }
+}

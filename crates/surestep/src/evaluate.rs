@@ -1,0 +1,187 @@
+//! `evaluate`: a policy's return and costs.
+
+use std::path::Path;
+
+use serde_json::Value;
+use surestep_formats::{Cell, write_table};
+use surestep_model::certificate::{self, Prover};
+use surestep_model::{Faults, Policy, Problem};
+use surestep_numeric::{Number, Rational, exact_text, short};
+use surestep_report::Summary;
+use surestep_solve::evaluation::{self, Evaluation, Total};
+use surestep_solve::proposal::Verdict;
+use surestep_verify::format::Certificate;
+
+use crate::json::{Object, number};
+use crate::{Answer, Status, words};
+
+/// A policy's figures on a problem.
+#[derive(Clone, Debug)]
+pub struct Evaluated<N> {
+    /// The problem.
+    pub problem: Problem<N>,
+    /// The policy.
+    pub policy: Policy<N>,
+    /// Its return and costs.
+    pub evaluation: Evaluation,
+    /// The proof of exact figures.
+    pub certificate: Option<Certificate>,
+}
+
+/// Evaluates `policy` in doubles, with bounds that include rounding.
+pub fn evaluate(problem: Problem<f64>, policy: Policy<f64>) -> Result<Evaluated<f64>, Faults> {
+    evaluation::require_defined(&problem, &policy)?;
+    Ok(Evaluated { evaluation: evaluation::bounded(&problem, &policy), problem, policy, certificate: None })
+}
+
+/// Evaluates `policy` in fractions. Past the size for exact work it gives bounds, and is undecided.
+pub fn evaluate_exactly(
+    mut problem: Problem<Rational>,
+    policy: Policy<Rational>,
+) -> Result<Evaluated<Rational>, Faults> {
+    evaluation::require_defined(&problem, &policy)?;
+    let stated = certificate::problem(&problem);
+    let mut prover = Prover::new(&stated);
+    let proved = evaluation::proved(&problem, &policy, &mut prover);
+    let claims = prover.into_claims();
+    let certificate = proved.is_some().then(|| Certificate::new(stated, claims));
+    problem.notes.extend(proved.is_none().then(|| words::PAST_EXACT_WORK.to_owned()));
+    let evaluation = proved.unwrap_or_else(|| evaluation::bounded(&problem.to_doubles(), &policy.to_doubles()));
+    Ok(Evaluated { problem, policy, evaluation, certificate })
+}
+
+impl<N: Number> Evaluated<N> {
+    /// Writes a row for each state and action: its probability, its occupancy, and each signal's value and advantage.
+    pub fn write_values(&self, path: &Path) -> Result<(), Faults> {
+        let (mdp, discount) = (&self.problem.mdp, self.problem.gamma());
+        let found = evaluation::breakdown(&self.problem, &self.policy)
+            .map_err(|error| self.problem.place.fault(error, "leave out --exact, or lower the discount"))?;
+        let prefixes = [String::new()].into_iter().chain(mdp.costs().iter().map(|cost| format!("{cost}_")));
+        let figures = prefixes.flat_map(|prefix| [format!("{prefix}value"), format!("{prefix}advantage")]);
+        let headers: Vec<String> =
+            ["state", "action", "probability", "occupancy"].map(str::to_owned).into_iter().chain(figures).collect();
+        let row = |(state, choice): (usize, usize)| {
+            let chance = &self.policy.0[choice];
+            let mut row = vec![
+                mdp.states().get(state).into(),
+                mdp.action_name(choice).into(),
+                Cell::of(Some(chance)),
+                Cell::of(Some(&(found.visits[state].clone() * chance))),
+            ];
+            let leads_to_values =
+                mdp.outcomes(choice).filter_map(|outcome| mdp.next(outcome)).all(|next| found.is_defined[next]);
+            for (signal, values) in mdp.signals().zip(&found.values) {
+                let value = found.is_defined[state].then_some(&values[state]);
+                let advantage = value
+                    .filter(|_| leads_to_values)
+                    .map(|value| mdp.action_value(choice, signal, &discount, values) - value);
+                row.extend([Cell::of(value), Cell::of(advantage.as_ref())]);
+            }
+            row
+        };
+        Ok(write_table(
+            path,
+            &headers,
+            mdp.acting_states().flat_map(|state| mdp.choices(state).map(move |choice| (state, choice))).map(row),
+        )?)
+    }
+}
+
+pub(crate) fn bounds_json(bounds: [f64; 2]) -> Value {
+    bounds.map(number).to_vec().into()
+}
+
+/// Adds the keys of a policy's figures, and of the limits on them.
+pub(crate) fn with_figures<N: Number>(object: Object, problem: &Problem<N>, evaluation: &Evaluation) -> Object {
+    let costs = || problem.mdp.costs().iter().zip(&evaluation.costs);
+    object
+        .figure("return", &evaluation.reward.figure)
+        .figures_by_name("costs", costs().map(|(name, cost)| (name, cost.figure.clone())))
+        .with("cost_bounds", costs().map(|(name, cost)| (name, bounds_json(cost.bounds))).collect::<Value>())
+}
+
+/// The keys that say which problem a result is about.
+pub(crate) fn with_problem<N: Number>(object: Object, problem: &Problem<N>) -> Object {
+    let limits =
+        problem.limits.iter().map(|limit| (problem.mdp.costs().get(limit.cost), number(limit.value.to_double())));
+    object
+        .with("limits", limits.collect::<Value>())
+        .with("problem", &*problem.place.source)
+        .with("notes", problem.notes.clone())
+}
+
+/// The name, value, error and limit of the return and of each cost.
+pub(crate) fn figure_rows<N: Number>(problem: &Problem<N>, evaluation: &Evaluation) -> Vec<[String; 4]> {
+    let row = |name: &str, total: &Total, limit: Option<&Rational>| {
+        let [lower, upper] = total.bounds;
+        let error = if total.figure.exact.is_some() || lower == upper {
+            "exact".to_owned()
+        } else {
+            format!("± {:.0e}", 1.5 * (upper - total.figure.value).max(total.figure.value - lower))
+        };
+        let fraction = total
+            .figure
+            .exact
+            .as_ref()
+            .map(exact_text)
+            .filter(|text| text.contains('/') && text.len() <= 40)
+            .map_or(String::new(), |text| format!(" = {text}"));
+        [
+            name.to_owned(),
+            words::precise(total.figure.value) + &fraction,
+            error,
+            limit.map_or(String::new(), |limit| short(limit.to_double())),
+        ]
+    };
+    let limit = |cost| problem.limits.iter().find(|limit| limit.cost == cost).map(|limit| &limit.value);
+    let costs = problem
+        .mdp
+        .costs()
+        .iter()
+        .zip(&evaluation.costs)
+        .enumerate()
+        .map(|(cost, (name, total))| row(name, total, limit(cost)));
+    [row("return", &evaluation.reward, None)].into_iter().chain(costs).collect()
+}
+
+impl<N: Number> Answer for Evaluated<N> {
+    fn json(&self) -> Value {
+        let verdict = (!self.problem.limits.is_empty()).then(|| self.evaluation.verdict(&self.problem).label());
+        let head = Object::default().with("verdict", verdict).with("evidence", self.evaluation.evidence.label());
+        with_problem(
+            with_figures(head, &self.problem, &self.evaluation)
+                .with("return_bounds", bounds_json(self.evaluation.reward.bounds)),
+            &self.problem,
+        )
+        .into()
+    }
+
+    fn summary(&self) -> Summary {
+        let mut summary = Summary::new(words::title(&self.problem));
+        let (verdict, status) = match self.evaluation.verdict(&self.problem) {
+            _ if self.problem.limits.is_empty() => (
+                format!("The policy's return is {}", words::precise(self.evaluation.reward.figure.value)),
+                Status::Done,
+            ),
+            Verdict::Feasible => ("The policy is feasible".to_owned(), Status::Done),
+            Verdict::Infeasible => ("The policy is infeasible".to_owned(), Status::Unsound),
+            Verdict::Undecided => {
+                ("The policy is too close to a limit to call; --exact settles it".to_owned(), Status::Undecided)
+            }
+        };
+        summary.verdict(verdict, self.evaluation.evidence.label(), status.tone());
+        summary.table(["", "Value", "Error", "Limit"], figure_rows(&self.problem, &self.evaluation));
+        self.problem.notes.iter().for_each(|note| summary.text(note));
+        summary
+    }
+
+    fn status(&self) -> Status {
+        match self.evaluation.verdict(&self.problem) {
+            _ if N::EXACT && self.certificate.is_none() => Status::Undecided,
+            _ if !self.evaluation.reward.bounds[0].is_finite() => Status::Undecided,
+            Verdict::Undecided => Status::Undecided,
+            Verdict::Infeasible => Status::Unsound,
+            Verdict::Feasible => Status::Done,
+        }
+    }
+}

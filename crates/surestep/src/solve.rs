@@ -1,0 +1,236 @@
+//! `solve`: the best policy within the limits.
+
+use std::time::Instant;
+
+use clap::Args;
+use serde_json::Value;
+use surestep_formats::find_cost;
+use surestep_model::certificate::{self, Prover};
+use surestep_model::{Faults, Limit, Place, Problem};
+use surestep_numeric::{Figure, Number, Rational, exact_text, short};
+use surestep_report::Summary;
+use surestep_solve::optimum::{self, Conflict, Finding, FrontierPoint, Solution, Solver};
+use surestep_verify::format::Certificate;
+
+use crate::evaluate::{bounds_json, figure_rows, with_figures, with_problem};
+use crate::json::Object;
+use crate::options::{defaults, positive, require};
+use crate::{Answer, Status, words};
+
+const MOST_LIMITS: usize = 8;
+
+/// The options of [`solve`].
+#[derive(Args, Clone, Debug)]
+pub struct SolveOptions {
+    /// How far the return may be from the optimum
+    #[arg(long, default_value = "1e-6", value_parser = positive, allow_hyphen_values = true)]
+    pub tolerance: Rational,
+    /// Also give the best return at a range of limits on this cost, which need not be named if there is only one
+    #[arg(long, value_name = "COST", num_args = 0..=1, require_equals = true)]
+    pub frontier: Option<Option<String>>,
+    /// The number of limits on the frontier
+    #[arg(long, value_name = "N", default_value = "11")]
+    pub points: usize,
+}
+
+impl Default for SolveOptions {
+    fn default() -> Self {
+        defaults()
+    }
+}
+
+/// The answer to a constrained problem.
+#[derive(Clone, Debug)]
+pub struct Solved<N> {
+    /// The problem.
+    pub problem: Problem<N>,
+    /// What was found.
+    pub solution: Solution<N>,
+    /// The name of a cost, and the best return at a range of limits on it.
+    pub frontier: Option<(String, Vec<FrontierPoint>)>,
+    /// The proof of an exact answer.
+    pub certificate: Option<Certificate>,
+    /// The time taken, without reading.
+    pub seconds: f64,
+}
+
+type Frontier = Option<(String, Vec<FrontierPoint>)>;
+
+/// Solves in doubles, and hands the solver on to `refine`.
+fn run<T>(
+    problem: &Problem<f64>,
+    options: &SolveOptions,
+    refine: impl FnOnce(Solution<f64>, &mut Solver<'_>) -> T,
+) -> Result<(T, Frontier), Faults> {
+    require(options.tolerance > Rational::ZERO, "--tolerance", "give a number above 0")?;
+    require((2..=10_000).contains(&options.points), "--points", "give from 2 to 10,000 points")?;
+    if problem.limits.len() > MOST_LIMITS {
+        return Err(problem
+            .place
+            .fault(format!("there are more than {MOST_LIMITS} limits"), "drop the limits that cannot bind")
+            .into());
+    }
+    let (costs, place) = (problem.mdp.costs(), Place::of("--frontier"));
+    let swept = options.frontier.as_ref().map(|name| match (name, problem.limits.as_slice()) {
+        (Some(name), _) => find_cost(name, costs, &place),
+        (None, [only]) => Ok(only.cost),
+        (None, _) if costs.count() == 1 => Ok(0),
+        _ => Err(place.fault(
+            format!("the problem has {}", words::counted(costs.count() as u64, "cost")),
+            "give it one, or name one with --frontier=COST",
+        )),
+    });
+    let (swept, active) = (swept.transpose()?, problem.states_to_optimize()?);
+    let mut solver = Solver::new(problem, &active, options.tolerance.to_double());
+    let solution = solver.solve(&problem.limits);
+    let refined = refine(solution, &mut solver);
+    let frontier = swept.map(|cost| {
+        let others: Vec<Limit> = problem.limits.iter().filter(|limit| limit.cost != cost).cloned().collect();
+        (costs.get(cost).to_owned(), solver.frontier(cost, &others, options.points))
+    });
+    Ok((refined, frontier))
+}
+
+/// Solves `problem` in doubles, with bounds that include rounding.
+pub fn solve(problem: Problem<f64>, options: &SolveOptions) -> Result<Solved<f64>, Faults> {
+    let began = Instant::now();
+    let (solution, frontier) = run(&problem, options, |solution, _| solution)?;
+    Ok(Solved { problem, solution, frontier, certificate: None, seconds: began.elapsed().as_secs_f64() })
+}
+
+/// Solves `problem` in fractions. Past the size for exact work it gives bounds, and is undecided.
+pub fn solve_exactly(mut problem: Problem<Rational>, options: &SolveOptions) -> Result<Solved<Rational>, Faults> {
+    let (began, stated) = (Instant::now(), certificate::problem(&problem));
+    let mut prover = Prover::new(&stated);
+    let (solution, frontier) = run(&problem.to_doubles(), options, |rough, solver| {
+        let bounds_alone = Solution {
+            finding: Finding::Undecided(None),
+            evidence: rough.evidence,
+            return_bounds: rough.return_bounds,
+        };
+        optimum::prove(&problem, solver, &mut prover).unwrap_or(bounds_alone)
+    })?;
+    let claims = prover.into_claims();
+    problem.notes.extend(claims.is_empty().then(|| words::PAST_EXACT_WORK.to_owned()));
+    let certificate = (!claims.is_empty()).then(|| Certificate::new(stated, claims));
+    Ok(Solved { problem, solution, frontier, certificate, seconds: began.elapsed().as_secs_f64() })
+}
+
+impl<N: Number> Solved<N> {
+    fn by_limit(&self, figures: impl IntoIterator<Item = Figure>) -> impl Iterator<Item = (&str, Figure)> {
+        self.problem.limits.iter().map(|limit| self.problem.mdp.costs().get(limit.cost)).zip(figures)
+    }
+
+    fn describe_conflict(&self, conflict: &Conflict, summary: &mut Summary) {
+        let limits = &self.problem.limits;
+        let rows = self.by_limit(conflict.least_costs.iter().map(|least| least.figure.clone())).zip(limits);
+        summary.table(
+            ["Cost", "Limit", "Least on its own"],
+            rows.map(|((name, least), limit)| [name.to_owned(), exact_text(&limit.value), words::precise(least.value)]),
+        );
+        if limits.len() > 1 {
+            let terms: Vec<String> = self
+                .by_limit(conflict.weights.clone())
+                .filter(|(_, weight)| weight.value > 0.0)
+                .map(|(name, weight)| format!("{} × {name}", short(weight.value)))
+                .collect();
+            let allowed: f64 =
+                conflict.weights.iter().zip(limits).map(|(weight, limit)| weight.value * limit.value.to_double()).sum();
+            summary.text(format!(
+                "Under every policy, {} is at least {}, and the limits allow only {}.",
+                terms.join(" + "),
+                words::precise(conflict.least_weighted_cost.value),
+                words::precise(allowed)
+            ));
+        }
+    }
+}
+
+impl<N: Number> Answer for Solved<N> {
+    fn json(&self) -> Value {
+        let mut object =
+            Object::default().with("verdict", self.solution.verdict()).with("evidence", self.solution.evidence.label());
+        if let Some(feasible) = self.solution.feasible() {
+            object = with_figures(object, &self.problem, &feasible.evaluation)
+                .figures_by_name("multipliers", self.by_limit(feasible.multipliers.clone()));
+        }
+        object = match &self.solution.finding {
+            Finding::Infeasible(conflict) => object
+                .figures_by_name(
+                    "least_costs",
+                    self.by_limit(conflict.least_costs.iter().map(|least| least.figure.clone())),
+                )
+                .figures_by_name("conflict_weights", self.by_limit(conflict.weights.clone()))
+                .figure("least_weighted_cost", &conflict.least_weighted_cost),
+            _ => object.with("return_bounds", bounds_json(self.solution.return_bounds)),
+        };
+        let point = |point: &FrontierPoint| {
+            Object::default()
+                .number("limit", point.limit.to_double())
+                .with("verdict", point.verdict)
+                .number("return", point.best)
+                .number("multiplier", point.multiplier)
+        };
+        let (cost, points) = self
+            .frontier
+            .as_ref()
+            .map(|(cost, points)| (cost.as_str(), points.iter().map(point).collect::<Value>()))
+            .unzip();
+        with_problem(object.with("frontier_cost", cost).with("frontier", points), &self.problem).into()
+    }
+
+    fn summary(&self) -> Summary {
+        let (mut summary, [lower, upper]) = (Summary::new(words::title(&self.problem)), self.solution.return_bounds);
+        let verdict = match &self.solution.finding {
+            Finding::Optimal(best) => {
+                format!("Optimal: the best return is {}", words::precise(best.evaluation.reward.figure.value))
+            }
+            Finding::Infeasible(_) => "Infeasible: no policy keeps the limits".to_owned(),
+            Finding::Undecided(_) => "Undecided: the bounds do not meet".to_owned(),
+        };
+        summary.verdict(verdict, self.solution.evidence.label(), self.status().tone());
+        if let Some(feasible) = self.solution.feasible() {
+            let multiplier = |name: &str| {
+                self.by_limit(feasible.multipliers.clone())
+                    .find(|(cost, _)| *cost == name)
+                    .map_or(String::new(), |(_, multiplier)| short(multiplier.value))
+            };
+            let rows = figure_rows(&self.problem, &feasible.evaluation)
+                .into_iter()
+                .map(|[name, value, error, limit]| [name.clone(), value, error, limit, multiplier(&name)]);
+            summary.table(["", "Value", "Error", "Limit", "Return per unit of limit"], rows);
+        }
+        match &self.solution.finding {
+            Finding::Optimal(_) if N::EXACT => {}
+            Finding::Optimal(_) => summary.text(format!("No feasible policy returns over {:.0e} more than this one, rounding included.", 1.5 * (upper - lower))),
+            Finding::Infeasible(conflict) => self.describe_conflict(conflict, &mut summary),
+            Finding::Undecided(_) if N::EXACT => summary.text(format!("The optimum is between {lower} and {upper}.")),
+            Finding::Undecided(Some(_)) => summary.text(format!("The optimum is between {lower} and {upper}. Rounding allows no closer bounds; raise --tolerance, or pass --exact.")),
+            Finding::Undecided(None) => summary.text(format!("The optimum is at most {upper}, but a limit is too close to the least possible cost to tell whether any policy keeps it. Loosen it a little, or pass --exact.")),
+        }
+        if let Some((cost, points)) = &self.frontier {
+            let row = |point: &FrontierPoint| {
+                [
+                    exact_text(&point.limit),
+                    point.best.map_or(point.verdict.to_owned(), words::precise),
+                    point.multiplier.map_or(String::new(), short),
+                ]
+            };
+            summary.text("The frontier, in floating point:");
+            summary.table(
+                [&format!("Limit on {cost}"), "Best return", "Return per unit of limit"],
+                points.iter().map(row),
+            );
+        }
+        self.problem.notes.iter().for_each(|note| summary.text(note));
+        summary
+    }
+
+    fn status(&self) -> Status {
+        match self.solution.finding {
+            Finding::Optimal(_) => Status::Done,
+            Finding::Infeasible(_) => Status::Refused,
+            Finding::Undecided(_) => Status::Undecided,
+        }
+    }
+}
