@@ -55,10 +55,14 @@ def with_a_limit(folder: Path) -> Iterator[Row]:
         model.write_drn(folder / "model.drn")
         limit, loaded = halfway_limit(path), stormpy.build_model_from_drn(folder / "model.drn")
         truth = ours(path, "--limit", limit, "--tolerance", 1e-8, repeats=1).result["return"]
-        value, seconds = storm(loaded, f'multi(R{{"reward"}}max=? [C], R{{"cost_0"}}<={limit} [C])')
+        environment = stormpy.Environment()
+        environment.modelchecker().multi().precision = stormpy.Rational(TOLERANCE)
+        value, seconds = storm(loaded, f'multi(R{{"reward"}}max=? [C], R{{"cost_0"}}<={limit} [C])', environment)
         # Storm's own export, with its ten digits, must give the same optimum.
         stormpy.io.export_to_drn(loaded, folder / "exported.drn")
-        again = surestep("solve", folder / "exported.drn", "--discount", 1, "--cost", "cost_0", "--limit", limit, repeats=1)
+        again = surestep(
+            "solve", folder / "exported.drn", "--discount", 1, "--cost", "cost_0", "--limit", limit, repeats=1
+        )
         assert abs(again.result["return"] - truth) < 1e-5
         yield row(f"{case}, one limit", ours(path, "--limit", limit), truth, "Storm", value, seconds)
 

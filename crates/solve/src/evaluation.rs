@@ -104,11 +104,19 @@ pub(crate) fn bounded_from(
     chain.fill(mdp, problem.gamma(), choices);
     let horizon = chain.horizon(discounted_horizon(&problem.discount), mixing);
     let mut totals = mdp.signals().map(|signal| {
-        let in_state = |state, of: fn(f64) -> f64| {
-            choices(state).map(|(choice, chance)| chance * mean(mdp, signal, choice, of)).sum::<f64>()
+        let mut size = 0.0f64;
+        let in_state = |state| {
+            let add = |[sum, sizes]: [f64; 2], (choice, chance): (usize, f64)| {
+                [
+                    sum + chance * mean(mdp, signal, choice, |amount| amount),
+                    sizes + chance * mean(mdp, signal, choice, f64::abs),
+                ]
+            };
+            let [sum, sizes] = choices(state).fold([0.0; 2], add);
+            size = size.max(sizes);
+            sum
         };
-        let amounts: Vec<f64> = (0..mdp.size()).map(|state| in_state(state, |amount| amount)).collect();
-        let size = (0..mdp.size()).map(|state| in_state(state, f64::abs)).fold(0.0, f64::max);
+        let amounts: Vec<f64> = (0..mdp.size()).map(in_state).collect();
         let guess = guess.filter(|_| signal == Signal::Reward);
         let mut values: Vec<f64> =
             (0..mdp.size()).map(|state| guess.filter(|_| kept[state]).map_or(0.0, |guess| guess[state])).collect();

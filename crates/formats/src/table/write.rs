@@ -12,7 +12,7 @@ use parquet::schema::types::Type;
 use surestep_model::Fault;
 use surestep_numeric::{Number, exact_text};
 
-use super::cell::needs_guard;
+use super::cell::{name, needs_guard};
 use crate::write_atomically;
 
 const ROWS_IN_A_GROUP: usize = 1 << 16;
@@ -119,6 +119,7 @@ fn write_parquet(
                 levels.push(i16::from(!matches!(cell, Cell::Number(None) | Cell::Exact(None))));
                 match cell {
                     Cell::Number(number) => numbers.extend(number),
+                    Cell::Text(text) if name(text) != text => texts.push(ByteArray::from(format!("'{text}").as_str())),
                     Cell::Text(text) | Cell::Exact(Some(text)) => texts.push(ByteArray::from(text.as_str())),
                     Cell::Exact(None) => {}
                 }

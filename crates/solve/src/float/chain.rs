@@ -51,31 +51,50 @@ impl PolicyChain {
         discount: f64,
         choices: impl Fn(usize) -> I,
     ) {
-        let Self { first, next, weight, stay, kept, terms } = self;
-        (first.clear(), next.clear(), weight.clear(), stay.clear(), kept.clear(), *terms = 0);
-        first.push(0);
+        self.first.clear();
+        self.first.push(0);
+        self.terms = 0;
         for state in 0..mdp.size() {
-            let (mut own, mut sum, mut count) = (0.0, 0.0, 0);
-            for (choice, chance) in choices(state) {
-                let outcomes = mdp.outcomes(choice);
-                count += outcomes.len() + 2;
-                for (&to, probability) in mdp.successors()[outcomes.clone()].iter().zip(&mdp.probabilities()[outcomes])
-                {
-                    let share = discount * chance * probability;
-                    if to as usize == state {
-                        own += share;
-                    } else if (to as usize) < mdp.size() && share > 0.0 {
-                        next.push(to);
-                        weight.push(share);
-                        sum += share;
-                    }
-                }
-            }
-            first.push(next.len() as u32);
-            stay.push(own);
-            kept.push(own + sum);
-            *terms = count.max(*terms);
+            let (outcomes, count) = choices(state)
+                .fold((0, 0), |(outcomes, count), (choice, _)| (outcomes + mdp.outcomes(choice).len(), count + 1));
+            self.first.push(self.first[state] + outcomes as u32);
+            self.terms = self.terms.max(outcomes + 2 * count);
         }
+        self.next.resize(self.first[mdp.size()] as usize, 0);
+        self.weight.resize(self.next.len(), 0.0);
+        self.stay.resize(mdp.size(), 0.0);
+        self.kept.resize(mdp.size(), 0.0);
+        (0..mdp.size()).for_each(|state| self.write_row(mdp, discount, state, choices(state)));
+    }
+
+    /// Makes `state` take `choice` instead, if its outcomes fit the row.
+    pub fn replace(&mut self, mdp: &Mdp<f64>, discount: f64, state: usize, choice: usize) -> bool {
+        let fits = (self.first[state + 1] - self.first[state]) as usize == mdp.outcomes(choice).len();
+        if fits {
+            self.write_row(mdp, discount, state, std::iter::once((choice, 1.0)));
+        }
+        fits
+    }
+
+    /// A self-loop or an ending keeps its slot, with weight 0.
+    #[inline]
+    fn write_row(&mut self, mdp: &Mdp<f64>, discount: f64, state: usize, choices: impl Iterator<Item = (usize, f64)>) {
+        let (mut slot, mut own, mut sum, size) = (self.first[state] as usize, 0.0, 0.0, mdp.size());
+        for (choice, chance) in choices {
+            let outcomes = mdp.outcomes(choice);
+            let slots = self.next[slot..].iter_mut().zip(&mut self.weight[slot..]);
+            slot += outcomes.len();
+            for ((next, weight), (&to, probability)) in
+                slots.zip(mdp.successors()[outcomes.clone()].iter().zip(&mdp.probabilities()[outcomes]))
+            {
+                let share = discount * chance * probability;
+                (*next, *weight) =
+                    if to as usize == state || to as usize == size { (state as u32, 0.0) } else { (to, share) };
+                own += if to as usize == state { share } else { 0.0 };
+                sum += *weight;
+            }
+        }
+        (self.stay[state], self.kept[state]) = (own, own + sum);
     }
 
     fn size(&self) -> usize {
@@ -122,7 +141,7 @@ impl PolicyChain {
     }
 
     /// Moves `values` towards the solution of v = b + γPv, until the residual is about `accuracy` or at rounding level.
-    /// With a budget of `sweeps` it may stop early.
+    /// With a budget of `sweeps` it may stop early, as it does once the residual has fallen a hundredfold.
     pub fn solve_values(&self, amounts: &[f64], values: &mut [f64], accuracy: f64, sweeps: usize, mixing: &mut Mixing) {
         let (size, amount_size) = (self.size(), largest(amounts));
         let target = |values: &[f64]| accuracy.max(2.0 * f64::EPSILON * (amount_size + largest(values)));
@@ -145,7 +164,8 @@ impl PolicyChain {
                     *value += residual + shift * self.kept[state];
                     error = error.max((residual - shift * leak(state)).abs());
                 }
-                let (crawls, target) = (pace.crawls(error + 0.0 * shift), target(&trial));
+                let crawls = pace.crawls(error + 0.0 * shift);
+                let target = target(&trial).max(if sweeps < SWEEPS_BEFORE_DIRECT { 0.01 * pace.0[0] } else { 0.0 });
                 if error <= target || (crawls && error <= 8.0 * target) {
                     return values[..size].copy_from_slice(&trial);
                 } else if crawls {
@@ -186,11 +206,12 @@ impl PolicyChain {
     }
 
     /// The discounted visits from `start`, with about `accuracy` of the start's mass unaccounted for.
-    /// A state that cannot be visited has exactly 0.
-    pub fn visits(&self, start: &[f64], accuracy: f64, mixing: &mut Mixing) -> Vec<f64> {
+    /// Without a `guess`, a state that cannot be visited has exactly 0.
+    pub fn visits(&self, start: &[f64], guess: Option<Vec<f64>>, accuracy: f64, mixing: &mut Mixing) -> Vec<f64> {
         let (size, accuracy) = (self.size(), accuracy.max(f64::EPSILON));
         if *mixing == Mixing::Fast {
-            let (mut visits, mut inflow, mut pace) = (start.to_vec(), vec![0.0; size], Pace(Vec::new()));
+            let (mut visits, mut inflow, mut pace) =
+                (guess.unwrap_or_else(|| start.to_vec()), vec![0.0; size], Pace(Vec::new()));
             for sweep in 0.. {
                 // Whatever starts must leave, by the discount or by an ending.
                 let outflow: f64 = visits.iter().zip(&self.kept).map(|(visits, kept)| visits * (1.0 - kept)).sum();
@@ -206,7 +227,8 @@ impl PolicyChain {
                     .zip(&inflow)
                     .fold((0.0, 0.0), |(error, total), (old, new)| (error + (old - new).abs(), total + new));
                 std::mem::swap(&mut visits, &mut inflow);
-                if error <= accuracy.max(16.0 * f64::EPSILON * total) {
+                // The total is right, so the error is not amplified by the horizon.
+                if error <= (accuracy * total).max(16.0 * f64::EPSILON * total) {
                     return visits;
                 }
                 // The mass first has to spread from the start.

@@ -26,6 +26,8 @@ pub struct Planner<'a> {
     /// A choice for each state.
     pub policy: Vec<u32>,
     chain: PolicyChain,
+    /// The policy that the chain holds.
+    packed: Vec<u32>,
     is_warm: bool,
     pub mixing: Mixing,
 }
@@ -43,6 +45,7 @@ impl<'a> Planner<'a> {
             values: vec![0.0; mdp.size() + 1],
             policy: first_choice[..mdp.size()].to_vec(),
             chain: PolicyChain::default(),
+            packed: Vec::new(),
             is_warm: false,
             mixing: Mixing::Fast,
         };
@@ -64,11 +67,21 @@ impl<'a> Planner<'a> {
     }
 
     /// The discounted visits of a deterministic policy.
-    pub fn visits(&mut self, policy: &[u32], accuracy: f64) -> Vec<f64> {
-        self.chain.fill(self.mdp, self.discount, |state| {
-            self.active[state].then_some((policy[state] as usize, 1.0)).into_iter()
-        });
-        self.chain.visits(self.start, accuracy, &mut self.mixing)
+    pub fn visits(&mut self, policy: &[u32], guess: Option<Vec<f64>>, accuracy: f64) -> Vec<f64> {
+        self.pack(policy);
+        self.chain.visits(self.start, guess, accuracy, &mut self.mixing)
+    }
+
+    /// Brings the chain up to `policy`, row by row where that is possible.
+    fn pack(&mut self, policy: &[u32]) {
+        let (mdp, active, discount) = (self.mdp, self.active, self.discount);
+        let mut changes = (0..self.packed.len()).filter(|&state| active[state] && self.packed[state] != policy[state]);
+        if self.packed.is_empty()
+            || !changes.all(|state| self.chain.replace(mdp, discount, state, policy[state] as usize))
+        {
+            self.chain.fill(mdp, discount, |state| active[state].then_some((policy[state] as usize, 1.0)).into_iter());
+        }
+        policy.clone_into(&mut self.packed);
     }
 
     /// Iterates until every residual is within `accuracy` or no longer falls. Returns a bound on the largest.
@@ -106,7 +119,7 @@ impl<'a> Planner<'a> {
             } else {
                 (least, stalled + usize::from(self.mixing == Mixing::Fast || sweeps >= SWEEPS_BEFORE_DIRECT))
             };
-            self.evaluate(rewards, (0.01 * error).max(target / 4.0), sweeps);
+            self.evaluate(rewards, (0.003 * error).max(target / 4.0), sweeps);
             // More and more of each evaluation turns this into policy iteration, which ends.
             sweeps = (sweeps + 2 * (round / 4) + if round > 24 { sweeps / 2 } else { 0 }).min(SWEEPS_BEFORE_DIRECT);
         }
@@ -114,10 +127,13 @@ impl<'a> Planner<'a> {
     }
 
     fn evaluate(&mut self, rewards: &[f64], accuracy: f64, sweeps: usize) {
-        let choice = |state: usize| self.active[state].then_some(self.policy[state] as usize);
-        self.chain.fill(self.mdp, self.discount, |state| choice(state).map(|choice| (choice, 1.0)).into_iter());
-        let amounts: Vec<f64> =
-            (0..self.mdp.size()).map(|state| choice(state).map_or(0.0, |choice| rewards[choice])).collect();
+        self.pack(&self.policy.clone());
+        let amounts: Vec<f64> = self
+            .policy
+            .iter()
+            .zip(self.active)
+            .map(|(&choice, &active)| if active { rewards[choice as usize] } else { 0.0 })
+            .collect();
         self.chain.solve_values(&amounts, &mut self.values, accuracy, sweeps, &mut self.mixing);
     }
 

@@ -33,9 +33,17 @@ pub(super) struct FloatPricer<'a> {
     signals: Vec<Amounts>,
     /// The share of the start's mass that a column's visits may leave out.
     accuracy: f64,
+    /// The latest visits, as a guess at the next. A limit of 0 needs exact zeros, and so takes no guess.
+    latest_visits: Option<Vec<f64>>,
+    needs_zeros: bool,
 }
 
 impl FloatPricer<'_> {
+    fn visits(&mut self, policy: &[u32]) -> Vec<f64> {
+        let guess = self.latest_visits.take().filter(|_| !self.needs_zeros);
+        self.latest_visits.insert(self.planner.visits(policy, guess, self.accuracy)).clone()
+    }
+
     /// Leaves the best policy for `weights` in the planner, and returns a bound on its total.
     pub fn maximize(&mut self, weights: &[Rational], tolerance: f64) -> f64 {
         if weights[0].is_one() && weights[1..].iter().all(Rational::is_zero) {
@@ -56,7 +64,7 @@ impl Pricer for FloatPricer<'_> {
     fn price(&mut self, weights: &[Rational], tolerance: f64) -> Option<(Column, Rational)> {
         let bound = Rational::try_from(self.maximize(weights, tolerance)).ok()?;
         let policy = self.planner.policy.clone();
-        let visits = self.planner.visits(&policy, self.accuracy);
+        let visits = self.visits(&policy);
         let total = |signal: &Amounts| {
             visits
                 .iter()
@@ -89,7 +97,7 @@ impl<'a> Solver<'a> {
         Self {
             problem,
             tolerance,
-            pricer: FloatPricer { planner, signals, accuracy },
+            pricer: FloatPricer { planner, signals, accuracy, latest_visits: None, needs_zeros: false },
             columns: Vec::new(),
             mixed: Vec::new(),
         }
@@ -110,6 +118,7 @@ impl<'a> Solver<'a> {
             let feasible = self.evaluated(policy, true, &aimed, &[]);
             return self.conclude(feasible, upper);
         }
+        self.pricer.needs_zeros = limits.iter().any(|limit| limit.value.is_zero());
         if self.columns.is_empty() {
             let scale = self.pricer.signals[0].size;
             let Some((first, _)) = self.pricer.price(&only_reward, self.tolerance.max(1e-4 * scale)) else {
@@ -174,7 +183,7 @@ impl<'a> Solver<'a> {
         }
         let part = |(column, share): &(usize, Rational)| {
             let (policy, share) = (self.columns[*column].policy.as_slice(), share.to_double());
-            (policy, pricer.planner.visits(policy, pricer.accuracy).into_iter().map(|visits| share * visits).collect())
+            (policy, pricer.visits(policy).into_iter().map(|visits| share * visits).collect())
         };
         let parts: Vec<(&[u32], Vec<f64>)> = mixture.shares.iter().map(part).collect();
         let mut policy = mix(mdp, &parts, parts[0].0);

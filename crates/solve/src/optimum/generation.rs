@@ -65,19 +65,33 @@ impl Limits {
     }
 }
 
+/// With one limit, the price at which the cost would meet it, by the secant through the last two `trials` of price and
+/// breach. Where the cost is a smooth function of the price this converges far faster than the mixture's own price.
+fn secant(trials: &[(f64, f64)]) -> Option<Rational> {
+    let [.., (old_price, old_breach), (price, breach)] = *trials else { return None };
+    let too_low = trials.iter().filter(|(_, breach)| *breach > 0.0).map(|(price, _)| *price).fold(0.0, f64::max);
+    let too_high = trials.iter().filter(|(_, breach)| *breach <= 0.0).map(|(price, _)| *price).reduce(f64::min)?;
+    // Going a little too far lands on the other side, and the mixture needs both.
+    let guess = price - 1.1 * breach * (price - old_price) / (breach - old_breach);
+    Rational::try_from(guess).ok().filter(|_| too_low < guess && guess < too_high)
+}
+
 /// Adds to `columns`, which must not be empty, until the mixture is within `tolerance` of the bound or cannot improve.
 pub fn generate(pricer: &mut dyn Pricer, columns: &mut Vec<Column>, limits: &Limits, tolerance: f64) -> Outcome {
     let mut master = Master::new(&limits.aims);
     columns.iter().for_each(|column| master.add(&limits.limited(column)));
+    let breach = |column: &Column| {
+        limits.limited(column)[1..]
+            .iter()
+            .zip(&limits.aims)
+            .map(|(cost, aim)| (cost - aim).to_double())
+            .fold(f64::MIN, f64::max)
+    };
     // Low prices first: they are near the answer, and far easier to solve than the least cost.
-    let breach = limits.limited(&columns[0])[1..]
-        .iter()
-        .zip(&limits.aims)
-        .map(|(cost, aim)| (cost - aim).to_double())
-        .fold(0.0, f64::max);
-    let guess = Rational::try_from(0.05 * columns[0].totals[0].to_double().abs() / breach).ok();
-    let (mut penalty, mut raises) = (guess.filter(|guess| !guess.is_zero()).unwrap_or(Rational::ONE), 0);
+    let guess = Rational::try_from(0.05 * columns[0].totals[0].to_double().abs() / breach(&columns[0])).ok();
+    let (mut penalty, mut raises) = (guess.filter(|guess| *guess > Rational::ZERO).unwrap_or(Rational::ONE), 0);
     let (mut upper, mut sharpness) = (None::<(Rational, Vec<Rational>)>, 0.05);
+    let (mut trials, mut last_gap) = (vec![(0.0, breach(&columns[0]))], f64::INFINITY);
     loop {
         let (mut mixture, mut reward_weight) = (master.solve(Some(&penalty)), Rational::ONE);
         let is_feasible = mixture.violation.is_zero();
@@ -90,54 +104,53 @@ pub fn generate(pricer: &mut dyn Pricer, columns: &mut Vec<Column>, limits: &Lim
                 (mixture, reward_weight, raises) = (nearest, Rational::ZERO, RAISES);
             }
         }
-        let gap = |upper: &Option<(Rational, _)>| {
-            upper.as_ref().map_or(mixture.value.to_double().abs(), |(upper, _)| (upper - &mixture.value).to_double())
+        let gap =
+            upper.as_ref().map_or(mixture.value.clone().magnitude(), |(upper, _)| upper - &mixture.value).to_double();
+        let is_closed = |upper: &Rational| {
+            is_feasible && Rational::try_from(tolerance).is_ok_and(|tolerance| upper - &mixture.value <= tolerance)
         };
-        let needed = if reward_weight.is_zero() {
-            sharpness * mixture.violation.to_double()
-        } else {
-            (sharpness * gap(&upper)).max(sharpness * 8.0 * tolerance)
-        };
-        let (weights, at_limits) = (
-            limits.weights(reward_weight.clone(), &mixture.multipliers),
-            Rational::dot(&mixture.multipliers, &limits.values),
-        );
-        let Some((column, best)) = pricer.price(&weights, needed) else {
-            return if is_feasible {
-                Outcome::Mixed { mixture, upper }
-            } else {
-                Outcome::Stalled { upper: upper.map(|(upper, _)| upper) }
-            };
-        };
-        let bound = &best + at_limits;
-        if reward_weight.is_zero() && bound < Rational::ZERO {
-            return Outcome::Infeasible { weights: mixture.multipliers, least: -best };
-        } else if !reward_weight.is_zero() && upper.as_ref().is_none_or(|(upper, _)| bound <= *upper) {
-            upper = Some((bound, mixture.multipliers.clone()));
-        }
-        if is_feasible
-            && upper.as_ref().is_some_and(|(upper, _)| {
-                *upper <= mixture.value || (tolerance > 0.0 && gap(&Some((upper.clone(), Vec::new()))) <= tolerance)
-            })
-        {
+        if upper.as_ref().is_some_and(|(upper, _)| is_closed(upper)) {
             return Outcome::Mixed { mixture, upper };
         }
+        let is_on_course = is_feasible
+            && tolerance > 0.0
+            && limits.aims.len() == 1
+            && gap < std::mem::replace(&mut last_gap, gap) / 2.0;
+        let prices =
+            secant(&trials).filter(|_| is_on_course).map_or_else(|| mixture.multipliers.clone(), |price| vec![price]);
+        let needed =
+            sharpness * if reward_weight.is_zero() { mixture.violation.to_double() } else { gap.max(8.0 * tolerance) };
+        let Some((column, best)) = pricer.price(&limits.weights(reward_weight.clone(), &prices), needed) else {
+            break give_up(mixture, upper, is_feasible);
+        };
+        let bound = &best + Rational::dot(&prices, &limits.values);
+        if reward_weight.is_zero() && bound < Rational::ZERO {
+            return Outcome::Infeasible { weights: prices, least: -best };
+        } else if !reward_weight.is_zero() {
+            trials.push((prices[0].to_double(), breach(&column)));
+            upper = upper.filter(|(upper, _)| *upper < bound).or(Some((bound, prices.clone())));
+        }
+        let weights = limits.weights(reward_weight.clone(), &mixture.multipliers);
         let improves =
             Rational::dot(&weights, &column.totals) + Rational::dot(&mixture.multipliers, &limits.aims) > mixture.value;
         if improves && columns.iter().all(|known| known.policy != column.policy) {
             master.add(&limits.limited(&column));
             columns.push(column);
-        } else if is_feasible || reward_weight.is_zero() {
+        } else if (is_feasible || reward_weight.is_zero()) && prices == mixture.multipliers {
             // Nothing better at these prices: look more closely, as long as doubles can.
             sharpness /= 100.0;
             if sharpness < 1e-16 {
-                return if is_feasible {
-                    Outcome::Mixed { mixture, upper }
-                } else {
-                    Outcome::Stalled { upper: upper.map(|(upper, _)| upper) }
-                };
+                break give_up(mixture, upper, is_feasible);
             }
         }
+    }
+}
+
+fn give_up(mixture: Mixture, upper: Option<(Rational, Vec<Rational>)>, is_feasible: bool) -> Outcome {
+    if is_feasible {
+        Outcome::Mixed { mixture, upper }
+    } else {
+        Outcome::Stalled { upper: upper.map(|(upper, _)| upper) }
     }
 }
 

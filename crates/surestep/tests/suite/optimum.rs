@@ -124,10 +124,13 @@ fn random_models_agree_with_an_lp_solver_and_with_fractions() {
             }
             // Doubles may give up only where the limits leave no room.
             (Finding::Undecided(_), _) => {
-                assert!(
-                    linear_program(&doubles, -1e-7).is_none() && truth.is_none_or(|best| best.value <= upper),
-                    "seed {seed}"
+                problem.limits.iter_mut().for_each(|limit| limit.value -= q("1e-7"));
+                assert_eq!(
+                    surestep::solve_exactly(problem, &options).unwrap().solution.verdict(),
+                    "infeasible",
+                    "seed {seed}: {solution:?}"
                 );
+                assert!(truth.is_none_or(|best| best.value <= upper), "seed {seed}");
                 counts[2] += 1;
             }
             _ => panic!("seed {seed}: {solution:?}"),
