@@ -13,6 +13,9 @@ use crate::float::{Amounts, Planner};
 const PARTS: f64 = 1e15;
 /// How often the aim moves further inside the limits before the search gives up.
 const MOST_RETREATS: usize = 4;
+/// A careful search scales its margins and errors by this. A large model first tries without, which takes fewer sweeps.
+const CAREFUL: f64 = 1e-4;
+const MOST_OUTCOMES_CAREFUL_AT_ONCE: usize = 50_000;
 
 /// The best return at one limit.
 #[derive(Clone, Debug)]
@@ -82,6 +85,8 @@ impl Pricer for FloatPricer<'_> {
 pub struct Solver<'a> {
     problem: &'a Problem<f64>,
     tolerance: f64,
+    /// 1, or [`CAREFUL`].
+    care: f64,
     pub(super) pricer: FloatPricer<'a>,
     pub(super) columns: Vec<Column>,
     /// The columns in the last mixture.
@@ -97,6 +102,7 @@ impl<'a> Solver<'a> {
         Self {
             problem,
             tolerance,
+            care: 1.0,
             pricer: FloatPricer { planner, signals, accuracy, latest_visits: None, needs_zeros: false },
             columns: Vec::new(),
             mixed: Vec::new(),
@@ -105,6 +111,20 @@ impl<'a> Solver<'a> {
 
     /// The best policy within `limits`.
     pub fn solve(&mut self, limits: &[Limit]) -> Solution<f64> {
+        if self.care == 1.0 {
+            let quick =
+                (self.problem.mdp.probabilities().len() > MOST_OUTCOMES_CAREFUL_AT_ONCE).then(|| self.search(limits));
+            if let Some(quick) = quick.filter(|quick| !matches!(quick.finding, Finding::Undecided(_))) {
+                return quick;
+            }
+            (self.care, self.pricer.accuracy) = (CAREFUL, self.pricer.accuracy * CAREFUL);
+            self.columns.clear();
+            self.mixed.clear();
+        }
+        self.search(limits)
+    }
+
+    fn search(&mut self, limits: &[Limit]) -> Solution<f64> {
         let mut aimed = Limits::new(limits, self.problem.mdp.costs().count());
         let only_reward = aimed.weights(Rational::ONE, &[]);
         let undecided = |upper: f64| Solution {
@@ -170,7 +190,7 @@ impl<'a> Solver<'a> {
             let margin = (share / multiplier.to_double()).min(1e-8 * size * self.pricer.planner.horizon.min(1e4));
             let is_never_met =
                 limit.is_zero() && self.problem.mdp.amounts(Signal::Cost(*cost)).iter().all(|&amount| amount >= 0.0);
-            Rational::try_from(margin).ok().filter(|_| !is_never_met).unwrap_or_default()
+            Rational::try_from(self.care * margin).ok().filter(|_| !is_never_met).unwrap_or_default()
         };
         limits.costs.iter().zip(&limits.values).zip(multipliers).map(margin).collect()
     }
@@ -209,7 +229,7 @@ impl<'a> Solver<'a> {
         let margins = self.margins(limits, multipliers);
         let tolerance = |signal| match limits.costs.iter().position(|&cost| signal == Signal::Cost(cost)) {
             Some(limit) => margins[limit].to_double() / 8.0,
-            None => self.tolerance / 16.0,
+            None => self.care * self.tolerance / 16.0,
         };
         let planner = &mut self.pricer.planner;
         let evaluation = bounded_from(
