@@ -25,7 +25,8 @@ pub const BUILT_IN: &[BuiltIn] = built_in![
     "boyan",
     "random-walk",
     "random-walk-inverted",
-    "random-walk-dependent"
+    "random-walk-dependent",
+    "collision"
 ];
 
 impl BuiltIn {

@@ -2,6 +2,7 @@
 
 mod arrays;
 mod builtin;
+mod feature_log;
 mod input;
 mod log;
 mod output;
@@ -10,6 +11,7 @@ mod suggest;
 mod table;
 
 pub use builtin::{BUILT_IN, BuiltIn};
+pub use feature_log::FeatureFile;
 pub use input::read_text;
 pub use log::{EpisodeIds, Log, LogOptions};
 pub use output::write_atomically;

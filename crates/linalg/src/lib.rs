@@ -9,5 +9,5 @@ mod sparse;
 
 pub use decompose::{Complex, Svd};
 pub use lyapunov::SignIteration;
-pub use matrix::{Matrix, View, dot, multiply_into};
+pub use matrix::{Matrix, View, add_lower_product, dot, multiply_into};
 pub use sparse::SparseLu;

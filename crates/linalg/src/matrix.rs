@@ -42,6 +42,23 @@ pub fn multiply_into(product: &mut [f64], left: View<'_>, right: View<'_>, accum
     faer::linalg::matmul::matmul(product, mode, left.0, right.0, 1.0, Par::Seq);
 }
 
+/// Adds the part of `left · right` on and below the diagonal to `sum`.
+pub fn add_lower_product(sum: &mut Matrix, left: View<'_>, right: View<'_>) {
+    use faer::linalg::matmul::triangular::{BlockStructure as Shape, matmul};
+    let sum = MatMut::from_row_major_slice_mut(&mut sum.entries, sum.rows, sum.columns);
+    matmul(
+        sum,
+        Shape::TriangularLower,
+        Accum::Add,
+        left.0,
+        Shape::Rectangular,
+        right.0,
+        Shape::Rectangular,
+        1.0,
+        Par::Seq,
+    );
+}
+
 /// The inner product of two vectors.
 pub fn dot(left: &[f64], right: &[f64]) -> f64 {
     left.iter().zip(right).map(|(x, y)| x * y).sum()

@@ -110,11 +110,12 @@ impl<N: Number> MdpBuilder<N> {
         Ok(())
     }
 
-    /// Ends the episode in each state that only stays where it is, with no reward or cost. Formats without
+    /// Ends the episode on entering a state that only stays where it is, with no reward or cost. Formats without
     /// termination write endings so.
     pub fn end_at_idle_states(&mut self) {
         let (mdp, rows) = (&mut self.mdp, |run: &Run| run.first as usize..(run.first + run.length) as usize);
-        let mut is_idle = vec![true; mdp.states.count()];
+        let mut is_idle = vec![false; mdp.states.count()];
+        self.runs.iter().for_each(|run| is_idle[run.state as usize] = true);
         for run in &self.runs {
             let stays = |row: usize| {
                 mdp.next[row] == run.state
@@ -122,7 +123,7 @@ impl<N: Number> MdpBuilder<N> {
             };
             is_idle[run.state as usize] &= rows(run).all(stays);
         }
-        self.runs.iter().filter(|run| is_idle[run.state as usize]).flat_map(rows).for_each(|row| mdp.next[row] |= ENDS);
+        mdp.next.iter_mut().filter(|next| is_idle[**next as usize]).for_each(|next| *next |= ENDS);
     }
 
     /// Sorts and validates the rows. If this adds to `faults`, the model serves only to look for more of them.

@@ -22,8 +22,12 @@ pub enum NumberError {
 #[inline]
 pub fn double(text: &str) -> Result<f64, NumberError> {
     match fast_float2::parse::<f64, _>(text) {
-        Ok(value) if value.is_finite() => Ok(value),
-        _ => rational(text).map(|value| value.to_double()),
+        Ok(value) if value.is_finite() && (value != 0.0 || text.len() < 6) => Ok(value),
+        // A number too small for a double stays apart from zero.
+        _ => rational(text).map(|exact| match exact.to_double() {
+            0.0 if !exact.is_zero() => f64::from_bits(1) * if exact < Rational::ZERO { -1.0 } else { 1.0 },
+            value => value,
+        }),
     }
 }
 

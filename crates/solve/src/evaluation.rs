@@ -5,7 +5,7 @@ use surestep_model::{Chain, Fault, Policy, Problem, Signal, support};
 use surestep_numeric::{Dense, Evidence, ExactMatrix, Figure, Number, Rational, SolveError};
 use surestep_verify::format::{self, Claim, EvaluationClaim, Feasibility};
 
-use crate::float::{Mixing, PolicyChain, discounted_horizon, enclosure, mean};
+use crate::float::{Mixing, PolicyChain, UNDERFLOW, discounted_horizon, enclosure, parts};
 use crate::proposal::Verdict;
 
 /// An expected discounted sum.
@@ -53,6 +53,11 @@ pub struct Evaluation {
 }
 
 impl Evaluation {
+    /// From the bounded return, followed by each cost.
+    pub(crate) fn bounded(mut totals: Vec<Total>) -> Self {
+        Self { evidence: Evidence::Bounded, reward: totals.remove(0), costs: totals }
+    }
+
     /// Whether the policy keeps the limits of `problem`.
     pub fn verdict<N>(&self, problem: &Problem<N>) -> Verdict {
         let sides: Vec<Option<bool>> =
@@ -80,17 +85,26 @@ pub fn require_defined<N: Number>(problem: &Problem<N>, policy: &Policy<N>) -> R
 
 /// Evaluates a policy whose value is [defined](require_defined), as closely as doubles allow.
 pub fn bounded(problem: &Problem<f64>, policy: &Policy<f64>) -> Evaluation {
-    bounded_from(problem, policy, None, |_| 0.0, &mut Mixing::Fast)
+    Evaluation::bounded(bounded_totals(
+        problem,
+        policy,
+        &Vec::from_iter(problem.mdp.signals()),
+        |_| 0.0,
+        &mut Mixing::Fast,
+    ))
 }
 
-/// The same to about `tolerance(signal)`, given a guess at the values of the reward.
-pub(crate) fn bounded_from(
+/// The total of each of `signals`, to about `tolerance(signal)`.
+pub(crate) fn bounded_totals(
     problem: &Problem<f64>,
     policy: &Policy<f64>,
-    guess: Option<&[f64]>,
+    signals: &[Signal],
     tolerance: impl Fn(Signal) -> f64,
     mixing: &mut Mixing,
-) -> Evaluation {
+) -> Vec<Total> {
+    if signals.is_empty() {
+        return Vec::new();
+    }
     let (mdp, start, mut chain) = (&problem.mdp, problem.start.as_deref().unwrap_or_default(), PolicyChain::default());
     // Leaving out what cannot be visited makes a cost that is never met exactly 0.
     let kept = mdp.reachable(start, |choice| policy.0[choice] > 0.0);
@@ -103,32 +117,27 @@ pub(crate) fn bounded_from(
     };
     chain.fill(mdp, problem.gamma(), choices);
     let horizon = chain.horizon(discounted_horizon(&problem.discount), mixing);
-    let mut totals = mdp.signals().map(|signal| {
+    let totals = signals.iter().map(|&signal| {
         let mut size = 0.0f64;
         let in_state = |state| {
-            let add = |[sum, sizes]: [f64; 2], (choice, chance): (usize, f64)| {
-                [
-                    sum + chance * mean(mdp, signal, choice, |amount| amount),
-                    sizes + chance * mean(mdp, signal, choice, f64::abs),
-                ]
-            };
-            let [sum, sizes] = choices(state).fold([0.0; 2], add);
-            size = size.max(sizes);
-            sum
+            let [gain, loss] = choices(state).fold([0.0; 2], |[gain, loss], (choice, chance)| {
+                let parts = parts(mdp, signal, choice);
+                [gain + chance * parts[0], loss + chance * parts[1]]
+            });
+            size = size.max(gain + loss);
+            gain - loss
         };
         let amounts: Vec<f64> = (0..mdp.size()).map(in_state).collect();
-        let guess = guess.filter(|_| signal == Signal::Reward);
-        let mut values: Vec<f64> =
-            (0..mdp.size()).map(|state| guess.filter(|_| kept[state]).map_or(0.0, |guess| guess[state])).collect();
+        let is_met = |outcome: usize| mdp.amount(signal, outcome) != 0.0 && mdp.probabilities()[outcome] > 0.0;
+        if size < UNDERFLOW && (0..mdp.size()).flat_map(choices).any(|(choice, _)| mdp.outcomes(choice).any(is_met)) {
+            size = UNDERFLOW;
+        }
+        let mut values = vec![0.0; mdp.size()];
         chain.solve_values(&amounts, &mut values, tolerance(signal) / horizon, usize::MAX, mixing);
         let bounds = enclosure(start, &values, chain.residual_range(&amounts, size, &values), horizon);
         Total { figure: Figure::of(&f64::dot(start, &values)), bounds }
     });
-    Evaluation {
-        evidence: Evidence::Bounded,
-        reward: totals.next().expect("the reward comes first"),
-        costs: totals.collect(),
-    }
+    totals.collect()
 }
 
 /// The exact figures, and the claim that states them.

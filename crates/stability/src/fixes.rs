@@ -67,7 +67,7 @@ pub fn safe_step_size(decision: &Decision, mean_square_limit: Option<f64>) -> Op
 /// The fixes for `settings`, which diverge.
 pub fn find(judge: &Judge<'_>, settings: &Settings, prover: &mut Prover<'_>) -> Vec<Fix> {
     let mut fixes = Vec::new();
-    for method in Method::ALL {
+    for method in [Method::Td, Method::Etd, Method::Gtd2, Method::Tdc, Method::Tdrc] {
         let larger = LARGER_ETAS
             .map(|eta| ratio(eta, 1))
             .into_iter()

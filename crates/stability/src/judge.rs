@@ -123,6 +123,7 @@ impl<'a> Judge<'a> {
                     .then(|| matrix(&Dense::vector(&task.weights))),
                 emphasis: update.emphasis.as_ref().map(matrix),
                 traces: update.traces.as_ref().map(matrix),
+                behavior_traces: update.behavior_traces.as_ref().map(matrix),
             };
             Search::new(update, header, prover).decide(self.prediction.feature_count, initial_weights)
         });

@@ -8,6 +8,7 @@ mod fixed_point;
 mod fixes;
 mod iterate;
 mod judge;
+pub mod logged;
 mod lyapunov;
 mod mean_square;
 mod method;

@@ -36,10 +36,13 @@ fn draws(doubles: &Doubles, settings: &Settings, size: usize) -> Option<Draws> {
                 let next = mdp.next(outcome).map_or(zero.as_slice(), |next| features.row(next));
                 let (gradient, is_gtd2) = (mix(1.0, x, -discount, next), f64::from(settings.method == Method::Gtd2));
                 // The first term carries the TD error, and the second x·h.
+                let correction = match settings.method {
+                    Method::Htd => [mix(1.0 - rho, &gradient, 0.0, x), mix(eta, &gradient, 0.0, x)],
+                    _ => [mix(-is_gtd2, x, discount * rho, next), mix(eta, x, 0.0, x)],
+                };
                 let first =
                     [[mix(rho * (1.0 - is_gtd2), x, 0.0, x), mix(eta * rho, x, 0.0, x)], [gradient, zero.clone()]];
-                let second =
-                    [[mix(-is_gtd2, x, discount * rho, next), mix(eta, x, 0.0, x)], [zero.clone(), x.to_vec()]];
+                let second = [correction, [zero.clone(), x.to_vec()]];
                 let rewarded = [mdp.amount(Signal::Reward, outcome) != 0.0, false];
                 for (((us, vs), term), rewarded) in terms.iter_mut().zip([first, second]).zip(rewarded) {
                     let [u, v] = term.map(|halves| halves.concat()[..size].to_vec());

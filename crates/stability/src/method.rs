@@ -16,11 +16,18 @@ pub enum Method {
     Tdc,
     /// TDC with regularised corrections.
     Tdrc,
+    /// Hybrid TD.
+    Htd,
+    /// TD(λ) with the ratios in its trace clipped at 1.
+    Vtrace,
+    /// Tree Backup.
+    TreeBackup,
 }
 
 impl Method {
     /// Every method.
-    pub const ALL: [Self; 5] = [Self::Td, Self::Etd, Self::Gtd2, Self::Tdc, Self::Tdrc];
+    pub const ALL: [Self; 8] =
+        [Self::Td, Self::Etd, Self::Gtd2, Self::Tdc, Self::Tdrc, Self::Htd, Self::Vtrace, Self::TreeBackup];
 
     fn row(self) -> (&'static str, &'static str, format::Method) {
         match self {
@@ -29,6 +36,9 @@ impl Method {
             Self::Gtd2 => ("gtd2", "GTD2", format::Method::Gtd2),
             Self::Tdc => ("tdc", "TDC", format::Method::Tdc),
             Self::Tdrc => ("tdrc", "TDRC", format::Method::Tdrc),
+            Self::Htd => ("htd", "HTD", format::Method::Htd),
+            Self::Vtrace => ("vtrace", "V-trace", format::Method::Vtrace),
+            Self::TreeBackup => ("tree-backup", "Tree Backup", format::Method::TreeBackup),
         }
     }
 
@@ -48,7 +58,7 @@ impl Method {
 
     /// Whether it learns second weights h, at η times the step size.
     pub fn has_second_weights(self) -> bool {
-        matches!(self, Self::Gtd2 | Self::Tdc | Self::Tdrc)
+        matches!(self, Self::Gtd2 | Self::Tdc | Self::Tdrc | Self::Htd)
     }
 }
 

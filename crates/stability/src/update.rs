@@ -18,6 +18,8 @@ pub struct Task<N: Number> {
     pub moves: Sparse<N>,
     /// r = E_b[ρ · reward].
     pub rewards: N::Matrix,
+    /// Each state's moves under the behaviour: the next state, the probabilities b and π of the action, and that of the outcome.
+    steps: Vec<Vec<(usize, [N; 3])>>,
 }
 
 /// The update w ← w + α(b − Aw). With second weights, w stands for (w, h).
@@ -30,6 +32,8 @@ pub struct ExpectedUpdate<N: Number> {
     pub(crate) emphasis: Option<N::Matrix>,
     /// Z = (I − γλP)⁻ᵀDΦ, where that took a solve.
     pub(crate) traces: Option<N::Matrix>,
+    /// The same under the behaviour, for HTD.
+    pub(crate) behavior_traces: Option<N::Matrix>,
 }
 
 impl<N: Number> Task<N> {
@@ -52,12 +56,34 @@ impl<N: Number> Task<N> {
         let reward = |state| {
             N::total(weighted_outcomes(state).map(|(outcome, weight)| weight * &mdp.amount(Signal::Reward, outcome)))
         };
+        let steps = |state| {
+            let outcomes = prediction
+                .behavior
+                .taken(mdp, state)
+                .flat_map(|(choice, _)| mdp.outcomes(choice).map(move |outcome| (choice, outcome)));
+            let chances = |choice: usize, outcome: usize| {
+                [&prediction.behavior.0[choice], &prediction.target.0[choice], &mdp.probabilities()[outcome]]
+                    .map(N::clone)
+            };
+            outcomes.filter_map(|(choice, outcome)| Some((mdp.next(outcome)?, chances(choice, outcome)))).collect()
+        };
         Self {
+            steps: (0..mdp.size()).map(steps).collect(),
             features: Dense::from_fn(mdp.size(), count, |state, feature| rows[state * count + feature].clone()),
             weights,
             moves: Sparse::from_rows((0..mdp.size()).map(row)),
             rewards: Dense::from_fn(mdp.size(), 1, |state, _| reward(state)),
         }
+    }
+
+    /// The moves with each action weighted by `weight(b, π)`.
+    fn moves_with(&self, weight: impl Fn(&N, &N) -> N) -> Sparse<N> {
+        Sparse::from_rows(self.steps.iter().map(|steps| {
+            steps
+                .iter()
+                .map(|(next, [behavior, target, outcome])| (*next, weight(behavior, target) * outcome))
+                .collect()
+        }))
     }
 
     /// D · `matrix`.
@@ -69,8 +95,15 @@ impl<N: Number> Task<N> {
     pub fn update(&self, settings: &Settings) -> Result<ExpectedUpdate<N>, SolveError> {
         let (discount, eta) = (N::from_rational(&settings.discount), N::from_rational(&settings.eta));
         let decay = discount.clone() * &N::from_rational(&settings.lambda);
+        let tracing = match settings.method {
+            Method::Vtrace => {
+                self.moves_with(|behavior, target| if behavior < target { behavior } else { target }.clone())
+            }
+            Method::TreeBackup => self.moves_with(|behavior, target| behavior.clone() * target),
+            _ => self.moves.clone(),
+        };
         let (bellman, trace_system) =
-            (self.moves.identity_minus(&discount), self.moves.identity_minus(&decay).transposed());
+            (self.moves.identity_minus(&discount), tracing.identity_minus(&decay).transposed());
         // (I − γP)ᵀm = (I − γλP)ᵀμ.
         let emphasis = || N::Matrix::vector(&self.weights).after(&trace_system).divided_by(&bellman.transposed());
         let emphasis = (settings.method == Method::Etd).then(emphasis).transpose()?;
@@ -89,19 +122,34 @@ impl<N: Number> Task<N> {
         let z = z.transposed();
         let (a, b) = (z.times(&difference), z.times(&self.rewards));
         if !settings.method.has_second_weights() {
-            return Ok(ExpectedUpdate { a, b, emphasis, traces });
+            return Ok(ExpectedUpdate { a, b, emphasis, traces, behavior_traces: None });
         }
-        let c = weighted.t_times(&self.features);
+        // HTD has the behaviour's own TD matrix where the others have C = ΦᵀDΦ.
+        let (c, behavior_traces) = if settings.method == Method::Htd {
+            let moves = self.moves_with(|behavior, _| behavior.clone());
+            let traces = (decay != N::ZERO)
+                .then(|| weighted.divided_by(&moves.identity_minus(&decay).transposed()))
+                .transpose()?;
+            check_size(traces.as_ref().unwrap_or(&weighted))?;
+            (
+                traces.as_ref().unwrap_or(&weighted).t_times(&self.features.after(&moves.identity_minus(&discount))),
+                traces,
+            )
+        } else {
+            (weighted.t_times(&self.features), None)
+        };
         let (top, top_b) = match settings.method {
             Method::Gtd2 => (a.scaled(&N::ZERO).beside(&a.transposed().scaled(&-N::ONE)), b.scaled(&N::ZERO)),
             _ => (a.beside(&c.minus(&a).transposed()), b.clone()),
         };
-        let corner = if settings.method == Method::Tdrc { c.plus(&N::ONE, &Dense::eye(count, count)) } else { c };
+        let corner =
+            if settings.method == Method::Tdrc { c.plus(&N::ONE, &Dense::eye(count, count)) } else { c.transposed() };
         Ok(ExpectedUpdate {
             a: top.above(&a.beside(&corner).scaled(&eta)),
             b: top_b.above(&b.scaled(&eta)),
             emphasis,
             traces,
+            behavior_traces,
         })
     }
 }

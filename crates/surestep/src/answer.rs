@@ -17,7 +17,7 @@ pub enum Status {
 
 /// A result. The terminal and JSON show the same value.
 pub trait Answer {
-    /// The result as one JSON object.
+    /// The result as one JSON object, or an array of them for a sweep.
     fn json(&self) -> serde_json::Value;
     /// The result in words.
     fn summary(&self) -> Summary;
@@ -31,6 +31,16 @@ impl Status {
             Self::Done => Tone::Good,
             Self::Unsound | Self::Refused => Tone::Bad,
             Self::Undecided => Tone::Open,
+        }
+    }
+}
+
+impl From<surestep_stability::Verdict> for Status {
+    fn from(verdict: surestep_stability::Verdict) -> Self {
+        match verdict {
+            surestep_stability::Verdict::Converges => Self::Done,
+            surestep_stability::Verdict::Diverges => Self::Unsound,
+            surestep_stability::Verdict::Undecided => Self::Undecided,
         }
     }
 }

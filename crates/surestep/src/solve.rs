@@ -198,7 +198,7 @@ impl<N: Number> Answer for Solved<N> {
             let rows = figure_rows(&self.problem, &feasible.evaluation)
                 .into_iter()
                 .map(|[name, value, error, limit]| [name.clone(), value, error, limit, multiplier(&name)]);
-            summary.table(["", "Value", "Error", "Limit", "Return per unit of limit"], rows);
+            summary.table(["", "Value", "Error", "Limit", "Multiplier"], rows);
         }
         match &self.solution.finding {
             Finding::Optimal(_) if N::EXACT => {}
@@ -217,10 +217,7 @@ impl<N: Number> Answer for Solved<N> {
                 ]
             };
             summary.text("The frontier, in floating point:");
-            summary.table(
-                [&format!("Limit on {cost}"), "Best return", "Return per unit of limit"],
-                points.iter().map(row),
-            );
+            summary.table([&format!("Limit on {cost}"), "Best return", "Multiplier"], points.iter().map(row));
         }
         self.problem.notes.iter().for_each(|note| summary.text(note));
         summary

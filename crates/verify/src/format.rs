@@ -167,6 +167,7 @@ pub struct Update {
     pub stationary: Option<Matrix>,
     pub emphasis: Option<Matrix>,
     pub traces: Option<Matrix>,
+    pub behavior_traces: Option<Matrix>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -177,6 +178,9 @@ pub enum Method {
     Gtd2,
     Tdc,
     Tdrc,
+    Htd,
+    Vtrace,
+    TreeBackup,
 }
 
 impl fmt::Display for Method {

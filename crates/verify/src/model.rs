@@ -99,9 +99,14 @@ impl<'a> Model<'a> {
             require(is_valid, "a policy is not a distribution over the available actions")?;
         }
         require(policy.len() == self.actions.iter().filter(|set| !set.is_empty()).count(), "a policy misses a state")?;
+        Ok(self.reweighted(policy, |_, chance| chance))
+    }
+
+    /// The chain of a valid `policy`, with each action's probability replaced by `weight(row, probability)`.
+    pub fn reweighted(&self, policy: &Policy, weight: impl Fn(&Transition, BigRational) -> BigRational) -> Chain<'a> {
         let mut chain = Chain { steps: Vec::new(), moves: Vec::new(), size: self.size };
         for &(state, next, row) in &self.outcomes {
-            let probability = chance(policy, &row.state, &row.action) * &row.probability.0;
+            let probability = weight(row, chance(policy, &row.state, &row.action)) * &row.probability.0;
             if probability.is_positive() {
                 if !row.terminated {
                     chain.moves.push((state, next, probability.clone()));
@@ -109,7 +114,7 @@ impl<'a> Model<'a> {
                 chain.steps.push((state, row, probability));
             }
         }
-        Ok(chain)
+        chain
     }
 }
 

@@ -42,27 +42,53 @@ impl System {
             (method, None) if method != Method::Etd => features.weighted(&weighting)?,
             _ => return Err("the emphasis is missing, or has no use".into()),
         };
-        let traces = update.traces.as_ref().unwrap_or(&weighted);
-        let holds =
-            (decay.is_zero() && update.traces.is_none()) || target.t_difference(&decay, traces)?.equals(&weighted)?;
-        require(holds, "the traces Z do not solve (I − γλP)ᵀZ = DΦ")?;
+        // V-trace and Tree Backup pass a trace on with less than the target's probability.
+        let tracing = match update.method {
+            Method::Vtrace => model.reweighted(&prediction.target, |row, target| {
+                target.min(chance(&prediction.behavior, &row.state, &row.action))
+            }),
+            Method::TreeBackup => model.reweighted(&prediction.target, |row, target| {
+                target * chance(&prediction.behavior, &row.state, &row.action)
+            }),
+            _ => model.chain(&prediction.target)?,
+        };
+        let checked_traces = |chain: &Chain, witness: &Option<Matrix>| {
+            let traces = witness.as_ref().unwrap_or(&weighted);
+            let holds =
+                (decay.is_zero() && witness.is_none()) || chain.t_difference(&decay, traces)?.equals(&weighted)?;
+            require(holds, "the traces Z do not solve (I − γλP)ᵀZ = DΦ").map(|()| traces.clone())
+        };
+        let traces = checked_traces(&tracing, &update.traces)?;
+        require(
+            update.method == Method::Htd || update.behavior_traces.is_none(),
+            "the behaviour's traces have no use",
+        )?;
 
         let a = traces.t_times(&target.difference(discount, &features)?)?;
         let b = traces.t_times(&target.expected(|row| row.reward.0.clone())?)?;
         let count = features.shape().1;
         let (method, eta) = match (update.method, &update.eta) {
-            (Method::Td | Method::Etd, None) => return Ok(Self { a, b, features: count }),
-            (method @ (Method::Gtd2 | Method::Tdc | Method::Tdrc), Some(eta)) if eta.0.is_positive() => {
+            (Method::Td | Method::Etd | Method::Vtrace | Method::TreeBackup, None) => {
+                return Ok(Self { a, b, features: count });
+            }
+            (method @ (Method::Gtd2 | Method::Tdc | Method::Tdrc | Method::Htd), Some(eta)) if eta.0.is_positive() => {
                 (method, &eta.0)
             }
             _ => return Err("η is missing, is not positive, or has no use".into()),
         };
-        let (c, zero) = (weighted.t_times(&features)?, BigRational::zero());
+        // HTD has the behaviour's own TD matrix where the others have C = ΦᵀDΦ.
+        let c = if method == Method::Htd {
+            behavior.require_finite_values(&decay)?;
+            checked_traces(&behavior, &update.behavior_traces)?.t_times(&behavior.difference(discount, &features)?)?
+        } else {
+            weighted.t_times(&features)?
+        };
+        let zero = BigRational::zero();
         let (top, top_b) = match method {
             Method::Gtd2 => (a.scaled(&zero).beside(&a.transposed().scaled(&-BigRational::one()))?, b.scaled(&zero)),
             _ => (a.beside(&c.minus(&a)?.transposed())?, b.clone()),
         };
-        let corner = if method == Method::Tdrc { c.shifted(&BigRational::one())? } else { c };
+        let corner = if method == Method::Tdrc { c.shifted(&BigRational::one())? } else { c.transposed() };
         Ok(Self { a: top.above(&a.beside(&corner)?.scaled(eta))?, b: top_b.above(&b.scaled(eta))?, features: count })
     }
 

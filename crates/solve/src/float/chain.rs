@@ -14,7 +14,7 @@ pub const SWEEPS_BEFORE_DIRECT: usize = 1_500;
 pub enum Mixing {
     /// Only the constant vector decays slowly, so simultaneous sweeps with that part corrected converge at once.
     Fast,
-    /// Values travel along paths, so sweeps in place, in alternating directions, carry them furthest.
+    /// Values travel along paths, so sweeps in place carry them furthest.
     Slow,
 }
 
@@ -39,7 +39,7 @@ struct Pace(Vec<f64>);
 impl Pace {
     fn crawls(&mut self, error: f64) -> bool {
         self.0.push(error);
-        self.0.len() > 4 && (error > 0.3 * self.0[self.0.len() - 5] || !error.is_finite())
+        !error.is_finite() || (self.0.len() > 4 && error > 0.3 * self.0[self.0.len() - 5])
     }
 }
 
@@ -112,6 +112,22 @@ impl PolicyChain {
         self.row(state).fold(0.0, |sum, (to, weight)| sum + weight * values[to])
     }
 
+    /// Whether to sweep backwards, in turn. Values travel against the flow, so a chain that mostly flows one way
+    /// needs only the other.
+    pub fn directions(&self) -> &'static [bool] {
+        let (mut rising, mut total) = (0.0, 0.0);
+        for state in (0..self.size()).step_by(61) {
+            self.row(state).for_each(|(to, weight)| {
+                (rising, total) = (rising + if to > state { weight } else { 0.0 }, total + weight)
+            });
+        }
+        match rising / total {
+            share if share > 0.8 => &[true],
+            share if share < 0.2 => &[false],
+            _ => &[true, false],
+        }
+    }
+
     /// Writes b + γPv − v.
     fn residuals(&self, amounts: &[f64], values: &[f64], residuals: &mut [f64]) {
         residuals.par_chunks_mut(CHUNK).enumerate().for_each(|(chunk, residuals)| {
@@ -144,27 +160,20 @@ impl PolicyChain {
     /// With a budget of `sweeps` it may stop early, as it does once the residual has fallen a hundredfold.
     pub fn solve_values(&self, amounts: &[f64], values: &mut [f64], accuracy: f64, sweeps: usize, mixing: &mut Mixing) {
         let (size, amount_size) = (self.size(), largest(amounts));
-        let target = |values: &[f64]| accuracy.max(2.0 * f64::EPSILON * (amount_size + largest(values)));
+        let target =
+            |values: &[f64]| accuracy.max(2.0 * f64::EPSILON * (amount_size + largest(values))).min(f64::MAX / 16.0);
         if *mixing == Mixing::Fast {
             let (mut trial, mut residuals, mut pace) = (values[..size].to_vec(), vec![0.0; size], Pace(Vec::new()));
-            // A state that keeps nothing is exact after one sweep, and takes no part in the correction.
-            let leak = |state: usize| if self.kept[state] > 0.0 { 1.0 - self.kept[state] } else { 0.0 };
-            let total_leak = (0..size).map(leak).sum::<f64>().max(f64::MIN_POSITIVE);
+            let leaks = (0..size)
+                .filter(|&state| self.first[state] < self.first[state + 1])
+                .map(|state| 1.0 - self.kept[state]);
+            let total_leak: f64 = leaks.sum();
             loop {
                 self.residuals(amounts, &trial, &mut residuals);
-                // Adding this constant to all values makes the residuals add up to zero.
-                let shift = residuals
-                    .iter()
-                    .zip(&self.kept)
-                    .map(|(residual, &kept)| if kept > 0.0 { *residual } else { 0.0 })
-                    .sum::<f64>()
-                    / total_leak;
-                let mut error = 0.0f64;
-                for (state, (value, residual)) in trial.iter_mut().zip(&residuals).enumerate() {
-                    *value += residual + shift * self.kept[state];
-                    error = error.max((residual - shift * leak(state)).abs());
-                }
-                let crawls = pace.crawls(error + 0.0 * shift);
+                // Adding this constant to the values of all states in the chain makes the residuals add up to zero.
+                let shift = if total_leak > 0.0 { residuals.iter().sum::<f64>() / total_leak } else { 0.0 };
+                let error = largest(&residuals);
+                let crawls = pace.crawls(error);
                 let target = target(&trial).max(if sweeps < SWEEPS_BEFORE_DIRECT { 0.01 * pace.0[0] } else { 0.0 });
                 if error <= target || (crawls && error <= 8.0 * target) {
                     return values[..size].copy_from_slice(&trial);
@@ -172,17 +181,22 @@ impl PolicyChain {
                     *mixing = Mixing::Slow;
                     break;
                 }
+                trial
+                    .iter_mut()
+                    .zip(&residuals)
+                    .zip(&self.kept)
+                    .for_each(|((value, residual), kept)| *value += residual + shift * kept);
             }
         }
         let scales: Vec<f64> = self.stay.iter().map(|stay| (1.0 - stay).recip()).collect();
-        for sweep in 0..sweeps.min(SWEEPS_BEFORE_DIRECT) {
+        for (sweep, &backwards) in self.directions().iter().cycle().take(sweeps.min(SWEEPS_BEFORE_DIRECT)).enumerate() {
             let mut change = 0.0f64;
             let update = |state: usize| {
                 let value = (amounts[state] + self.onward(state, values)) * scales[state];
                 let step = (std::mem::replace(&mut values[state], value) - value).abs();
                 change = if step > change { step } else { change };
             };
-            if sweep % 2 == 0 {
+            if backwards {
                 (0..size).rev().for_each(update)
             } else {
                 (0..size).for_each(update)
@@ -239,7 +253,7 @@ impl PolicyChain {
             *mixing = Mixing::Slow;
         }
         let (mut visits, mut waiting, negligible) = (vec![0.0; size], start.to_vec(), accuracy / size as f64);
-        for sweep in 0..SWEEPS_BEFORE_DIRECT {
+        for &with_rising_flow in self.directions().iter().cycle().take(SWEEPS_BEFORE_DIRECT) {
             let mut moved = 0.0;
             let push = |state: usize| {
                 if waiting[state] > negligible {
@@ -249,7 +263,7 @@ impl PolicyChain {
                     self.row(state).for_each(|(to, weight)| waiting[to] += weight * stays);
                 }
             };
-            if sweep % 2 == 0 {
+            if with_rising_flow {
                 (0..size).for_each(push)
             } else {
                 (0..size).rev().for_each(push)

@@ -15,29 +15,53 @@ pub use planner::Planner;
 /// States in one unit of parallel work. It is fixed, so that sums do not depend on the number of threads.
 const CHUNK: usize = 4_096;
 
+/// The largest size among `values`, or NaN if there is one. Sizes order as their bits do, which vectorises.
 fn largest(values: &[f64]) -> f64 {
-    values.iter().fold(0.0, |most, value| if value.abs() > most || value.is_nan() { value.abs() } else { most })
+    f64::from_bits(values.iter().map(|value| value.abs().to_bits()).max().unwrap_or(0))
 }
 
-/// The expected reward or cost of each choice, and the largest size of any one outcome's.
+/// The expected reward or cost of each choice.
 pub struct Amounts {
     pub by_choice: Vec<f64>,
-    pub size: f64,
+    /// The largest expectation of the positive part, and of the negative part, under any choice.
+    pub gains: f64,
+    pub losses: f64,
 }
 
 impl Amounts {
     pub fn of(mdp: &Mdp<f64>, signal: Signal) -> Self {
-        let by_choice = (0..mdp.choice_count()).map(|choice| mean(mdp, signal, choice, |amount| amount)).collect();
-        Self { by_choice, size: largest(mdp.amounts(signal)) }
+        let (mut gains, mut losses) = (0.0f64, 0.0f64);
+        let mean = |choice| {
+            let [gain, loss] = parts(mdp, signal, choice);
+            (gains, losses) = (gains.max(gain), losses.max(loss));
+            gain - loss
+        };
+        Self { by_choice: (0..mdp.choice_count()).map(mean).collect(), gains, losses }
+    }
+
+    pub fn size(&self) -> f64 {
+        self.gains.max(self.losses)
+    }
+
+    /// The size of the amounts that matter next to `values`. A choice that loses more than this is so far from the
+    /// best that its rounding is absorbed, so one huge penalty does not blur the bounds.
+    pub fn size_near(&self, values: &[f64]) -> f64 {
+        self.gains + self.losses.min(self.gains + 3.0 * largest(values))
     }
 }
 
-/// The mean of `of(amount)` over the outcomes of a choice.
+/// The expectations of the positive and of the negative part of a choice's reward or cost.
 #[inline]
-pub fn mean(mdp: &Mdp<f64>, signal: Signal, choice: usize, of: impl Fn(f64) -> f64) -> f64 {
+pub fn parts(mdp: &Mdp<f64>, signal: Signal, choice: usize) -> [f64; 2] {
     let amounts = mdp.amounts(signal).get(mdp.outcomes(choice)).unwrap_or_default();
-    amounts.iter().zip(&mdp.probabilities()[mdp.outcomes(choice)]).map(|(amount, chance)| of(*amount) * chance).sum()
+    let add = |[gain, loss]: [f64; 2], (&amount, chance): (&f64, &f64)| {
+        if amount > 0.0 { [gain + amount * chance, loss] } else { [gain, loss - amount * chance] }
+    };
+    amounts.iter().zip(&mdp.probabilities()[mdp.outcomes(choice)]).fold([0.0; 2], add)
 }
+
+/// More than all that products which underflow can lose.
+pub const UNDERFLOW: f64 = 1e-290;
 
 /// A bound on the error of a residual r + γPv − v that sums `terms` outcomes.
 ///
@@ -57,7 +81,7 @@ pub fn enclosure(start: &[f64], values: &[f64], residuals: [f64; 2], horizon: f6
     }
     let slack = |residual: f64| if residual <= 0.0 { 0.0 } else { residual * horizon * (1.0 + 1e-9) } + terms * f64::EPSILON * size;
     let bounds = [sum - slack(-residuals[0]), sum + slack(residuals[1])];
-    if bounds.iter().any(|bound| bound.is_nan()) { [f64::NEG_INFINITY, f64::INFINITY] } else { bounds }
+    if bounds.iter().any(|bound| !bound.is_finite()) { [f64::NEG_INFINITY, f64::INFINITY] } else { bounds }
 }
 
 /// 1/(1 − γ), from the exact discount.

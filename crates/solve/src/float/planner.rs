@@ -2,10 +2,12 @@
 
 use rayon::prelude::*;
 use surestep_model::{Mdp, Problem};
+use surestep_numeric::Number;
 
 use super::chain::SWEEPS_BEFORE_DIRECT;
 use super::{
-    Amounts, CHUNK, LONG_HORIZON, Mixing, PolicyChain, discounted_horizon, enclosure, horizon_from, largest, rounding,
+    Amounts, CHUNK, LONG_HORIZON, Mixing, PolicyChain, UNDERFLOW, discounted_horizon, enclosure, horizon_from, largest,
+    rounding,
 };
 
 /// Rounds without a new least residual after which the iteration has stalled.
@@ -29,6 +31,8 @@ pub struct Planner<'a> {
     /// The policy that the chain holds.
     packed: Vec<u32>,
     is_warm: bool,
+    /// A lower bound on the residual of the policy at the values, rounding included.
+    least_residual: f64,
     pub mixing: Mixing,
 }
 
@@ -47,12 +51,14 @@ impl<'a> Planner<'a> {
             chain: PolicyChain::default(),
             packed: Vec::new(),
             is_warm: false,
+            least_residual: f64::NEG_INFINITY,
             mixing: Mixing::Fast,
         };
         if problem.discount.is_one()
             || (planner.horizon > LONG_HORIZON && mdp.states_that_can_avoid_ending(active).is_empty())
         {
-            let residual = planner.optimize(&Amounts { by_choice: vec![1.0; mdp.choice_count()], size: 1.0 }, 1e-2);
+            let residual =
+                planner.optimize(&Amounts { by_choice: vec![1.0; mdp.choice_count()], gains: 1.0, losses: 0.0 }, 1e-2);
             planner.horizon = planner.horizon.min(horizon_from(&planner.values, residual));
         }
         planner
@@ -61,9 +67,17 @@ impl<'a> Planner<'a> {
     /// Finds a policy whose total of `amounts` is within about `tolerance` of the best, and returns a bound on the best.
     /// `mixed` is how many signals were added up to form the amounts.
     pub fn maximize(&mut self, amounts: &Amounts, mixed: usize, tolerance: f64) -> f64 {
-        let residual =
-            self.optimize(amounts, tolerance / self.horizon / 2.0) + (2 * mixed) as f64 * f64::EPSILON * amounts.size;
+        let residual = self.optimize(amounts, tolerance / self.horizon / 2.0)
+            + (2 * mixed) as f64 * f64::EPSILON * amounts.size_near(&self.values);
         enclosure(self.start, &self.values, [0.0, residual], self.horizon)[1]
+    }
+
+    /// The total of the amounts last maximised under the policy that was found, and a lower bound on it.
+    pub fn total(&self) -> (f64, f64) {
+        (
+            f64::dot(self.start, &self.values),
+            enclosure(self.start, &self.values, [self.least_residual, 0.0], self.horizon)[0],
+        )
     }
 
     /// The discounted visits of a deterministic policy.
@@ -87,30 +101,35 @@ impl<'a> Planner<'a> {
     /// Iterates until every residual is within `accuracy` or no longer falls. Returns a bound on the largest.
     fn optimize(&mut self, amounts: &Amounts, accuracy: f64) -> f64 {
         let rewards = amounts.by_choice.as_slice();
-        if self.is_warm {
-            // Values that are too high fade only as fast as the discount, so start from those of a real policy.
-            self.evaluate(rewards, accuracy, 12);
-        } else if self.discount < 1.0 {
-            let floor = rewards.iter().copied().fold(0.0, f64::min) * self.horizon.min(LONG_HORIZON);
-            self.values
-                .iter_mut()
-                .zip(self.active)
-                .for_each(|(value, &active)| *value = if active { floor } else { 0.0 });
+        if !std::mem::replace(&mut self.is_warm, true) {
+            let active = || (0..self.mdp.size()).filter(|&state| self.active[state]);
+            let best = active()
+                .map(|state| choose(self.mdp, state, &mut self.policy[state], 0.0, |choice, _, _| rewards[choice]));
+            let floor = best.fold(0.0, f64::min) * self.horizon.min(LONG_HORIZON);
+            active().for_each(|state| self.values[state] = floor);
         }
-        self.is_warm = true;
+        // Values that are too high fade only as fast as the discount, so start from those of a real policy.
+        self.evaluate(rewards, accuracy, if self.packed.is_empty() { 0 } else { 12 });
         let (mut least, mut stalled, mut sweeps) = (f64::INFINITY, 0, 4);
         for round in 1.. {
-            let floor = 4.0 * f64::EPSILON * (amounts.size + largest(&self.values));
+            let floor = 4.0 * f64::EPSILON * (amounts.size_near(&self.values) + largest(&self.values));
             let (target, gives_up) = (accuracy.max(2.0 * floor), stalled > PATIENCE || !floor.is_finite());
             let mut error = if self.mixing == Mixing::Slow {
-                [true, false].map(|backwards| self.sweep_in_place(rewards, backwards, floor))[1]
+                self.chain
+                    .directions()
+                    .iter()
+                    .cycle()
+                    .take(2)
+                    .fold(0.0, |_, &backwards| self.sweep_in_place(rewards, backwards, floor))
             } else {
                 0.0
             };
             if error <= target || gives_up {
                 let [low, high] = self.improve(rewards, floor);
                 if high.max(-low) <= target || gives_up {
-                    return high + rounding(self.terms, amounts.size, &self.values);
+                    let rounding = rounding(self.terms, amounts.size_near(&self.values), &self.values) + UNDERFLOW;
+                    self.least_residual = low - floor - rounding;
+                    return high + rounding;
                 }
                 error = high - low;
             }

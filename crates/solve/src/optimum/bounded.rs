@@ -6,7 +6,7 @@ use surestep_numeric::{Evidence, Figure, Number, Rational, round_down};
 use super::generation::{Column, Limits, Outcome, Pricer, generate, mix};
 use super::master::{Master, Mixture};
 use super::{Conflict, Feasible, Finding, Solution};
-use crate::evaluation::{Total, bounded_from};
+use crate::evaluation::{Evaluation, Total, bounded_totals};
 use crate::float::{Amounts, Planner};
 
 /// Probabilities are whole multiples of one over this, so that as decimals they add up to exactly 1.
@@ -26,7 +26,7 @@ pub struct FrontierPoint {
     pub verdict: &'static str,
     /// The best return, if a feasible policy was found.
     pub best: Option<f64>,
-    /// The return that one more unit of the limit would buy.
+    /// The multiplier of the limit.
     pub multiplier: Option<f64>,
 }
 
@@ -52,12 +52,14 @@ impl FloatPricer<'_> {
         if weights[0].is_one() && weights[1..].iter().all(Rational::is_zero) {
             return self.planner.maximize(&self.signals[0], 0, tolerance);
         }
-        let mut sum = Amounts { by_choice: vec![0.0; self.signals[0].by_choice.len()], size: 0.0 };
+        let mut sum = Amounts { by_choice: vec![0.0; self.signals[0].by_choice.len()], gains: 0.0, losses: 0.0 };
         for (signal, weight) in
             self.signals.iter().zip(weights.iter().map(Number::to_double)).filter(|(_, weight)| *weight != 0.0)
         {
             sum.by_choice.iter_mut().zip(&signal.by_choice).for_each(|(sum, amount)| *sum += weight * amount);
-            sum.size += weight.abs() * signal.size;
+            let (gains, losses) =
+                if weight > 0.0 { (signal.gains, signal.losses) } else { (signal.losses, signal.gains) };
+            (sum.gains, sum.losses) = (sum.gains + weight.abs() * gains, sum.losses + weight.abs() * losses);
         }
         self.planner.maximize(&sum, weights.len(), tolerance)
     }
@@ -98,7 +100,7 @@ impl<'a> Solver<'a> {
     pub fn new(problem: &'a Problem<f64>, active: &'a [bool], tolerance: f64) -> Self {
         let signals: Vec<Amounts> = problem.mdp.signals().map(|signal| Amounts::of(&problem.mdp, signal)).collect();
         let planner = Planner::new(problem, active);
-        let accuracy = (tolerance / signals[0].size).min(1e-6) / planner.horizon / 100.0;
+        let accuracy = (tolerance / signals[0].size()).min(1e-6) / planner.horizon / 100.0;
         Self {
             problem,
             tolerance,
@@ -135,12 +137,19 @@ impl<'a> Solver<'a> {
         if limits.is_empty() {
             let upper = self.pricer.maximize(&only_reward, self.tolerance / 2.0);
             let policy = Policy::deterministic(&self.problem.mdp, &self.pricer.planner.policy);
-            let feasible = self.evaluated(policy, true, &aimed, &[]);
+            let (total, lower) = self.pricer.planner.total();
+            let reward = Total { figure: Figure::of(&total), bounds: [lower, upper] };
+            let costs = self.totals(&policy, 1, &aimed, &[]);
+            let feasible = Feasible {
+                policy,
+                evaluation: Evaluation { evidence: Evidence::Bounded, reward, costs },
+                multipliers: Vec::new(),
+            };
             return self.conclude(feasible, upper);
         }
         self.pricer.needs_zeros = limits.iter().any(|limit| limit.value.is_zero());
         if self.columns.is_empty() {
-            let scale = self.pricer.signals[0].size;
+            let scale = self.pricer.signals[0].size();
             let Some((first, _)) = self.pricer.price(&only_reward, self.tolerance.max(1e-4 * scale)) else {
                 return undecided(f64::INFINITY);
             };
@@ -167,7 +176,12 @@ impl<'a> Solver<'a> {
                 &(Rational::total(mixture.multipliers.clone()) * Rational::from(1_000u16) + Rational::ONE),
             ));
             let policy = self.mixed_policy(if inner.violation.is_zero() { &inner } else { &mixture });
-            let feasible = self.evaluated(policy, false, &aimed, &multipliers);
+            let evaluation = Evaluation::bounded(self.totals(&policy, 0, &aimed, &multipliers));
+            let feasible = Feasible {
+                policy,
+                evaluation,
+                multipliers: multipliers.iter().map(|multiplier| Figure::of(&multiplier.to_double())).collect(),
+            };
             let mut keeps_all = true;
             for ((limit, aim), margin) in limits.iter().zip(&mut aimed.aims).zip(&margins) {
                 let cost = &feasible.evaluation.costs[limit.cost];
@@ -186,7 +200,7 @@ impl<'a> Solver<'a> {
     /// How far inside each limit the mixture can stay at a small part of the tolerance.
     fn margins(&self, limits: &Limits, multipliers: &[Rational]) -> Vec<Rational> {
         let margin = |((cost, limit), multiplier): ((&usize, &Rational), &Rational)| {
-            let (size, share) = (self.pricer.signals[cost + 1].size, self.tolerance / (8 * multipliers.len()) as f64);
+            let (size, share) = (self.pricer.signals[cost + 1].size(), self.tolerance / (8 * multipliers.len()) as f64);
             let margin = (share / multiplier.to_double()).min(1e-8 * size * self.pricer.planner.horizon.min(1e4));
             let is_never_met =
                 limit.is_zero() && self.problem.mdp.amounts(Signal::Cost(*cost)).iter().all(|&amount| amount >= 0.0);
@@ -219,31 +233,21 @@ impl<'a> Solver<'a> {
         policy
     }
 
-    fn evaluated(
+    /// The totals of `policy` for the reward and the costs, less the first `skipped`.
+    fn totals(
         &mut self,
-        policy: Policy<f64>,
-        planner_has_values: bool,
+        policy: &Policy<f64>,
+        skipped: usize,
         limits: &Limits,
         multipliers: &[Rational],
-    ) -> Feasible<f64> {
+    ) -> Vec<Total> {
         let margins = self.margins(limits, multipliers);
         let tolerance = |signal| match limits.costs.iter().position(|&cost| signal == Signal::Cost(cost)) {
             Some(limit) => margins[limit].to_double() / 8.0,
             None => self.care * self.tolerance / 16.0,
         };
-        let planner = &mut self.pricer.planner;
-        let evaluation = bounded_from(
-            self.problem,
-            &policy,
-            planner_has_values.then_some(&planner.values),
-            tolerance,
-            &mut planner.mixing,
-        );
-        Feasible {
-            policy,
-            evaluation,
-            multipliers: multipliers.iter().map(|multiplier| Figure::of(&multiplier.to_double())).collect(),
-        }
+        let signals: Vec<Signal> = self.problem.mdp.signals().skip(skipped).collect();
+        bounded_totals(self.problem, policy, &signals, tolerance, &mut self.pricer.planner.mixing)
     }
 
     fn conclude(&self, feasible: Feasible<f64>, upper: f64) -> Solution<f64> {
@@ -264,12 +268,17 @@ impl<'a> Solver<'a> {
             .signals()
             .map(|signal| -Rational::from(usize::from(signal == Signal::Cost(cost))))
             .collect();
-        let tolerance = self.tolerance.min(1e-9 * self.pricer.signals[cost + 1].size);
+        let tolerance = self.tolerance.min(1e-9 * self.pricer.signals[cost + 1].size());
         let lower = -self.pricer.maximize(&weights, tolerance);
         let policy = Policy::deterministic(&self.problem.mdp, &self.pricer.planner.policy);
-        let reached = bounded_from(self.problem, &policy, None, |_| tolerance, &mut self.pricer.planner.mixing)
-            .costs
-            .swap_remove(cost);
+        let reached = bounded_totals(
+            self.problem,
+            &policy,
+            &[Signal::Cost(cost)],
+            |_| tolerance,
+            &mut self.pricer.planner.mixing,
+        )
+        .remove(0);
         Total { bounds: [lower, reached.bounds[1]], ..reached }
     }
 
@@ -294,7 +303,7 @@ impl<'a> Solver<'a> {
         let Some(free) = self.solve(others).feasible().map(|free| free.evaluation.costs[cost].bounds[1]) else {
             return Vec::new();
         };
-        let (least, size) = (self.least_cost(cost).bounds[1], self.pricer.signals[cost + 1].size);
+        let (least, size) = (self.least_cost(cost).bounds[1], self.pricer.signals[cost + 1].size());
         // Round numbers, a little above each point, leave room for rounding at the least cost.
         let Some(unit) = round_down((free - least).max(1e-4 * size) / 1_000.0, 1)
             .and_then(|unit| round_down(10f64.powf(unit.to_double().log10().floor()) * 1.5, 1))

@@ -20,7 +20,7 @@ pub struct Feasible<N> {
     pub policy: Policy<N>,
     /// Its return and costs.
     pub evaluation: Evaluation,
-    /// For each limit, the return that one more unit of it would buy.
+    /// For each limit, the slope of the best return in it, or at a kink a value between the two slopes.
     pub multipliers: Vec<Figure>,
 }
 

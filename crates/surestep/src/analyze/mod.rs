@@ -20,7 +20,7 @@ use crate::{Answer, Status, words};
 /// The options of [`analyze`].
 #[derive(Args, Clone, Debug)]
 pub struct AnalyzeOptions {
-    /// The learner: td, etd, gtd2, tdc or tdrc
+    /// The learner: td, etd, gtd2, tdc, tdrc, htd, vtrace or tree-backup
     #[arg(long, default_value = "td", value_parser = |text: &str| one_of(text, &Method::ALL, Method::name))]
     pub method: Method,
     /// The trace decay λ

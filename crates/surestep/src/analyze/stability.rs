@@ -11,11 +11,7 @@ use crate::json::Object;
 use crate::{Status, words};
 
 pub fn status(stability: &Stability) -> Status {
-    match stability.decision.verdict {
-        Verdict::Converges => Status::Done,
-        Verdict::Diverges => Status::Unsound,
-        Verdict::Undecided => Status::Undecided,
-    }
+    stability.decision.verdict.into()
 }
 
 fn settings_json(settings: &Settings) -> Object {

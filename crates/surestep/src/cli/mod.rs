@@ -9,14 +9,14 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use clap::{Parser, Subcommand};
-use serde_json::json;
+use serde_json::{Value, json};
 use surestep_formats::write_atomically;
 use surestep_model::{Faults, Place, Watch};
 use surestep_verify::format::Certificate;
 
-use progress::with_progress;
+use progress::{stop_on_interrupt, with_progress};
 
-use crate::{AnalyzeOptions, Answer, GateOptions, ProblemOptions, Status};
+use crate::{AnalyzeOptions, Answer, DiagnoseOptions, GateOptions, LearnOptions, ProblemOptions, Status};
 
 const BAD_INPUT: u8 = 2;
 
@@ -78,6 +78,28 @@ enum Command {
         #[command(flatten)]
         options: GateOptions,
     },
+    /// Tell from logged features whether TD diverges, and what would cure it
+    Diagnose {
+        /// A table or .npz file of features and next features
+        log: PathBuf,
+        #[command(flatten)]
+        options: DiagnoseOptions,
+        /// Exit 1 if TD or fitted evaluation diverges
+        #[arg(long)]
+        deny: bool,
+    },
+    /// Run linear learners over a grid of settings
+    Learn {
+        /// A problem file, or the name of a built-in problem
+        problem: String,
+        #[command(flatten)]
+        options: LearnOptions,
+        /// Write the error curves as CSV or Parquet
+        #[arg(long, value_name = "FILE")]
+        curves: Option<PathBuf>,
+        #[command(flatten)]
+        overrides: ProblemOptions,
+    },
     /// List the built-in problems, or print one as a file to edit
     Examples {
         /// The problem to print
@@ -106,7 +128,11 @@ impl Output {
     fn show(&mut self, answer: &dyn Answer) -> Result<(), Faults> {
         let gap = if self.status.is_some() { "\n" } else { "" };
         self.status = self.status.max(Some(answer.status()));
-        self.print(&if self.json { format!("{}\n", answer.json()) } else { format!("{gap}{}", answer.summary()) })
+        self.print(&match self.json.then(|| answer.json()) {
+            Some(Value::Array(results)) => results.iter().map(|result| format!("{result}\n")).collect(),
+            Some(result) => format!("{result}\n"),
+            None => format!("{gap}{}", answer.summary()),
+        })
     }
 
     fn exit_code(&self) -> u8 {
@@ -143,7 +169,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
 }
 
 fn execute(command: Command, output: &mut Output) -> Result<(), Faults> {
-    let watch = &Watch::default();
+    let watch = &std::sync::Arc::new(Watch::default());
     match command {
         Command::Analyze { problems, options, certificate, deny, overrides } => {
             output.deny = deny;
@@ -172,6 +198,18 @@ fn execute(command: Command, output: &mut Output) -> Result<(), Faults> {
         Command::Solve(command) => command.run(output),
         Command::Gate { logs, options } => {
             output.show(&with_progress("Reading", watch, || crate::gate(&logs, &options, watch))?)
+        }
+        Command::Diagnose { log, options, deny } => {
+            output.deny = deny;
+            output.show(&with_progress("Reading", watch, || crate::diagnose(&log, &options, watch))?)
+        }
+        Command::Learn { problem, options, curves, overrides } => {
+            refuse_to_overwrite(curves.as_deref(), &[&problem])?;
+            let (problem, plan) = (overrides.load(&problem)?, options.plan(curves.is_some())?);
+            stop_on_interrupt(watch);
+            let learned = with_progress("Learning", watch, || crate::learn(problem, plan, watch))?;
+            output.show(&learned)?;
+            curves.iter().try_for_each(|path| learned.write_curves(path))
         }
         Command::Examples { name } => crate::examples(name.as_deref())?.iter().try_for_each(|example| {
             output.print(&match (output.json, &name) {

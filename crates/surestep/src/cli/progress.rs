@@ -1,5 +1,6 @@
 //! A progress bar on standard error, when that is a terminal.
 
+use std::sync::Arc;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
@@ -28,4 +29,11 @@ pub fn with_progress<T>(label: &'static str, watch: &Watch, work: impl FnOnce() 
         drop(running);
         result
     })
+}
+
+/// Makes Ctrl-C ask `watch` to stop, and a second one end the program.
+pub fn stop_on_interrupt(watch: &Arc<Watch>) {
+    let watch = watch.clone();
+    // Where a handler is already set, as inside Python, that one stays.
+    let _ = ctrlc::set_handler(move || if watch.is_stopped() { std::process::exit(130) } else { watch.stop() });
 }

@@ -105,6 +105,7 @@ fn the_gradient_methods_need_a_large_enough_eta() {
             [Verdict::Diverges, Verdict::Converges]
         );
     }
+    assert_eq!(verdict(Method::Htd, "0", "1", "0.99"), Verdict::Diverges);
     assert_eq!(verdict(Method::Gtd2, "0", "0.0001", "0.99"), Verdict::Converges);
 }
 

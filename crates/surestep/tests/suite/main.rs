@@ -3,9 +3,11 @@
 mod bad_problems;
 mod baird;
 mod cases;
+mod diagnose;
 mod docs;
 mod gate_errors;
 mod gate_logs;
+mod learners;
 mod model_files;
 mod optimum;
 mod oracle;

@@ -97,7 +97,8 @@ fn random_models_agree_with_an_lp_solver_and_with_fractions() {
             (exact.solution.feasible().map(|best| best.evaluation.reward.figure.clone()), problem.to_doubles());
         match &truth {
             Some(best) => assert!((linear_program(&doubles, 1e-10).unwrap() - best.value).abs() < 1e-5, "seed {seed}"),
-            None => assert!(linear_program(&doubles, -1e-6).is_none(), "seed {seed}"),
+            // The LP solver lets each constraint slip by about 1e-6.
+            None => assert!(linear_program(&doubles, -1e-4).is_none(), "seed {seed}"),
         }
 
         let solution = surestep::solve(doubles.clone(), &options).unwrap().solution;
@@ -246,4 +247,41 @@ fn threads_do_not_change_the_optimum() {
     let solve =
         |threads| folder.run(&format!("solve t.csv --start 9990 --discount 0.99 --limit 5 --json --threads {threads}"));
     assert!(solve(1).exit == 0 && solve(1).out == solve(3).out);
+}
+
+#[test]
+fn bounds_are_tight_on_short_episodes_and_beside_a_huge_penalty() {
+    for seed in 0..300 {
+        let random = &mut stream(seed, 3);
+        let states = random.random_range(1..6);
+        let row = |(state, action)| {
+            format!(
+                "{{ state = {state}, action = {action}, next_state = {}, reward = {}, terminated = {} }},",
+                random.random_range(0..states),
+                random.random_range(-3..4),
+                random.random_bool(0.4)
+            )
+        };
+        let rows: String = (0..states).flat_map(|state| [(state, 0), (state, 1)]).map(row).collect();
+        let mut problem = parse::<f64>(&format!("discount = 0.99\nstart = 0\ntransitions = [{rows}]"));
+        let [lower, upper] =
+            surestep::evaluate(problem.clone(), problem.policies["uniform"].clone()).unwrap().evaluation.reward.bounds;
+        assert!(upper - lower < 1e-9, "seed {seed}");
+        problem = parse(&format!(
+            "discount = 0.99\nstart = 0\ntransitions = [{rows}{{ state = 0, action = 2, next_state = 0, reward = -1e12 }}]"
+        ));
+        assert_eq!(
+            surestep::solve(problem, &SolveOptions::default()).unwrap().solution.verdict(),
+            "optimal",
+            "seed {seed}"
+        );
+    }
+}
+
+#[test]
+fn a_cost_too_small_for_doubles_still_breaks_a_limit_of_zero() {
+    for rows in ["a,go,a,1,0\na,go,a,1e-200,1e-200", "a,go,a,1,1e-400"] {
+        let folder = Folder::new().with("t.csv", format!("state,action,next_state,probability,cost\n{rows}\n"));
+        assert_eq!(folder.run("solve t.csv --start a --discount 0.9 --limit 0").exit, 1);
+    }
 }

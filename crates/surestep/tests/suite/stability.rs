@@ -16,6 +16,8 @@ use crate::support::{Folder, analyze, assert_close, load, parse, q};
 pub struct Small {
     pub text: String,
     p: Rows,
+    /// The moves under the behaviour, and with the weights of V-trace and of Tree Backup.
+    others: [Rows; 3],
     r: Rows,
     phi: Rows,
     mu: Rows,
@@ -39,6 +41,7 @@ pub fn small(random: &mut Random) -> Small {
     let mu = build(states, 1, |i, _| &weights[i] / Rational::total(weights.clone()));
     let (mut p, mut r, mut rows, mut target) =
         (build(states, states, |_, _| q("0")), build(states, 1, |_, _| q("0")), String::new(), String::new());
+    let mut others = [p.clone(), p.clone(), p.clone()];
     for state in 0..states {
         let first = q(["1", "1", "1/2"].choose(random).unwrap());
         target += &format!("{state} = {{ a = \"{first}\", b = \"{}\" }}\n", q("1") - &first);
@@ -49,6 +52,12 @@ pub fn small(random: &mut Random) -> Small {
                 "{{ state = {state}, action = \"{action}\", next_state = {next}, reward = {reward}, terminated = {ends} }},\n"
             );
             r[state][0] += &chance * ratio(reward, 1);
+            let b = q(if action == "a" { "0.3" } else { "0.7" });
+            for (moves, weight) in
+                others.iter_mut().zip([b.clone(), b.clone().min(chance.clone()), b * &chance]).filter(|_| !ends)
+            {
+                moves[state][next] += weight;
+            }
             p[state][next] += if ends { q("0") } else { chance };
         }
     }
@@ -62,14 +71,19 @@ pub fn small(random: &mut Random) -> Small {
         by_state(&|state| list(&phi[state])),
         list(&transpose(&w)[0]),
     );
-    Small { text, p, r, phi, mu, w, discount }
+    Small { text, p, others, r, phi, mu, w, discount }
 }
 
 impl Small {
     /// A, b and the first increment, straight from their formulas.
     fn system(&self, method: Method, lambda: &Rational, eta: &Rational) -> (Rows, Rows, Rows) {
         let (eye, minus) = (identity(self.p.len()), q("-1"));
-        let traces = inverse(&sum(&eye, &-(&self.discount * lambda), &self.p));
+        let traces_of = |moves: &Rows| inverse(&sum(&eye, &-(&self.discount * lambda), moves));
+        let traces = traces_of(match method {
+            Method::Vtrace => &self.others[1],
+            Method::TreeBackup => &self.others[2],
+            _ => &self.p,
+        });
         let k = product(&traces, &sum(&eye, &-&self.discount, &self.p));
         let m = if method == Method::Etd { product(&inverse(&transpose(&k)), &self.mu) } else { self.mu.clone() };
         let left = build(self.w.len(), m.len(), |i, state| &self.phi[state][i] * &m[state][0]);
@@ -77,7 +91,9 @@ impl Small {
         let mut w = self.w.clone();
         if method.has_second_weights() {
             let (c, scaled) = (product(&left, &self.phi), |x: &Rows, factor: &Rational| sum(x, &(factor - q("1")), x));
-            let corner = sum(&c, &usize::from(method == Method::Tdrc).into(), &identity(c.len()));
+            let behavior = product(&traces_of(&self.others[0]), &sum(&eye, &-&self.discount, &self.others[0]));
+            let c = if method == Method::Htd { product(&product(&left, &behavior), &self.phi) } else { c };
+            let corner = sum(&transpose(&c), &usize::from(method == Method::Tdrc).into(), &identity(c.len()));
             let kept = Rational::from(usize::from(method != Method::Gtd2));
             let top = beside(&scaled(&a, &kept), &transpose(&sum(&scaled(&c, &kept), &minus, &a)));
             (a, b) = ([top, scaled(&beside(&a, &corner), eta)].concat(), [scaled(&b, &kept), scaled(&b, eta)].concat());
@@ -98,7 +114,7 @@ fn verdicts_match_an_independent_exact_method() {
     for seed in 0..2_500 {
         let random = &mut stream(seed, 0);
         let small = small(random);
-        let method = if random.random_bool(0.5) { Method::Td } else { *Method::ALL[..5].choose(random).unwrap() };
+        let method = if random.random_bool(0.5) { Method::Td } else { *Method::ALL.choose(random).unwrap() };
         let (lambda, eta) =
             (q(["0", "0", "0", "1/2"].choose(random).unwrap()), q(["1", "1/16"].choose(random).unwrap()));
         let (a, b, u) = small.system(method, &lambda, &eta);
@@ -190,6 +206,8 @@ fn second_moment_radius(problem: &Problem<f64>, method: Method, step_size: f64) 
             let step = Matrix::from_fn(n, n, |i, j| {
                 let (delta, xh) = if j < d { (gamma * next[j] - x[j], 0.0) } else { (0.0, x[j - d]) };
                 let change = match method {
+                    Method::Htd if i >= d => rho * delta * x[i - d] - xh * (x[i - d] - gamma * next[i - d]),
+                    Method::Htd => rho * delta * x[i] + (rho - 1.0) * xh * (x[i] - gamma * next[i]),
                     _ if i >= d => rho * delta * x[i - d] - xh * x[i - d] - f64::from(method == Method::Tdrc && i == j),
                     Method::Gtd2 => xh * x[i] - gamma * rho * xh * next[i],
                     _ => rho * delta * x[i] - gamma * rho * xh * next[i],
@@ -207,7 +225,7 @@ fn second_moment_radius(problem: &Problem<f64>, method: Method, step_size: f64) 
 #[test]
 fn the_mean_square_limit_is_where_the_second_moment_stops_contracting() {
     for name in ["cautious-walk.toml", "random-walk-inverted", "boyan"] {
-        for method in [Method::Td, Method::Gtd2, Method::Tdc, Method::Tdrc] {
+        for method in [Method::Td, Method::Gtd2, Method::Tdc, Method::Tdrc, Method::Htd] {
             let limit = stability(load(name), method).mean_square_step_size_limit.unwrap();
             assert!(second_moment_radius(&load(name), method, 0.9999 * limit) < 1.0, "{name} {method:?}");
             assert!(second_moment_radius(&load(name), method, 1.0001 * limit) > 1.0, "{name} {method:?}");
@@ -308,7 +326,7 @@ fn past_the_size_for_exact_work_the_verdict_is_numerical_or_undecided() {
 fn numerical_verdicts_are_right_or_undecided() {
     let mut decided = 0;
     for seed in 0..1_500 {
-        let (a, _, _) = small(&mut stream(seed, 2)).system(Method::ALL[seed as usize % 5], &q("0"), &q("1"));
+        let (a, _, _) = small(&mut stream(seed, 2)).system(Method::ALL[seed as usize % 8], &q("0"), &q("1"));
         let doubles = Matrix::from_fn(a.len(), a.len(), |i, j| a[i][j].to_double());
         let verdict = numerical::decide(&doubles, 1e-12 * doubles.norm(), None).verdict;
         let converges =

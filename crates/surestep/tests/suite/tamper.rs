@@ -8,7 +8,8 @@ use surestep::checker::format::Certificate;
 use crate::support::{Folder, q, run, tests_folder};
 
 /// Between them, these have every kind of claim and witness.
-const SOURCES: [&str; 14] = [
+const SOURCES: [&str; 15] = [
+    "cautious-walk.toml --method htd --lambda 0.5",
     "solve surrogate-gap.toml",
     "solve short-fuse.toml --limit=-1",
     "solve short-fuse.toml --limit 0.5",
@@ -97,6 +98,7 @@ fn every_verdict_and_every_stated_or_solved_number_matters() {
         let unique = [
             "stationary",
             "emphasis",
+            "behavior_traces",
             "traces",
             "visits",
             "old_values",
@@ -121,7 +123,7 @@ fn every_verdict_and_every_stated_or_solved_number_matters() {
             }
         }
     }
-    assert_eq!(fields.len(), 13, "{fields:?}");
+    assert_eq!(fields.len(), 14, "{fields:?}");
     for kind in [
         "stability diverges growth",
         "stability diverges null_chain",

@@ -1,0 +1,228 @@
+//! Stability from logged transitions, with no model: A = mean ρφ(φ − γφ′)ᵀ and C = mean ρφφᵀ.
+
+mod moments;
+mod reduced;
+
+use rand::RngExt;
+use surestep_linalg::{Matrix, SignIteration, dot};
+use surestep_model::{Fault, FeatureLog, Place, stream};
+use surestep_numeric::{Dense, Number, round_down};
+
+use moments::{Blocks, Moments};
+use reduced::Reduced;
+
+use crate::lyapunov::separating_rates;
+use crate::spectrum::{growth_rates, spectral_radius, step_size_limit};
+use crate::{Decision, Verdict};
+
+const DRIVING_ROWS: usize = 10;
+
+/// A change that was checked on the same data.
+#[derive(Clone, Debug)]
+pub struct Remedy {
+    /// What changes.
+    pub kind: RemedyKind,
+    /// The verdict with it.
+    pub verdict: Verdict,
+    /// Its limit on the step size, if it converges.
+    pub step_size_limit: Option<f64>,
+}
+
+/// The changes that are tried.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum RemedyKind {
+    /// w ← w + α(ρδφ − κw).
+    Ridge {
+        /// Any κ above this is stable.
+        least: f64,
+        /// The κ that was checked.
+        ridge: f64,
+        /// The root mean square change in the values, and their size at the LSTD solution.
+        shift: Option<[f64; 2]>,
+    },
+    /// Each feature vector is divided by its length.
+    Normalize,
+    /// GTD2 with η = 1, which keeps the fixed point.
+    Gradient,
+}
+
+/// How the verdicts fare when blocks of rows get random weights (the Bayesian bootstrap).
+#[derive(Clone, Copy, Debug)]
+pub struct Firmness {
+    /// The number of resamples.
+    pub resamples: usize,
+    /// The number of blocks.
+    pub blocks: usize,
+    /// The resamples on which TD diverges.
+    pub td_diverges: usize,
+    /// The resamples on which fitted evaluation diverges.
+    pub fitted_diverges: usize,
+}
+
+/// Everything found about a log.
+#[derive(Clone, Debug)]
+pub struct Diagnosis {
+    /// The number of transitions.
+    pub transitions: u64,
+    /// The number of features, and how many of them are independent.
+    pub features: [usize; 2],
+    /// The verdict on TD.
+    pub stability: Decision,
+    /// The verdict on fitted evaluation, and its spectral radius.
+    pub fitted: (Verdict, f64),
+    /// The weights of least norm with Aw = b, if A is invertible on the span of the features.
+    pub lstd: Option<Vec<f64>>,
+    /// The rows that push hardest along the unstable directions, with their shares of all such pushing.
+    pub driving_rows: Vec<(u64, f64)>,
+    /// What was tried, if TD does not converge.
+    pub remedies: Vec<Remedy>,
+    /// The resampled verdicts, if any were asked for.
+    pub firmness: Option<Firmness>,
+}
+
+/// Diagnoses `log`, which is at `place`. By default there are fewer `resamples` when there are many features.
+pub fn diagnose(
+    log: &mut dyn FeatureLog,
+    place: &Place,
+    discount: f64,
+    resamples: Option<usize>,
+    seed: u64,
+) -> Result<Diagnosis, Fault> {
+    let mut blocks = Blocks::default();
+    log.for_each_batch(&mut |batch| blocks.add(batch, discount))?;
+    let total = blocks
+        .blocks
+        .iter()
+        .cloned()
+        .reduce(|sum, block| sum.plus(1.0, &block))
+        .ok_or_else(|| place.fault("the log is empty", "log at least one transition"))?;
+    let unusable = || {
+        place.fault(
+            "the features are all zero where the ratio is positive, or their products overflow",
+            "check the features and the ratios",
+        )
+    };
+    let reduced = Reduced::new(&total).ok_or_else(unusable)?;
+    let (stability, fitted, (width, rank)) =
+        (reduced.td(0.0), reduced.fitted().ok_or_else(unusable)?, reduced.basis.shape());
+    let solution = reduced.solution(0.0).filter(|_| reduced.has_fixed_point());
+    let resamples =
+        resamples.unwrap_or((20_000 / rank.max(100)).min(500_000 / rank.pow(2)).max(if rank > 512 { 0 } else { 8 }));
+    let mut diagnosis = Diagnosis {
+        transitions: total.count as u64,
+        features: [width, rank],
+        lstd: solution.as_ref().map(|weights| reduced.basis.times(weights).to_vec()),
+        firmness: (resamples > 0).then(|| resample(&blocks.blocks, &reduced, resamples, seed)),
+        driving_rows: Vec::new(),
+        remedies: Vec::new(),
+        stability,
+        fitted,
+    };
+    if diagnosis.stability.verdict == Verdict::Converges {
+        return Ok(diagnosis);
+    }
+
+    let (mut normalized, mut scratch, mut drivers) =
+        (Moments::zeros(width), Default::default(), Drivers::new(&reduced, &diagnosis.stability));
+    log.for_each_batch(&mut |batch| {
+        normalized.add(
+            batch,
+            0..batch.rows.len(),
+            discount,
+            |x| Some(dot(x, x).sqrt()).filter(|&length| length > 0.0).unwrap_or(1.0),
+            &mut scratch,
+        );
+        drivers.iter_mut().for_each(|drivers| drivers.add(batch, discount));
+    })?;
+    diagnosis.driving_rows =
+        drivers.map_or(Vec::new(), |it| it.strongest.iter().map(|(row, push)| (*row, push / it.total)).collect());
+    let remedy = |kind, decision: Decision| Remedy {
+        kind,
+        verdict: decision.verdict,
+        step_size_limit: decision.step_size_limit,
+    };
+    if let Some((least, ridge)) =
+        diagnosis.stability.growth_rate.and_then(|least| Some((least, round_down(2.0 * least, 2)?.to_double())))
+    {
+        let shift = solution
+            .as_ref()
+            .zip(reduced.solution(ridge))
+            .map(|(plain, ridged)| [reduced.value_size(&ridged.plus(-1.0, plain)), reduced.value_size(plain)]);
+        diagnosis.remedies.push(remedy(RemedyKind::Ridge { least, ridge, shift }, reduced.td(ridge)));
+    }
+    diagnosis
+        .remedies
+        .extend(Reduced::new(&normalized).map(|normalized| remedy(RemedyKind::Normalize, normalized.td(0.0))));
+    diagnosis.remedies.push(gradient(&reduced, solution.is_some()));
+    Ok(diagnosis)
+}
+
+/// GTD2's matrix has a semidefinite symmetric part, and no eigenvalue on the axis if A is invertible.
+fn gradient(reduced: &Reduced, has_fixed_point: bool) -> Remedy {
+    let top = reduced.a.scaled(0.0).beside(&reduced.a.transposed().scaled(-1.0));
+    let limit =
+        has_fixed_point.then(|| top.above(&reduced.a.beside(&reduced.c)).eigenvalues()).flatten().map(|eigenvalues| {
+            let clear = 1e-10 * spectral_radius(&eigenvalues);
+            step_size_limit(&eigenvalues.into_iter().filter(|z| z.norm() > clear).collect::<Vec<_>>())
+        });
+    let step_size_limit = limit.filter(|&limit| limit > 0.0);
+    Remedy {
+        kind: RemedyKind::Gradient,
+        verdict: step_size_limit.map_or(Verdict::Undecided, |_| Verdict::Converges),
+        step_size_limit,
+    }
+}
+
+fn resample(blocks: &[Moments], whole: &Reduced, resamples: usize, seed: u64) -> Firmness {
+    let mut firmness = Firmness { resamples, blocks: blocks.len(), td_diverges: 0, fitted_diverges: 0 };
+    for index in 0..resamples {
+        let random = &mut stream(seed, index as u64);
+        // Exponential weights keep every block, so the span of the features stays the same.
+        let drawn = blocks.iter().fold(Moments::zeros(whole.basis.rows()), |sum, block| {
+            sum.plus(-(1.0 - random.random::<f64>()).ln(), block)
+        });
+        let [a, c, _] = drawn.means();
+        let (a, c) = (a.congruent(&whole.basis), c.congruent(&whole.basis));
+        firmness.td_diverges +=
+            usize::from(a.eigenvalues().is_some_and(|eigenvalues| !growth_rates(&eigenvalues).is_empty()));
+        let fitted = crate::lyapunov::whitening(&c).and_then(|t| a.congruent(&t).eigenvalues());
+        firmness.fitted_diverges +=
+            usize::from(fitted.is_some_and(|eigenvalues| eigenvalues.iter().any(|z| (1.0 - z).norm() > 1.0)));
+    }
+    firmness
+}
+
+/// With P = VLᵀ the projector on the most unstable eigenvalues, their sum is the mean of ρ (φ − γφ′)ᵀPφ over the rows.
+struct Drivers {
+    right: Matrix,
+    left: Matrix,
+    strongest: Vec<(u64, f64)>,
+    total: f64,
+}
+
+impl Drivers {
+    fn new(reduced: &Reduced, stability: &Decision) -> Option<Self> {
+        let rates = growth_rates(&stability.eigenvalues);
+        let rate = separating_rates(&rates).first().filter(|_| stability.verdict == Verdict::Diverges)?.to_double();
+        let projector = SignIteration::new(&reduced.a.shifted(rate))?.sign().scaled(-0.5).shifted(0.5);
+        let right = projector.svd()?.left.first_columns(rates.iter().filter(|&&other| other > rate).count());
+        Some(Self {
+            left: reduced.basis.times(&projector.t_times(&right)),
+            right: reduced.basis.times(&right),
+            strongest: Vec::new(),
+            total: 0.0,
+        })
+    }
+
+    fn add(&mut self, batch: &surestep_model::FeatureBatch, discount: f64) {
+        let (left, right) = (
+            batch.features.times(&self.left),
+            batch.features.times(&self.right).plus(-discount, &batch.next.times(&self.right)),
+        );
+        let pushes =
+            batch.rows.iter().enumerate().map(|(at, &row)| (row, -batch.ratios[at] * dot(left.row(at), right.row(at))));
+        self.strongest.extend(pushes.filter(|(_, push)| *push > 0.0).inspect(|(_, push)| self.total += push));
+        self.strongest.sort_by(|one, other| other.1.total_cmp(&one.1));
+        self.strongest.truncate(DRIVING_ROWS);
+    }
+}

@@ -1,0 +1,205 @@
+//! `diagnose`: whether TD diverges on logged features.
+
+use std::path::Path;
+
+use clap::Args;
+use serde_json::Value;
+use surestep_formats::FeatureFile;
+use surestep_model::{Faults, Watch};
+use surestep_numeric::{Evidence, Number, Rational, short};
+use surestep_report::Summary;
+use surestep_stability::Verdict;
+use surestep_stability::logged::{self, Diagnosis, Remedy, RemedyKind};
+
+use crate::json::{Object, number};
+use crate::options::{column, require, unit_interval};
+use crate::{Answer, Status, words};
+
+const SCOPE: &str =
+    "The verdicts are about this data set and these frozen features, and about the expected update on them.";
+
+/// The options of [`diagnose`].
+#[derive(Args, Clone, Debug, Default)]
+pub struct DiagnoseOptions {
+    /// The discount
+    #[arg(long, value_name = "G", value_parser = unit_interval, allow_hyphen_values = true)]
+    pub discount: Rational,
+    /// Read reward, rho or terminated from a column or array with another name
+    #[arg(long, value_name = "ROLE=HEADER", value_parser = column)]
+    pub column: Vec<(String, String)>,
+    /// How often to resample the log [default: 200, or fewer with many features]
+    #[arg(long, value_name = "N")]
+    pub resamples: Option<usize>,
+    /// The seed of the resampling
+    #[arg(long, value_name = "N", default_value = "0")]
+    pub seed: u64,
+}
+
+/// The verdicts on one log.
+#[derive(Clone, Debug)]
+pub struct Diagnosed {
+    /// The log.
+    pub source: String,
+    /// What was found.
+    pub diagnosis: Diagnosis,
+    /// What the reader noticed.
+    pub notes: Vec<String>,
+}
+
+/// Diagnoses the table or `.npz` archive at `path`.
+pub fn diagnose(path: &Path, options: &DiagnoseOptions, watch: &Watch) -> Result<Diagnosed, Faults> {
+    require((Rational::ZERO..=Rational::ONE).contains(&options.discount), "--discount", "give a number from 0 to 1")?;
+    let mut file = FeatureFile::open(path, &options.column, watch)?;
+    let place = file.place().clone();
+    let diagnosis = logged::diagnose(&mut file, &place, options.discount.to_double(), options.resamples, options.seed)?;
+    Ok(Diagnosed { source: place.source.to_string(), diagnosis, notes: file.notes })
+}
+
+fn remedy_json(remedy: &Remedy) -> Object {
+    let head = match remedy.kind {
+        RemedyKind::Ridge { least, ridge, shift } => Object::default()
+            .with("fix", "ridge")
+            .number("least_ridge", least)
+            .number("ridge", ridge)
+            .number("value_shift", shift.map(|it| it[0]))
+            .number("value_size", shift.map(|it| it[1])),
+        RemedyKind::Normalize => Object::default().with("fix", "normalize"),
+        RemedyKind::Gradient => Object::default().with("fix", "gradient").with("method", "gtd2"),
+    };
+    head.with("verdict", remedy.verdict.label())
+        .with("evidence", Evidence::Numerical.label())
+        .number("step_size_limit", remedy.step_size_limit)
+}
+
+fn remedy_row(remedy: &Remedy) -> [String; 4] {
+    let (fix, answer) = match remedy.kind {
+        RemedyKind::Ridge { least, ridge, shift } => {
+            let moved = shift.map_or("moves".to_owned(), |[shift, size]| {
+                format!("values of size {} move by {}", short(size), short(shift))
+            });
+            (format!("Ridge {} (the least is {})", short(ridge), short(least)), moved)
+        }
+        RemedyKind::Normalize => ("Feature vectors of length 1".to_owned(), "another fit".to_owned()),
+        RemedyKind::Gradient => ("GTD2 with η = 1".to_owned(), "the same".to_owned()),
+    };
+    [fix, remedy.verdict.label().to_owned(), remedy.step_size_limit.map_or(String::new(), short), answer]
+}
+
+impl Answer for Diagnosed {
+    fn json(&self) -> Value {
+        let Diagnosis { transitions, features, stability, fitted, lstd, driving_rows, remedies, firmness } =
+            &self.diagnosis;
+        let share = |count: fn(&logged::Firmness) -> usize| firmness.map(|it| count(&it) as f64 / it.resamples as f64);
+        let verdict = |verdict: Verdict| {
+            Object::default().with("verdict", verdict.label()).with("evidence", Evidence::Numerical.label())
+        };
+        let td = verdict(stability.verdict)
+            .number("growth_rate", stability.growth_rate)
+            .number("step_size_limit", stability.step_size_limit)
+            .with(
+                "smaller_step_helps",
+                (stability.verdict != Verdict::Undecided).then_some(stability.verdict == Verdict::Converges),
+            )
+            .number("share_of_resamples_diverging", share(|it| it.td_diverges));
+        Object::default()
+            .with("stability", td)
+            .with(
+                "fitted",
+                verdict(fitted.0)
+                    .number("spectral_radius", fitted.1)
+                    .number("share_of_resamples_diverging", share(|it| it.fitted_diverges)),
+            )
+            .with("fixes", remedies.iter().map(remedy_json).collect::<Value>())
+            .with(
+                "driving_rows",
+                driving_rows
+                    .iter()
+                    .map(|(row, share)| Object::default().with("row", *row).number("share", *share))
+                    .collect::<Value>(),
+            )
+            .with("lstd", lstd.as_ref().map(|weights| weights.iter().copied().map(number).collect::<Value>()))
+            .with("transitions", *transitions)
+            .with("features", features[0])
+            .with("rank", features[1])
+            .with("resamples", firmness.map(|it| it.resamples))
+            .with("scope", SCOPE)
+            .with("notes", self.notes.clone())
+            .into()
+    }
+
+    fn summary(&self) -> Summary {
+        let Diagnosis {
+            transitions,
+            features: [count, rank],
+            stability,
+            fitted,
+            lstd,
+            driving_rows,
+            remedies,
+            firmness,
+        } = &self.diagnosis;
+        let independent = if rank < count { format!(", {rank} of them independent") } else { String::new() };
+        let mut summary = Summary::new(format!(
+            "{}: {}, {}{independent}",
+            self.source,
+            words::counted(*transitions, "transition"),
+            words::counted(*count as u64, "feature")
+        ));
+        let headline = |subject: &str, verdict: Verdict| {
+            format!("{subject} {}{}", if verdict == Verdict::Undecided { "is " } else { "" }, verdict.label())
+        };
+        let resampled = |count: fn(&logged::Firmness) -> usize| {
+            firmness.map_or(String::new(), |it| {
+                format!(" It diverges on {} of {}.", count(&it), words::counted(it.resamples as u64, "resample"))
+            })
+        };
+        summary.verdict(
+            headline("TD", stability.verdict),
+            Evidence::Numerical.label(),
+            Status::from(stability.verdict).tone(),
+        );
+        let what = match (stability.growth_rate, stability.step_size_limit) {
+            (Some(rate), _) => format!(
+                "A smaller step will not help: the weights end up growing by a factor of at least 1 + {}α in each step of size α.",
+                short(rate)
+            ),
+            (_, Some(limit)) => format!(
+                "If your run explodes, a smaller step helps: the expected update needs one below {}, and sampled updates a far smaller one.",
+                short(limit)
+            ),
+            _ => "It is closer to the edge of stability than the noise in single-precision features.".to_owned(),
+        };
+        summary.text(what + &resampled(|it| it.td_diverges));
+        if !driving_rows.is_empty() {
+            let rows: Vec<String> =
+                driving_rows.iter().take(5).map(|(row, share)| format!("{row} ({})", words::percent(*share))).collect();
+            summary.text(format!("These rows push hardest in the unstable direction: {}.", rows.join(", ")));
+        }
+        if !remedies.is_empty() {
+            summary.table(["Fix", "Verdict", "Step-size limit", "The answer"], remedies.iter().map(remedy_row));
+        }
+        summary.verdict(
+            headline("Fitted evaluation", fitted.0),
+            Evidence::Numerical.label(),
+            Status::from(fitted.0).tone(),
+        );
+        summary.text(format!(
+            "This is also the limit of a slow target network. Each round scales the error by about {}.{}",
+            short(fitted.1),
+            resampled(|it| it.fitted_diverges)
+        ));
+        lstd.iter().for_each(|weights| {
+            summary.text(format!(
+                "The LSTD solution is w = {}.",
+                words::vector(&weights.iter().map(surestep_numeric::Figure::of).collect::<Vec<_>>())
+            ))
+        });
+        self.notes.iter().for_each(|note| summary.text(note));
+        summary.text(SCOPE);
+        summary
+    }
+
+    fn status(&self) -> Status {
+        Status::from(self.diagnosis.stability.verdict).max(self.diagnosis.fitted.0.into())
+    }
+}

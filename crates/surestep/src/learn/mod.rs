@@ -1,0 +1,199 @@
+//! `learn`: sampled runs of linear learners, over a grid of settings.
+
+mod options;
+
+use std::path::Path;
+
+use serde_json::Value;
+use surestep_formats::{Cell, write_table};
+use surestep_learn::{Estimate, Method, Outcome, Plan, Sampling, Setting, Sweep};
+use surestep_model::{Faults, Problem, Watch};
+use surestep_numeric::{Evidence, short};
+use surestep_report::{Summary, Tone};
+
+pub use options::{LearnOptions, List};
+
+use crate::json::{Object, number};
+use crate::{Answer, Status, words};
+
+const SETTING_KEYS: [&str; 4] = ["step_size", "lambda", "eta", "beta"];
+const MOST_ROWS_SHOWN: usize = 16;
+
+/// A finished, or interrupted, sweep.
+#[derive(Clone, Debug)]
+pub struct Learned {
+    /// The problem.
+    pub problem: Problem<f64>,
+    /// What was to be run.
+    pub plan: Plan,
+    /// Where the transitions came from.
+    pub sampling: Sampling,
+    /// The settings that finished.
+    pub outcomes: Vec<Outcome>,
+}
+
+/// Runs `plan` on `problem`. If `watch` stops it, the finished settings are kept.
+pub fn learn(problem: Problem<f64>, plan: Plan, watch: &Watch) -> Result<Learned, Faults> {
+    let sweep = Sweep::new(&problem, &plan)?;
+    let (sampling, outcomes) = (sweep.sampling(), sweep.run(watch));
+    Ok(Learned { problem, plan, sampling, outcomes })
+}
+
+impl Learned {
+    /// For each method, the setting with the fewest diverged runs and then the least mean error.
+    pub fn best(&self) -> impl Iterator<Item = &Outcome> {
+        let by_method = self.outcomes.chunk_by(|one, other| one.setting.method == other.setting.method);
+        by_method.filter_map(|all| {
+            all.iter().min_by(|one, other| {
+                one.diverged_runs.cmp(&other.diverged_runs).then(one.mean_error.mean.total_cmp(&other.mean_error.mean))
+            })
+        })
+    }
+
+    /// The values of [`SETTING_KEYS`] that the method has.
+    fn parameters(&self, setting: &Setting) -> [Option<f64>; 4] {
+        let Setting { method, step_size, lambda, eta, beta } = *setting;
+        [
+            (method != Method::Lstd).then_some(step_size),
+            Some(lambda),
+            method.has_second_weights().then_some(eta),
+            (method == Method::Etd).then(|| beta.unwrap_or(self.problem.gamma())),
+        ]
+    }
+
+    /// Writes each setting's error over time, with its standard error.
+    pub fn write_curves(&self, path: &Path) -> Result<(), Faults> {
+        let headers = [&["method"][..], &SETTING_KEYS, &["step", "error", "standard_error", "diverged_runs"]].concat();
+        let rows = self.outcomes.iter().flat_map(|outcome| {
+            outcome.curve.iter().map(|point| {
+                let figures = [
+                    Some(point.step as f64),
+                    Some(point.error.mean),
+                    point.error.standard_error(),
+                    Some(point.diverged_runs as f64),
+                ];
+                [outcome.setting.method.name().into()]
+                    .into_iter()
+                    .chain(self.parameters(&outcome.setting).into_iter().chain(figures).map(Cell::Number))
+                    .collect()
+            })
+        });
+        Ok(write_table(path, &headers, rows)?)
+    }
+
+    fn outcome_json(&self, outcome: &Outcome) -> Value {
+        let head = Object::default().with("method", outcome.setting.method.name());
+        let object = SETTING_KEYS
+            .iter()
+            .zip(self.parameters(&outcome.setting))
+            .fold(head, |object, (key, value)| object.number(key, value));
+        object
+            .number("mean_error", outcome.mean_error.mean)
+            .number("mean_error_standard_error", outcome.mean_error.standard_error())
+            .number("final_error", outcome.final_error.mean)
+            .number("final_error_standard_error", outcome.final_error.standard_error())
+            .with("diverged_runs", outcome.diverged_runs)
+            .with("runs", self.plan.runs)
+            .number("growth_rate", (outcome.growth_rate.count > 0).then_some(outcome.growth_rate.mean))
+            .with("growth_rate_interval", outcome.growth_rate.interval().map(|interval| interval.map(number).to_vec()))
+            .number("expected_growth_rate", outcome.expected_growth_rate)
+            .with("sampling", self.sampling.name())
+            .with("evidence", Evidence::Statistical.label())
+            .into()
+    }
+
+    fn setting_text(&self, setting: &Setting) -> String {
+        let named = ["α", "λ", "η", "β"]
+            .into_iter()
+            .zip(self.parameters(setting))
+            .filter_map(|(name, value)| Some(format!("{name} = {}", short(value?))));
+        named.collect::<Vec<_>>().join(", ")
+    }
+}
+
+fn with_error(estimate: &Estimate) -> String {
+    let error = estimate
+        .standard_error()
+        .map_or(String::new(), |error| format!(" ± {}", short(format!("{error:.1e}").parse().unwrap_or(error))));
+    if estimate.mean.is_finite() { short(estimate.mean) + &error } else { "overflowed".to_owned() }
+}
+
+impl Answer for Learned {
+    /// An array, which is printed a line for each setting.
+    fn json(&self) -> Value {
+        self.outcomes.iter().map(|outcome| self.outcome_json(outcome)).collect()
+    }
+
+    fn summary(&self) -> Summary {
+        let (mut summary, plan) = (Summary::new(words::title(&self.problem)), &self.plan);
+        let (settings, diverging) = (
+            words::counted(self.outcomes.len() as u64, "setting"),
+            self.outcomes.iter().filter(|it| it.diverged_runs > 0).count(),
+        );
+        let verdict = if diverging == 0 {
+            format!("No run diverged in {settings}")
+        } else {
+            format!("Runs diverged in {diverging} of {settings}")
+        };
+        summary.verdict(verdict, Evidence::Statistical.label(), if diverging == 0 { Tone::Good } else { Tone::Bad });
+        let source = if self.sampling == Sampling::Trajectory { "along trajectories" } else { "on independent draws" };
+        let is_all = self.outcomes.len() <= MOST_ROWS_SHOWN;
+        let shown: Vec<&Outcome> = if is_all { self.outcomes.iter().collect() } else { self.best().collect() };
+        let which = if is_all { "" } else { " This is the best setting of each method; --json gives them all." };
+        summary.text(format!(
+            "Each had {} of {} {source}. Errors are the root mean square value error, ± its standard error.{which}",
+            words::counted(plan.runs, "run"),
+            words::counted(plan.steps, "step")
+        ));
+        let is_best = |outcome: &Outcome| {
+            is_all
+                && self.best().count() < self.outcomes.len()
+                && self.best().any(|best| best.setting == outcome.setting)
+        };
+        let row = |it: &&Outcome| {
+            let name = it.setting.method.name().to_owned() + if is_best(it) { " (best)" } else { "" };
+            [
+                name,
+                self.setting_text(&it.setting),
+                with_error(&it.mean_error),
+                with_error(&it.final_error),
+                it.diverged_runs.to_string(),
+            ]
+        };
+        summary.table(["Method", "Setting", "Mean error", "Final error", "Diverged runs"], shown.iter().map(row));
+        let grows = |it: &&&Outcome| {
+            it.growth_rate.count > 0 && (it.diverged_runs > 0 || it.expected_growth_rate.is_some_and(|rate| rate > 0.0))
+        };
+        let row = |it: &&Outcome| {
+            let interval = it
+                .growth_rate
+                .interval()
+                .map_or(String::new(), |[low, high]| format!(" ({} to {})", short(low), short(high)));
+            [
+                it.setting.method.name().to_owned(),
+                self.setting_text(&it.setting),
+                short(it.growth_rate.mean) + &interval,
+                it.expected_growth_rate.map_or(String::new(), short),
+            ]
+        };
+        if shown.iter().any(|it| grows(&it)) {
+            summary.text("The logarithm of the error grows by this much in a step:");
+            summary.table(
+                ["Method", "Setting", "Sampled runs (95% interval)", "Expected update"],
+                shown.iter().filter(grows).map(row),
+            );
+        }
+        if self.status() == Status::Undecided {
+            summary.text(format!(
+                "The sweep was interrupted, with {} to go.",
+                words::counted((plan.settings.len() - self.outcomes.len()) as u64, "setting")
+            ));
+        }
+        self.problem.notes.iter().for_each(|note| summary.text(note));
+        summary
+    }
+
+    fn status(&self) -> Status {
+        if self.outcomes.len() < self.plan.settings.len() { Status::Undecided } else { Status::Done }
+    }
+}
