@@ -78,7 +78,7 @@ impl Archive {
         let not_numbers = |cause: &str| {
             place.fault(
                 format!("the array {name:?} {cause}"),
-                "save plain, dense arrays of floats, integers or booleans",
+                "save plain, dense arrays of float32, float64, integers or booleans",
             )
         };
         let (header, bytes, checksum, size) =

@@ -1,16 +1,16 @@
 //! Many settings of one method side by side in SIMD lanes, on one stream of transitions.
+//!
+//! `VECTORS` vectors are in flight at once. With few features, `WIDTH` is their number after padding, and the whole
+//! state of one vector stays in registers. Otherwise `WIDTH` is 0, and several vectors hide the latency of memory.
 
 use fearless_simd::prelude::*;
 
 use crate::world::{Run, Step};
 use crate::{Method, Setting};
 
-/// Vectors in flight at once, which hides the latency of each sum.
-const VECTORS: usize = 2;
-
 /// One number for each setting of a block.
 #[derive(Clone, Copy)]
-struct Lanes<S: Simd>([S::f64s; VECTORS]);
+struct Lanes<S: Simd, const VECTORS: usize>([S::f64s; VECTORS]);
 
 macro_rules! lanewise {
     ($(fn $name:ident($($other:ident),*) = |$own:ident| $body:expr;)*) => {$(
@@ -25,7 +25,7 @@ macro_rules! lanewise {
     )*};
 }
 
-impl<S: Simd> Lanes<S> {
+impl<S: Simd, const VECTORS: usize> Lanes<S, VECTORS> {
     const COUNT: usize = VECTORS * S::f64s::LEN;
 
     #[inline(always)]
@@ -69,25 +69,25 @@ pub struct Reading {
 
 /// The state of one feature.
 #[derive(Clone, Copy)]
-struct Weights<S: Simd> {
-    w: Lanes<S>,
-    z: Lanes<S>,
-    h: Lanes<S>,
-    y: Lanes<S>,
+struct Weights<S: Simd, const VECTORS: usize> {
+    w: Lanes<S, VECTORS>,
+    z: Lanes<S, VECTORS>,
+    h: Lanes<S, VECTORS>,
+    y: Lanes<S, VECTORS>,
 }
 
 /// Settings of one method, no more than fit the lanes.
-pub struct Block<S: Simd> {
+pub struct Block<S: Simd, const VECTORS: usize, const WIDTH: usize> {
     simd: S,
     method: Method,
     count: usize,
     discount: f64,
     /// α, ηα, λ and β.
-    parameters: [Lanes<S>; 4],
-    follow_on: Lanes<S>,
-    weights: Vec<Weights<S>>,
+    parameters: [Lanes<S, VECTORS>; 4],
+    follow_on: Lanes<S, VECTORS>,
+    weights: Vec<Weights<S, VECTORS>>,
     /// The fields of a [`Reading`].
-    readings: [Lanes<S>; 5],
+    readings: [Lanes<S, VECTORS>; 5],
 }
 
 const PLAIN: u8 = 0;
@@ -95,9 +95,10 @@ const TDC: u8 = 1;
 const GTD2: u8 = 2;
 const PROXIMAL: u8 = 3;
 const HTD: u8 = 4;
+const TDRC: u8 = 5;
 
-impl<S: Simd> Block<S> {
-    pub const LANES: usize = Lanes::<S>::COUNT;
+impl<S: Simd, const VECTORS: usize, const WIDTH: usize> Block<S, VECTORS, WIDTH> {
+    pub const LANES: usize = Lanes::<S, VECTORS>::COUNT;
 
     pub fn new(simd: S, settings: &[Setting], discount: f64, weights: &[f64]) -> Self {
         let (zero, of) = (Lanes::all(simd, 0.0), |value: &dyn Fn(&Setting) -> f64| Lanes::of(simd, settings, value));
@@ -113,7 +114,12 @@ impl<S: Simd> Block<S> {
                 of(&|it| it.beta.unwrap_or(discount)),
             ],
             follow_on: zero,
-            weights: weights.iter().map(|&w| Weights { w: Lanes::all(simd, w), z: zero, h: zero, y: zero }).collect(),
+            weights: weights
+                .iter()
+                .chain(&[0.0; WIDTH])
+                .take(weights.len().max(WIDTH))
+                .map(|&w| Weights { w: Lanes::all(simd, w), z: zero, h: zero, y: zero })
+                .collect(),
             readings: [zero; 5],
         }
     }
@@ -135,7 +141,8 @@ impl<S: Simd> Block<S> {
             };
         }
         match self.method {
-            Method::Tdc | Method::Tdrc => vectorized!(TDC),
+            Method::Tdc => vectorized!(TDC),
+            Method::Tdrc => vectorized!(TDRC),
             Method::Gtd2 => vectorized!(GTD2),
             Method::ProximalGtd2 => vectorized!(PROXIMAL),
             Method::Htd => vectorized!(HTD),
@@ -149,15 +156,20 @@ impl<S: Simd> Block<S> {
         // A closure would not inherit the instruction set.
         macro_rules! all {
             ($value:expr) => {
-                Lanes::all(simd, $value)
+                Lanes::<S, VECTORS>::all(simd, $value)
             };
         }
         let ([alpha, second, lambda, beta], gamma, zero, one) = (self.parameters, self.discount, all!(0.0), all!(1.0));
         let (decay, correction) = (lambda.times(all!(gamma)), lambda.minus(one).times(all!(gamma)));
-        let kept = if self.method == Method::Tdrc { one.minus(second) } else { one };
+        let kept = one.minus(second);
         let [mut error, mut sum, mut peak, mut last, mut last_step] = self.readings;
+        let mut in_registers: [Weights<S, VECTORS>; WIDTH] = std::array::from_fn(|feature| self.weights[feature]);
+        let weights = if WIDTH > 0 { &mut in_registers[..] } else { &mut self.weights[..] };
+        let (rows, width) = (if WIDTH > 0 { &run.padded_features[..] } else { run.features.entries() }, weights.len());
+        let triangle = &run.error.triangle[..WIDTH * (WIDTH + 1)];
         for (index, step) in steps.iter().enumerate() {
-            let (features, next) = (run.features.row(step.state as usize), run.features.row(step.next as usize));
+            let (features, next) =
+                (&rows[step.state as usize * width..][..width], &rows[step.next as usize * width..][..width]);
             let (rho, carried) = (all!(step.rho), decay.times(all!(step.rho * step.goes_on)));
             let (fade, gain, ratio) = match self.method {
                 _ if KIND != PLAIN => (carried, rho, one),
@@ -182,7 +194,7 @@ impl<S: Simd> Block<S> {
             // For HTD, `xh` holds y·h.
             let (mut delta, mut xh, mut zh, mut xz, mut zz) = (all!(step.reward), zero, zero, zero, zero);
             let (mut xx, mut along_x, mut along_next) = (0.0, 0.0, 0.0);
-            for (it, (&x, &next)) in self.weights.iter_mut().zip(features.iter().zip(next)) {
+            for (it, (&x, &next)) in weights.iter_mut().zip(features.iter().zip(next)) {
                 let difference = gamma * next - x;
                 delta = delta.add_product(all!(difference), it.w);
                 it.z = gain.times(all!(x)).add_product(fade, it.z);
@@ -217,26 +229,33 @@ impl<S: Simd> Block<S> {
             );
             let (h_by_z, h_by_x, w_by_difference) =
                 (second.times(delta), zero.minus(second).times(xh), alpha.times(zh.minus(xh)));
-            for (it, (&x, &next)) in self.weights.iter_mut().zip(features.iter().zip(next)) {
+            for (it, (&x, &next)) in weights.iter_mut().zip(features.iter().zip(next)) {
                 let x = all!(if KIND == HTD { x - gamma * next } else { x });
                 it.w = match KIND {
                     PLAIN => it.w.add_product(w_by_z, it.z),
-                    TDC => it.w.add_product(w_by_next, all!(next)).add_product(w_by_z, it.z),
+                    TDC | TDRC => it.w.add_product(w_by_next, all!(next)).add_product(w_by_z, it.z),
                     HTD => it.w.add_product(w_by_difference, x).add_product(w_by_z, it.z),
                     _ => it.w.add_product(w_by_next, all!(next)).add_product(w_by_x, x),
                 };
                 if KIND != PLAIN {
-                    it.h = if KIND == TDC { it.h.times(kept) } else { it.h }
+                    it.h = if KIND == TDRC { it.h.times(kept) } else { it.h }
                         .add_product(h_by_x, x)
                         .add_product(h_by_z, it.z);
                 }
             }
 
             let (mut squares, mut first) = (all!(run.error.rest), 0);
-            for &(end, target) in &run.error.rows {
+            for row in 0..WIDTH {
+                let mut miss = all!(-triangle[row * (WIDTH + 1) + WIDTH]);
+                for feature in row..WIDTH {
+                    miss = miss.add_product(all!(triangle[row * (WIDTH + 1) + feature]), weights[feature].w);
+                }
+                squares = squares.add_product(miss, miss);
+            }
+            for &(end, target) in if WIDTH > 0 { &[][..] } else { &run.error.rows } {
                 let mut miss = all!(-target);
                 for &(feature, x) in &run.error.entries[first..end] {
-                    miss = miss.add_product(all!(x), self.weights[feature].w);
+                    miss = miss.add_product(all!(x), weights[feature].w);
                 }
                 (squares, first) = (squares.add_product(miss, miss), end);
             }
@@ -247,6 +266,7 @@ impl<S: Simd> Block<S> {
                 last_step.unless_finite(error, all!((done + 1 + index as u64) as f64)),
             );
         }
+        self.weights[..WIDTH].copy_from_slice(&in_registers);
         self.readings = [error, sum, peak, last, last_step];
     }
 }

@@ -4,7 +4,7 @@ use fearless_simd::{Level, Simd, dispatch};
 use surestep_model::Watch;
 
 use crate::kernel::{Block, Reading};
-use crate::world::{Run, Step, World};
+use crate::world::{Run, Step, World, padded_width};
 use crate::{Features, Learner, Method, Plan, Setting, Transition};
 
 const STEPS_AT_ONCE: u64 = 512;
@@ -28,7 +28,7 @@ trait Learners {
     fn read(&self, readings: &mut Vec<Reading>);
 }
 
-impl<S: Simd> Learners for Block<S> {
+impl<S: Simd, const VECTORS: usize, const WIDTH: usize> Learners for Block<S, VECTORS, WIDTH> {
     fn advance(&mut self, run: &Run<'_>, steps: &[Step], done: u64) {
         Block::advance(self, run, steps, done);
     }
@@ -76,10 +76,19 @@ impl Learners for Plain {
 }
 
 fn blocks<S: Simd>(simd: S, settings: &[Setting], discount: f64, weights: &[f64]) -> Vec<Box<dyn Learners>> {
-    settings
-        .chunks(Block::<S>::LANES)
-        .map(|settings| Box::new(Block::new(simd, settings, discount, weights)) as Box<dyn Learners>)
-        .collect()
+    macro_rules! of_shape {
+        ($vectors:literal, $width:literal) => {{
+            let block = |settings| {
+                Box::new(Block::<S, $vectors, $width>::new(simd, settings, discount, weights)) as Box<dyn Learners>
+            };
+            settings.chunks(Block::<S, $vectors, $width>::LANES).map(block).collect()
+        }};
+    }
+    match padded_width(weights.len()) {
+        Some(6) => of_shape!(1, 6),
+        Some(_) => of_shape!(1, 8),
+        None => of_shape!(2, 0),
+    }
 }
 
 /// Runs `settings`, which share a method, unless `watch` stops it.

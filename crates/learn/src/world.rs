@@ -35,12 +35,19 @@ pub struct World<'a> {
     pub start: Draws,
 }
 
+/// The width to which a few features are padded with zeros, so that a kernel can keep them in registers.
+pub fn padded_width(count: usize) -> Option<usize> {
+    [6, 8].into_iter().find(|&width| count <= width)
+}
+
 /// The squared value error as `rest` + Σ (row · w − target)², over sparse rows.
 pub struct Error {
     /// The end of each row among the entries, and its target.
     pub rows: Vec<(usize, f64)>,
     pub entries: Vec<(usize, f64)>,
     pub rest: f64,
+    /// With a padded width, the same rows as a dense triangle, each followed by its target.
+    pub triangle: Vec<f64>,
 }
 
 impl Error {
@@ -56,8 +63,10 @@ impl Error {
                 .collect::<Vec<f64>>()
         };
         let mut rows: Vec<Vec<f64>> = surestep_model::support(&world.weights).map(weighted).collect();
-        if rows.iter().map(|row| 1 + row[..count].iter().filter(|x| **x != 0.0).count()).sum::<usize>()
-            > count * (count + 3) / 2
+        let width = padded_width(count);
+        if width.is_some()
+            || rows.iter().map(|row| 1 + row[..count].iter().filter(|x| **x != 0.0).count()).sum::<usize>()
+                > count * (count + 3) / 2
         {
             let mut triangle = vec![vec![0.0f64; count + 1]; count + 1];
             for mut row in rows {
@@ -75,7 +84,13 @@ impl Error {
             }
             rows = triangle;
         }
-        let mut error = Self { rows: Vec::new(), entries: Vec::new(), rest: 0.0 };
+        let padded = |width| {
+            Matrix::from_fn(width, width + 1, |i, j| {
+                if i < count && (j < count || j == width) { rows[i][j.min(count)] } else { 0.0 }
+            })
+        };
+        let triangle = width.map_or(Vec::new(), |width| padded(width).entries().to_vec());
+        let mut error = Self { rows: Vec::new(), entries: Vec::new(), rest: 0.0, triangle };
         for row in rows {
             if row[..count].iter().all(|x| *x == 0.0) {
                 error.rest += row[count].powi(2);
@@ -104,6 +119,8 @@ pub struct Run<'a> {
     world: &'a World<'a>,
     /// A row for each state, and one of zeros for the ending.
     pub features: Matrix,
+    /// The same with the padded width, if there is one.
+    pub padded_features: Vec<f64>,
     pub error: Error,
     random: Random,
     previous: Option<Step>,
@@ -117,7 +134,17 @@ impl<'a> Run<'a> {
             count,
             [&world.prediction.feature_rows(mdp, &mut random)[..], &vec![0.0; count]].concat(),
         );
-        Self { world, error: Error::new(world, &features), features, random, previous: None }
+        let padded = Matrix::from_fn(features.rows(), padded_width(count).unwrap_or(0), |state, at| {
+            if at < count { features[(state, at)] } else { 0.0 }
+        });
+        Self {
+            world,
+            error: Error::new(world, &features),
+            padded_features: padded.entries().to_vec(),
+            features,
+            random,
+            previous: None,
+        }
     }
 
     pub fn step(&mut self) -> Step {

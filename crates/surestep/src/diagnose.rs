@@ -74,9 +74,10 @@ fn remedy_json(remedy: &Remedy) -> Object {
 fn remedy_row(remedy: &Remedy) -> [String; 4] {
     let (fix, answer) = match remedy.kind {
         RemedyKind::Ridge { least, ridge, shift } => {
-            let moved = shift.map_or("moves".to_owned(), |[shift, size]| {
-                format!("values of size {} move by {}", short(size), short(shift))
-            });
+            let moved =
+                shift.filter(|[_, size]| *size > 0.0).map_or("shrinks towards 0".to_owned(), |[shift, size]| {
+                    format!("values of size {} move by {}", short(size), short(shift))
+                });
             (format!("Ridge {} (the least is {})", short(ridge), short(least)), moved)
         }
         RemedyKind::Normalize => ("Feature vectors of length 1".to_owned(), "another fit".to_owned()),
@@ -167,7 +168,7 @@ impl Answer for Diagnosed {
                 "If your run explodes, a smaller step helps: the expected update needs one below {}, and sampled updates a far smaller one.",
                 short(limit)
             ),
-            _ => "It is closer to the edge of stability than the noise in single-precision features.".to_owned(),
+            _ => "It is closer to the edge of stability than the noise in single-precision features. If features differ hugely in size, or have large offsets, centre and rescale them.".to_owned(),
         };
         summary.text(what + &resampled(|it| it.td_diverges));
         if !driving_rows.is_empty() {

@@ -70,7 +70,7 @@ pub struct Diagnosis {
     pub stability: Decision,
     /// The verdict on fitted evaluation, and its spectral radius.
     pub fitted: (Verdict, f64),
-    /// The weights of least norm with Aw = b, if A is invertible on the span of the features.
+    /// The weights in the span of the features with Aw = b, if A is invertible there.
     pub lstd: Option<Vec<f64>>,
     /// The rows that push hardest along the unstable directions, with their shares of all such pushing.
     pub driving_rows: Vec<(u64, f64)>,

@@ -8,8 +8,8 @@ use crate::lyapunov::whitening;
 use crate::spectrum::step_size_limit;
 use crate::{Decision, Verdict, numerical};
 
-/// With features scaled to unit size, a direction with less variance than this is a dependence, or its noise.
-const DEPENDENT: f64 = 1e-10;
+/// With features scaled to unit size, a direction with less variance than this, about the square of the noise, is a dependence.
+const DEPENDENT: f64 = 1e-13;
 /// The relative error allowed for in a feature: a few roundings in single precision.
 const NOISE: f64 = 3e-7;
 
@@ -33,8 +33,8 @@ impl Reduced {
             if sizes[i] * sizes[j] > 0.0 { c[(i, j)] / sizes[i] / sizes[j] } else { 0.0 }
         })
         .svd()?;
-        let rank =
-            Some(svd.values.iter().filter(|&&variance| variance > DEPENDENT).count()).filter(|&rank| rank > 0)?;
+        let rank = Some(svd.values.iter().filter(|&&variance| variance > DEPENDENT.max(4e-15 * svd.values[0])).count())
+            .filter(|&rank| rank > 0)?;
         let spanning = Matrix::from_fn(width, rank, |i, j| sizes[i] * svd.right[(i, j)]);
         let basis = if rank == width { Matrix::identity(width) } else { spanning.svd()?.left };
         let root = basis

@@ -178,7 +178,7 @@ fn execute(command: Command, output: &mut Output) -> Result<(), Faults> {
                     .fault("a certificate holds one problem", "analyze each problem on its own")
                     .into());
             }
-            refuse_to_overwrite(certificate.as_deref(), &problems)?;
+            check_output(certificate.as_deref(), &problems)?;
             let mut faults = Faults::default();
             let problems: Vec<_> = problems.iter().filter_map(|source| faults.keep(overrides.load(source))).collect();
             for problem in faults.or(problems)? {
@@ -204,7 +204,7 @@ fn execute(command: Command, output: &mut Output) -> Result<(), Faults> {
             output.show(&with_progress("Reading", watch, || crate::diagnose(&log, &options, watch))?)
         }
         Command::Learn { problem, options, curves, overrides } => {
-            refuse_to_overwrite(curves.as_deref(), &[&problem])?;
+            check_output(curves.as_deref(), &[&problem])?;
             let (problem, plan) = (overrides.load(&problem)?, options.plan(curves.is_some())?);
             stop_on_interrupt(watch);
             let learned = with_progress("Learning", watch, || crate::learn(problem, plan, watch))?;
@@ -228,7 +228,15 @@ fn remark(line: &str) {
     let _ = writeln!(io::stderr(), "{line}");
 }
 
-fn refuse_to_overwrite(written: Option<&Path>, inputs: &[impl AsRef<Path>]) -> Result<(), Faults> {
+/// Refuses, before any work is done, an output that has no folder or would replace an input.
+fn check_output(written: Option<&Path>, inputs: &[impl AsRef<Path>]) -> Result<(), Faults> {
+    if let Some(path) =
+        written.filter(|path| path.parent().is_some_and(|folder| !folder.as_os_str().is_empty() && !folder.is_dir()))
+    {
+        return Err(Place::of(path.display())
+            .fault("cannot be written: its folder does not exist", "create the folder first")
+            .into());
+    }
     let Some((written, full)) = written.and_then(|path| Some((path, path.canonicalize().ok()?))) else { return Ok(()) };
     if inputs.iter().any(|input| input.as_ref().canonicalize().is_ok_and(|input| input == full)) {
         return Err(Place::of(written.display())

@@ -7,7 +7,7 @@ use surestep_formats::{load_policy, write_policy};
 use surestep_model::{Faults, Problem};
 use surestep_numeric::Number;
 
-use super::{Output, refuse_to_overwrite, save_certificate};
+use super::{Output, check_output, save_certificate};
 use crate::{Answer, Evaluated, ProblemOptions, SolveOptions, Solved, Status};
 
 /// Up to this many outcomes, fractions settle what doubles leave undecided.
@@ -67,7 +67,7 @@ impl Evaluate {
         output.deny = self.deny;
         [&self.values, &self.certificate]
             .into_iter()
-            .try_for_each(|path| refuse_to_overwrite(path.as_deref(), &[&self.problem, &self.policy]))?;
+            .try_for_each(|path| check_output(path.as_deref(), &[&self.problem, &self.policy]))?;
         let exactly = || {
             let mut problem = self.overrides.load(&self.problem)?;
             let policy = load_policy(&mut problem, &self.policy)?;
@@ -96,7 +96,7 @@ impl Solve {
     pub fn run(&self, output: &mut Output) -> Result<(), Faults> {
         [&self.policy_out, &self.certificate]
             .into_iter()
-            .try_for_each(|path| refuse_to_overwrite(path.as_deref(), &[&self.problem]))?;
+            .try_for_each(|path| check_output(path.as_deref(), &[&self.problem]))?;
         let exactly = || crate::solve_exactly(self.overrides.load(&self.problem)?, &self.options);
         if self.exact || self.certificate.is_some() {
             return self.finish(&exactly()?, output);

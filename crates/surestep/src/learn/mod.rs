@@ -130,12 +130,18 @@ impl Answer for Learned {
             words::counted(self.outcomes.len() as u64, "setting"),
             self.outcomes.iter().filter(|it| it.diverged_runs > 0).count(),
         );
-        let verdict = if diverging == 0 {
-            format!("No run diverged in {settings}")
-        } else {
-            format!("Runs diverged in {diverging} of {settings}")
+        let is_growing = |it: &&Outcome| {
+            it.expected_growth_rate.is_some_and(|rate| rate > 0.0)
+                && it.growth_rate.interval().is_some_and(|[low, _]| low > 0.0)
         };
-        summary.verdict(verdict, Evidence::Statistical.label(), if diverging == 0 { Tone::Good } else { Tone::Bad });
+        let (verdict, tone) = match (diverging, self.outcomes.iter().filter(is_growing).count()) {
+            (0, 0) => (format!("No run diverged in {settings}"), Tone::Good),
+            (0, growing) => {
+                (format!("No run has diverged yet, but the error grows in {growing} of {settings}"), Tone::Bad)
+            }
+            _ => (format!("Runs diverged in {diverging} of {settings}"), Tone::Bad),
+        };
+        summary.verdict(verdict, Evidence::Statistical.label(), tone);
         let source = if self.sampling == Sampling::Trajectory { "along trajectories" } else { "on independent draws" };
         let is_all = self.outcomes.len() <= MOST_ROWS_SHOWN;
         let shown: Vec<&Outcome> = if is_all { self.outcomes.iter().collect() } else { self.best().collect() };

@@ -99,11 +99,9 @@ impl LearnOptions {
         require(etas.iter().all(is_positive), "--eta", "give numbers above 0")?;
         require(lambdas.iter().all(is_share), "--lambda", "give numbers from 0 to 1")?;
         require(betas.iter().flatten().all(is_share), "--beta", "give numbers from 0 to 1")?;
-        require(
-            self.runs > 0 && self.steps > 0 && self.every != Some(0),
-            "--runs, --steps or --every",
-            "give at least 1",
-        )?;
+        [(self.runs, "--runs"), (self.steps, "--steps"), (self.every.unwrap_or(1), "--every")]
+            .into_iter()
+            .try_for_each(|(count, option)| require(count > 0, option, "give at least 1"))?;
         let mut settings = Vec::new();
         for method in distinct(&self.method) {
             let etas = if method.has_second_weights() { &etas[..] } else { &[1.0] };

@@ -146,3 +146,13 @@ fn bad_logs_are_refused() {
         Folder::new().with("log.csv", text).run("diagnose log.csv --discount 0.9").assert_refused(words);
     }
 }
+
+#[test]
+fn a_large_offset_does_not_hide_an_unstable_direction() {
+    let rows: Vec<Row> = (-10..=10)
+        .map(|u| f64::from(u) / 6.0)
+        .map(|u| (vec![1.0, 1e5 + u], vec![1.0, 1e5 + 2.0 * u], 0.0, 1.0))
+        .collect();
+    let found = diagnose(&rows, 0.99);
+    assert!(found["stability"]["verdict"] != "converges" && found["fitted"]["verdict"] == "diverges", "{found}");
+}

@@ -138,10 +138,16 @@ fn sparse_features_learn_as_dense_ones_and_lstd_finds_the_values() {
     }
 }
 
+/// `collision:N` is that problem with N features.
 fn sweep(name: &str, options: LearnOptions, change: impl FnOnce(&mut Plan)) -> Vec<Outcome> {
     let mut plan = options.plan(true).unwrap();
     change(&mut plan);
-    surestep::learn(load(name), plan, &Watch::default()).unwrap().outcomes
+    let widened = |(_, count): (&str, &str)| {
+        crate::support::parse(
+            &surestep::examples(Some("collision")).unwrap()[0].text.replace("count = 6", &format!("count = {count}")),
+        )
+    };
+    surestep::learn(name.split_once(':').map_or_else(|| load(name), widened), plan, &Watch::default()).unwrap().outcomes
 }
 
 #[test]
@@ -157,7 +163,7 @@ fn vector_kernels_match_the_plain_learners() {
         steps: 700,
         ..Default::default()
     };
-    for name in ["collision", "random-walk-inverted", "boyan"] {
+    for name in ["collision", "collision:7", "collision:19", "random-walk-inverted", "boyan"] {
         for (vector, plain) in sweep(name, options.clone(), |_| {})
             .iter()
             .zip(sweep(name, options.clone(), |plan| plan.vectorized = false))
