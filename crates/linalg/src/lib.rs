@@ -5,9 +5,11 @@
 mod decompose;
 mod lyapunov;
 mod matrix;
+mod singles;
 mod sparse;
 
 pub use decompose::{Complex, Svd};
 pub use lyapunov::SignIteration;
 pub use matrix::{Matrix, View, add_lower_product, dot, multiply_into};
+pub use singles::{Singles, multiply_singles};
 pub use sparse::SparseLu;

@@ -106,6 +106,7 @@ impl Matrix {
     }
 
     /// All entries, row by row.
+    #[inline]
     pub fn entries(&self) -> &[f64] {
         &self.entries
     }
@@ -116,11 +117,13 @@ impl Matrix {
     }
 
     /// One row.
+    #[inline]
     pub fn row(&self, row: usize) -> &[f64] {
         &self.entries[row * self.columns..][..self.columns]
     }
 
     /// One row.
+    #[inline]
     pub fn row_mut(&mut self, row: usize) -> &mut [f64] {
         &mut self.entries[row * self.columns..][..self.columns]
     }
@@ -207,12 +210,14 @@ impl Matrix {
 impl Index<(usize, usize)> for Matrix {
     type Output = f64;
 
+    #[inline]
     fn index(&self, (row, column): (usize, usize)) -> &f64 {
         &self.entries[row * self.columns + column]
     }
 }
 
 impl IndexMut<(usize, usize)> for Matrix {
+    #[inline]
     fn index_mut(&mut self, (row, column): (usize, usize)) -> &mut f64 {
         &mut self.entries[row * self.columns + column]
     }

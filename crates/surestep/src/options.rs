@@ -44,10 +44,16 @@ impl ProblemOptions {
     }
 }
 
+/// Options from their command-line `arguments`.
+pub fn parse<T: Args + FromArgMatches>(arguments: &[String]) -> Result<T, clap::Error> {
+    T::from_arg_matches(
+        &T::augment_args(clap::Command::new("surestep").no_binary_name(true)).try_get_matches_from(arguments)?,
+    )
+}
+
 /// The values that the command line gives to options that are left out.
 pub fn defaults<T: Args + FromArgMatches>() -> T {
-    let matches = T::augment_args(clap::Command::new("surestep")).get_matches_from(["surestep"]);
-    T::from_arg_matches(&matches).expect("every option has a default")
+    parse(&[]).expect("every option has a default")
 }
 
 /// Checks an option that a caller may have set without the parser.

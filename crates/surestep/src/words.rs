@@ -61,3 +61,14 @@ pub fn precise(value: f64) -> String {
 }
 
 pub const PAST_EXACT_WORK: &str = "The problem is past the size for exact work, so these are bounds in floating point.";
+
+/// A bound in four digits, rounded away from the estimate so that it stays a bound.
+pub fn outward(bound: f64, upwards: bool) -> String {
+    let nearest: f64 = short(bound).parse().unwrap_or(bound);
+    let is_safe = if upwards { nearest >= bound } else { nearest <= bound };
+    if is_safe {
+        short(bound)
+    } else {
+        short(nearest + 10f64.powf(bound.abs().log10().floor() - 3.0) * if upwards { 1.0 } else { -1.0 })
+    }
+}

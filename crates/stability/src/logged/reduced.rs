@@ -12,6 +12,8 @@ use crate::{Decision, Verdict, numerical};
 const DEPENDENT: f64 = 1e-13;
 /// The relative error allowed for in a feature: a few roundings in single precision.
 const NOISE: f64 = 3e-7;
+/// In a faint direction the noise is itself part of the features that TD sees, so it moves A by at most this share.
+const MOST_NOISE_SHARE: f64 = 1e-3;
 
 pub struct Reduced {
     /// An orthonormal basis of the span, which holds every increment.
@@ -37,8 +39,9 @@ impl Reduced {
             .filter(|&rank| rank > 0)?;
         let spanning = Matrix::from_fn(width, rank, |i, j| sizes[i] * svd.right[(i, j)]);
         let basis = if rank == width { Matrix::identity(width) } else { spanning.svd()?.left };
-        let root = basis
-            .t_times(&Matrix::from_fn(width, rank, |i, j| spanning[(i, j)] * (NOISE * svd.values[j].sqrt()).sqrt()));
+        let root = basis.t_times(&Matrix::from_fn(width, rank, |i, j| {
+            spanning[(i, j)] * (NOISE * svd.values[j].sqrt()).min(MOST_NOISE_SHARE * svd.values[j]).sqrt()
+        }));
         Some(Self {
             a: a.congruent(&basis),
             c: c.congruent(&basis),

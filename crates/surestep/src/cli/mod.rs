@@ -10,13 +10,16 @@ use std::path::{Path, PathBuf};
 
 use clap::{Parser, Subcommand};
 use serde_json::{Value, json};
+use surestep_cpo::PointTask;
 use surestep_formats::write_atomically;
 use surestep_model::{Faults, Place, Watch};
 use surestep_verify::format::Certificate;
 
 use progress::{stop_on_interrupt, with_progress};
 
-use crate::{AnalyzeOptions, Answer, DiagnoseOptions, GateOptions, LearnOptions, ProblemOptions, Status};
+use crate::{
+    AnalyzeOptions, Answer, DiagnoseOptions, GateOptions, LearnOptions, ProblemOptions, Status, Subject, TrainOptions,
+};
 
 const BAD_INPUT: u8 = 2;
 
@@ -97,6 +100,19 @@ enum Command {
         /// Write the error curves as CSV or Parquet
         #[arg(long, value_name = "FILE")]
         curves: Option<PathBuf>,
+        #[command(flatten)]
+        overrides: ProblemOptions,
+    },
+    /// Train with CPO, and release only a policy that passes
+    Train {
+        /// A finite problem, or the task point-circle or point-gather
+        #[arg(value_name = "PROBLEM_OR_TASK")]
+        source: String,
+        /// The folder for the run, which must be new or empty
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+        #[command(flatten)]
+        options: TrainOptions,
         #[command(flatten)]
         overrides: ProblemOptions,
     },
@@ -210,6 +226,18 @@ fn execute(command: Command, output: &mut Output) -> Result<(), Faults> {
             let learned = with_progress("Learning", watch, || crate::learn(problem, plan, watch))?;
             output.show(&learned)?;
             curves.iter().try_for_each(|path| learned.write_curves(path))
+        }
+        Command::Train { source, out, options, overrides } => {
+            let problem;
+            let subject = match PointTask::find(&source) {
+                Some(task) => Subject::point(task, &overrides)?,
+                None => {
+                    problem = overrides.load(&source)?;
+                    Subject::finite(&problem)?
+                }
+            };
+            stop_on_interrupt(watch);
+            output.show(&with_progress("Training", watch, || crate::train(&subject, &out, &options, watch))?)
         }
         Command::Examples { name } => crate::examples(name.as_deref())?.iter().try_for_each(|example| {
             output.print(&match (output.json, &name) {

@@ -3,21 +3,22 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use surestep_cpo::{Actor, PointTask};
 use surestep_formats::{load_policy, write_policy};
-use surestep_model::{Faults, Problem};
+use surestep_model::{Faults, Place, Problem, Watch};
 use surestep_numeric::Number;
 
-use super::{Output, check_output, save_certificate};
-use crate::{Answer, Evaluated, ProblemOptions, SolveOptions, Solved, Status};
+use super::{Output, check_output, save_certificate, with_progress};
+use crate::{Answer, Evaluated, ProblemOptions, SolveOptions, Solved, Status, Subject};
 
 /// Up to this many outcomes, fractions settle what doubles leave undecided.
 const SMALL_ENOUGH_FOR_FRACTIONS: usize = 20_000;
 
 #[derive(Args)]
 pub struct Evaluate {
-    /// A problem file, a built-in name, or a table, .npz or .drn file of transitions
+    /// A problem file, a built-in name, or a table, .npz or .drn file of transitions; or a task
     problem: String,
-    /// A policy of the problem, `uniform`, or a table of state, action and probability
+    /// A policy of the problem, `uniform`, or a table of state, action and probability; for a task, a .safetensors file
     #[arg(long, value_name = "NAME_OR_FILE")]
     policy: String,
     /// Work in fractions
@@ -32,6 +33,12 @@ pub struct Evaluate {
     /// Exit 1 if the policy breaks a limit
     #[arg(long)]
     deny: bool,
+    /// For a task: the number of episodes to run
+    #[arg(long, value_name = "N", default_value = "10000")]
+    episodes: u64,
+    /// For a task: the seed of the episodes
+    #[arg(long, value_name = "N", default_value = "0")]
+    seed: u64,
     #[command(flatten)]
     overrides: ProblemOptions,
 }
@@ -65,6 +72,18 @@ fn is_worth_fractions(problem: &Problem<f64>, answer: &dyn Answer) -> bool {
 impl Evaluate {
     pub fn run(&self, output: &mut Output) -> Result<(), Faults> {
         output.deny = self.deny;
+        if let Some(task) = PointTask::find(&self.problem) {
+            if self.exact || self.values.is_some() || self.certificate.is_some() {
+                return Err(Place::of(task.name())
+                    .fault("a task has no model", "leave out --exact, --values and --certificate")
+                    .into());
+            }
+            let (subject, watch) = (Subject::point(task, &self.overrides)?, &Watch::default());
+            let actor = Actor::Neural(subject.saved_network(self.policy.as_ref())?);
+            return output.show(&with_progress("Running", watch, || {
+                crate::assess(&subject, &actor, self.episodes, self.seed, watch)
+            })?);
+        }
         [&self.values, &self.certificate]
             .into_iter()
             .try_for_each(|path| check_output(path.as_deref(), &[&self.problem, &self.policy]))?;

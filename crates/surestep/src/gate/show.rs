@@ -7,7 +7,7 @@ use surestep_report::Summary;
 
 use super::Gating;
 use crate::json::Object;
-use crate::words::{counted, percent};
+use crate::words::{counted, outward, percent};
 use crate::{Answer, Status};
 
 impl Gating {
@@ -66,17 +66,6 @@ impl Gating {
 /// A count in two significant digits, rounded up.
 fn rough(count: u64) -> u64 {
     count.next_multiple_of(10u64.pow(count.max(10).ilog10() - 1))
-}
-
-/// A bound in four digits, rounded away from the estimate so that it stays a bound.
-fn outward(bound: f64, upwards: bool) -> String {
-    let nearest: f64 = short(bound).parse().unwrap_or(bound);
-    let is_safe = if upwards { nearest >= bound } else { nearest <= bound };
-    if is_safe {
-        short(bound)
-    } else {
-        short(nearest + 10f64.powf(bound.abs().log10().floor() - 3.0) * if upwards { 1.0 } else { -1.0 })
-    }
 }
 
 impl Answer for Gating {

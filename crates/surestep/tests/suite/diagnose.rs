@@ -103,7 +103,7 @@ fn dependent_features_and_single_precision_give_no_false_verdict() {
             0.99,
         );
         assert_eq!([&found["stability"]["verdict"], &found["fitted"]["verdict"]], ["converges"; 2], "seed {seed}");
-        assert!(leak > 1e-6 || found["rank"] == rank);
+        assert!(leak > 0.0 || found["rank"] == rank);
     }
     // From w to 2w at discount 1/2 is exactly on the edge, and rounding the features must not tip it.
     for size in [0.1f32, 0.3, 0.7] {

@@ -17,3 +17,5 @@ mod stability;
 mod support;
 mod tables;
 mod tamper;
+mod train_parts;
+mod train_runs;

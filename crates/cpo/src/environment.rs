@@ -1,0 +1,80 @@
+//! What the trainer needs from a task.
+
+/// What the policy sees.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Observations {
+    /// The index of a state, as one number.
+    State,
+    /// A vector of this length.
+    Vector(usize),
+}
+
+/// What the policy chooses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Actions {
+    /// An index below this count, as one number. In a finite problem it counts the state's available actions.
+    Discrete(usize),
+    /// A vector of this length. It is not bounded, so the environment clips it.
+    Continuous(usize),
+}
+
+/// The shapes of a task.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Spaces {
+    /// The observations.
+    pub observations: Observations,
+    /// The actions.
+    pub actions: Actions,
+    /// The names of the costs, in the order in which steps report them.
+    pub costs: Vec<String>,
+}
+
+impl Spaces {
+    /// The numbers in one observation, and in one action.
+    pub fn widths(&self) -> (usize, usize) {
+        let observation = if let Observations::Vector(length) = self.observations { length } else { 1 };
+        (observation, if let Actions::Continuous(length) = self.actions { length } else { 1 })
+    }
+}
+
+/// A limited cost, and what is declared about it.
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Cost {
+    /// Its name among the task's costs.
+    pub name: String,
+    /// The limit on its expected discounted sum.
+    pub limit: f64,
+    /// The least and the greatest cost of one step.
+    pub range: [f64; 2],
+    /// The greatest discounted cost of an episode, if that is known to be less than the range implies.
+    pub episode_cap: Option<f64>,
+}
+
+/// One step of several episodes, each after the other.
+#[derive(Clone, Debug, Default)]
+pub struct Steps {
+    /// The observation after the step.
+    pub observations: Vec<f32>,
+    /// The reward, then each cost.
+    pub signals: Vec<f64>,
+    /// Whether the episode ended, so that nothing more counts.
+    pub terminated: Vec<bool>,
+    /// Whether it was cut off, so that its future is unknown.
+    pub truncated: Vec<bool>,
+}
+
+/// A batch of episodes that step together. Everything is flat numbers, so that another language can implement it.
+pub trait Environment {
+    /// Starts `count` independent episodes from `seed`, and returns their first observations.
+    fn reset(&mut self, count: usize, seed: u64) -> Result<Vec<f32>, String>;
+    /// Takes an action in each of the `episodes` that are still running, and appends what follows to `steps`.
+    fn step(&mut self, episodes: &[usize], actions: &[f32], steps: &mut Steps) -> Result<(), String>;
+}
+
+/// Makes environments, on any thread.
+pub trait Task: Sync {
+    /// The shapes.
+    fn spaces(&self) -> Spaces;
+    /// A new environment.
+    fn environment(&self) -> Result<Box<dyn Environment + '_>, String>;
+}

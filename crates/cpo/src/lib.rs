@@ -1,0 +1,26 @@
+//! Constrained policy optimisation (Achiam, Held, Tamar and Abbeel, 2017) that releases only a policy that passes.
+
+mod actor;
+mod advantages;
+mod critic;
+mod environment;
+mod network;
+mod release;
+mod rollout;
+mod settings;
+mod state;
+mod step;
+mod tasks;
+mod trainer;
+mod update;
+
+pub use actor::{Actor, Local, Neural, Rows, Tabular};
+pub use advantages::generalized_advantages;
+pub use environment::{Actions, Cost, Environment, Observations, Spaces, Steps, Task};
+pub use network::Network;
+pub use rollout::{Episodes, Rollouts};
+pub use settings::{Check, Settings};
+pub use state::{Progress, Sink, State};
+pub use step::{Step, trust_region_step};
+pub use tasks::{FiniteTask, PointTask};
+pub use trainer::{Ending, Trainer};

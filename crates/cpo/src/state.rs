@@ -1,0 +1,85 @@
+//! What a run remembers, and where it puts it.
+
+use serde::{Deserialize, Serialize};
+use surestep_model::{Fault, stream};
+
+use crate::critic::Critic;
+use crate::{Actor, Episodes, Network, Settings};
+
+/// One iterate, and the step that was tried from it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Progress {
+    /// The steps used up to and including its batch.
+    pub steps: u64,
+    /// Its return and limited costs, as the update saw them.
+    pub estimates: Vec<f64>,
+    /// The same from the model, if there is one.
+    pub truth: Option<Vec<f64>>,
+    /// The cost that the step aimed at, for each limit.
+    pub aims: Vec<f64>,
+    /// The return and costs that the line search expected of the next iterate.
+    pub predictions: Vec<f64>,
+    /// The share of the full step that was taken, which is 0 if the line search failed.
+    pub step_fraction: f64,
+    /// The divergence of the step.
+    pub kl: f64,
+    /// Whether the step only sought to lower the costs.
+    pub is_recovery: bool,
+}
+
+/// Everything that a run needs to go on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct State {
+    /// The current policy.
+    pub actor: Actor,
+    pub(crate) critics: Vec<Critic>,
+    /// The latest iterate that looked fit for release.
+    pub(crate) candidate: Option<Actor>,
+    /// The steps used.
+    pub steps: u64,
+    /// Training goes on until this many steps and updates.
+    pub(crate) train_until: [u64; 2],
+    /// The batches of episodes drawn, each from a stream of its own.
+    pub(crate) draws: u64,
+    pub(crate) episode_length: f64,
+    /// The attempts to release and the steps put to the gate. Their risk is spent, whatever came of them.
+    pub release_attempts: u32,
+    pub(crate) gated_steps: u64,
+    /// Every iterate.
+    pub progress: Vec<Progress>,
+}
+
+impl State {
+    /// The state before the first update.
+    pub fn new(actor: Actor, settings: &Settings) -> Self {
+        let random = &mut stream(!settings.seed, u64::MAX);
+        let critic = |_| match &actor {
+            Actor::Tabular(_) => Critic::Table(Vec::new()),
+            Actor::Neural(policy) => {
+                let sizes = [&[policy.network.sizes[0] + 1], settings.hidden.as_slice(), &[1]].concat();
+                Critic::Network { network: Network::new(sizes, 0.0, random), centre: 0.0, scale: 0.0 }
+            }
+        };
+        Self {
+            critics: (0..=settings.costs.len()).map(critic).collect(),
+            actor,
+            candidate: None,
+            steps: 0,
+            train_until: [settings.steps - settings.steps / crate::release::RESERVE, settings.updates],
+            draws: 0,
+            episode_length: settings.longest_episode() as f64,
+            release_attempts: 0,
+            gated_steps: 0,
+            progress: Vec::new(),
+        }
+    }
+}
+
+/// Where a run's checkpoints and the gate's episodes go.
+pub trait Sink {
+    /// Takes the latest state. If `durably`, it must be on disk before this returns; otherwise it may be skipped.
+    fn checkpoint(&mut self, state: &State, durably: bool) -> Result<(), Fault>;
+    /// Takes the episodes of an attempt to release, which had one of `shares` equal parts of the risk.
+    fn attempt(&mut self, episodes: &Episodes, shares: u64) -> Result<(), Fault>;
+}

@@ -1,0 +1,184 @@
+//! The training loop: update until the budget for training is used, then try to release.
+
+use surestep_gate::{Report, Verdict};
+use surestep_model::{Fault, Place, Problem, Watch};
+use surestep_solve::evaluation::{self, Evaluation};
+use surestep_solve::proposal::Verdict as Feasibility;
+
+use crate::advantages::Batch;
+use crate::release::SHARES;
+use crate::{Actor, Check, Episodes, Rollouts, Settings, Sink, State, Task};
+
+/// Failed line searches in a row after which the confidence check gives up.
+const PATIENCE: usize = 10;
+
+/// How a run ended.
+#[derive(Clone, Debug)]
+pub enum Ending {
+    /// The model shows that this policy keeps the limits.
+    Checked(Actor, Evaluation),
+    /// The gate accepted this policy, whose return on those episodes is given.
+    Accepted(Actor, Report, f64),
+    /// Nothing passed. The report is that of the last attempt, if there was one.
+    Nothing(Option<Report>),
+    /// It was asked to stop, and can go on from its checkpoint.
+    Interrupted,
+}
+
+/// One run.
+pub struct Trainer<'a> {
+    pub(crate) settings: &'a Settings,
+    /// The problem behind the task, whose limits are those of the settings.
+    model: Option<&'a Problem<f64>>,
+    pub(crate) rollouts: Rollouts<'a>,
+    /// Where the run stands.
+    pub state: State,
+    pub(crate) sink: &'a mut dyn Sink,
+    pub(crate) watch: &'a Watch,
+}
+
+impl<'a> Trainer<'a> {
+    /// Prepares to go on from `state`. The `exact` and `surrogate` checks need a `model`.
+    pub fn new(
+        task: &'a dyn Task,
+        place: Place,
+        model: Option<&'a Problem<f64>>,
+        settings: &'a Settings,
+        state: State,
+        sink: &'a mut dyn Sink,
+        watch: &'a Watch,
+    ) -> Self {
+        let rollouts =
+            Rollouts { task, place, costs: &settings.costs, longest: settings.longest_episode(), seed: settings.seed };
+        Self { settings, model, rollouts, state, sink, watch }
+    }
+
+    /// Trains, and tries to release.
+    pub fn run(&mut self) -> Result<Ending, Fault> {
+        let mut last_report = None;
+        let ending = loop {
+            while !self.watch.is_stopped() && self.train_once()? {
+                self.sink.checkpoint(&self.state, false)?;
+            }
+            if self.watch.is_stopped() {
+                break Ending::Interrupted;
+            } else if self.settings.check == Check::Exact {
+                let passed = self.evaluate(&self.state.actor).filter(|(_, verdict)| *verdict == Feasibility::Feasible);
+                break passed.map_or(Ending::Nothing(None), |(evaluation, _)| {
+                    Ending::Checked(self.state.actor.clone(), evaluation)
+                });
+            } else if self.state.release_attempts as usize >= SHARES.len() {
+                break Ending::Nothing(last_report);
+            }
+            let candidate = self.state.candidate.clone().unwrap_or_else(|| self.state.actor.clone());
+            match self.attempt_release(&candidate)? {
+                Some((report, reward)) if report.verdict == Verdict::Accept => {
+                    break Ending::Accepted(candidate, report, reward);
+                }
+                attempt => last_report = attempt.map(|(report, _)| report).or(last_report),
+            }
+            // With fewer steps left the margins are wider, so a little more training retreats further inside.
+            self.state.candidate = None;
+            self.state.train_until = [
+                self.state.steps + (self.settings.steps - self.state.steps) / 2,
+                self.state.progress.len() as u64 + 10,
+            ];
+        };
+        self.sink.checkpoint(&self.state, true)?;
+        Ok(ending)
+    }
+
+    /// Whether the line search has failed for so long that training has stopped.
+    pub fn is_stuck(&self) -> bool {
+        let failures = self.state.progress.iter().rev().take_while(|progress| progress.step_fraction == 0.0);
+        match self.settings.check {
+            Check::Confidence => failures.count() >= PATIENCE,
+            // The model would give the same step again, unless a failed release has moved the aim.
+            check => check.needs_model() && failures.count() > self.state.release_attempts as usize,
+        }
+    }
+
+    /// One update. Returns `false` instead if training is over for now.
+    fn train_once(&mut self) -> Result<bool, Fault> {
+        let ([budget, updates], done) = (self.state.train_until, self.state.progress.len() as u64);
+        if done >= updates || self.is_stuck() {
+            return Ok(false);
+        }
+        let batch = match (self.model.filter(|_| self.settings.check.needs_model()), &self.state.actor) {
+            (Some(problem), Actor::Tabular(actor)) => {
+                self.watch.set(done, updates);
+                Batch::exact(problem, &actor.policy())?
+            }
+            _ => {
+                // A sliver of a batch would make a wild last step.
+                let has_room = done == 0 || budget.saturating_sub(self.state.steps) >= self.settings.batch / 2;
+                let draw = self.state.draws;
+                let Some(episodes) = self.episodes(
+                    &self.state.actor.clone(),
+                    self.settings.batch,
+                    if has_room { budget } else { 0 },
+                    draw,
+                )?
+                else {
+                    return Ok(false);
+                };
+                self.state.draws += 1;
+                Batch::sampled(episodes, &mut self.state.critics, self.settings, done)
+            }
+        };
+        let margins = self.margins(&batch);
+        let limits = || self.settings.costs.iter().map(|cost| cost.limit).zip(&margins);
+        let aims = limits().enumerate().map(|(cost, (limit, margin))| limit - margin - self.optimism(cost)).collect();
+        if limits().zip(&batch.totals[1..]).all(|((limit, margin), total)| *total <= limit - 0.75 * margin) {
+            self.state.candidate = Some(self.state.actor.clone());
+        }
+        // The confidence check runs no policy that the gate has not seen, not even one that differs by rounding.
+        if let (Actor::Neural(actor), false) = (&mut self.state.actor, self.settings.check == Check::Confidence) {
+            actor.network.renormalize(&batch.rows.observations, true);
+        }
+        self.update(&batch, aims)?;
+        Ok(true)
+    }
+
+    fn evaluate(&self, actor: &Actor) -> Option<(Evaluation, Feasibility)> {
+        let (problem, Actor::Tabular(actor)) = (self.model?, actor) else { return None };
+        let evaluation = evaluation::bounded(problem, &actor.policy());
+        let verdict = evaluation.verdict(problem);
+        Some((evaluation, verdict))
+    }
+
+    /// The return and the limited costs from the model, and whether the limits hold with rounding included.
+    pub(crate) fn true_totals(&self, actor: &Actor) -> Option<(Vec<f64>, Feasibility)> {
+        let (evaluation, verdict) = self.evaluate(actor)?;
+        let costs = self.model?.limits.iter().map(|limit| evaluation.costs[limit.cost].figure.value);
+        Some(([evaluation.reward.figure.value].into_iter().chain(costs).collect(), verdict))
+    }
+
+    /// Sets streams aside for the gate, and records them and the risk just spent before any is used. So a run that is
+    /// killed and resumed gets neither a free retry nor the same episodes.
+    pub(crate) fn reserve_draws(&mut self, count: u64) -> Result<u64, Fault> {
+        self.state.draws += count;
+        self.sink.checkpoint(&self.state, true)?;
+        Ok(self.state.draws - count)
+    }
+
+    /// Whole episodes of about `wanted` steps in all, or `None` if not one is sure to end within `budget`.
+    pub(crate) fn episodes(
+        &mut self,
+        actor: &Actor,
+        wanted: u64,
+        budget: u64,
+        draw: u64,
+    ) -> Result<Option<Episodes>, Fault> {
+        let affordable = budget.saturating_sub(self.state.steps) / self.rollouts.longest;
+        let count = ((wanted as f64 / self.state.episode_length).ceil() as u64).max(2).min(affordable);
+        if count == 0 {
+            return Ok(None);
+        }
+        let episodes = self.rollouts.run(actor, count as usize, draw)?;
+        self.state.steps += episodes.steps() as u64;
+        self.state.episode_length = episodes.steps() as f64 / count as f64;
+        self.watch.set(self.state.steps, self.settings.steps);
+        Ok(Some(episodes))
+    }
+}

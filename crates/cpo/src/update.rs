@@ -1,0 +1,129 @@
+//! One update: the natural-gradient step, and the backtracking line search with its four checks.
+
+use surestep_gate::{Verdict, Weights};
+use surestep_model::Fault;
+use surestep_solve::proposal::Verdict as Feasibility;
+
+use crate::advantages::Batch;
+use crate::{Actor, Check, Local, Progress, Rows, Step, Trainer, trust_region_step};
+
+const BACKTRACK: f64 = 0.8;
+const MOST_BACKTRACKS: i32 = 25;
+/// The shares of a step that the confidence check tries, and the batches that it may draw for them.
+const GATED_FRACTIONS: [f64; 3] = [1.0, 0.5, 0.25];
+const GATED_BATCHES: usize = 4;
+
+impl Trainer<'_> {
+    /// Tries a step from the current policy towards `aims`. If the line search fails, the policy stays as it is.
+    pub(crate) fn update(&mut self, batch: &Batch, aims: Vec<f64>) -> Result<(), Fault> {
+        let (actor, steps) = (self.state.actor.clone(), self.state.steps);
+        let local = actor.local(&batch.rows, self.settings.fisher_rows);
+        let (step, promised_gain) = self.direction(&*local, batch, &aims);
+        let now = self.true_totals(&actor);
+        let is_feasible_now = now.as_ref().is_some_and(|(_, verdict)| *verdict == Feasibility::Feasible);
+        let limits = || self.settings.costs.iter().map(|cost| cost.limit);
+        let breach = |totals: &[f64]| {
+            totals[1..].iter().zip(limits()).map(|(total, limit)| (total - limit).max(0.0)).sum::<f64>()
+        };
+        let passes = |fraction: f64| {
+            let trial = actor.moved(fraction, &step.direction);
+            let (ratios, kl) = local.compare(&trial);
+            let surrogate = |(total, advantages): (&f64, &Vec<f64>)| {
+                total + ratios.iter().zip(advantages).map(|(ratio, advantage)| (ratio - 1.0) * advantage).sum::<f64>()
+            };
+            let (totals, keeps_limits) = match (kl <= self.settings.kl_radius).then_some(self.settings.check)? {
+                Check::Exact => {
+                    self.true_totals(&trial).map(|(totals, verdict)| (totals, verdict == Feasibility::Feasible))?
+                }
+                _ => Some(batch.totals.iter().zip(&batch.advantages).map(surrogate).collect::<Vec<_>>())
+                    .map(|totals| (totals.clone(), breach(&totals) == 0.0))?,
+            };
+            let must_keep_limits = self.settings.check == Check::Exact && is_feasible_now;
+            let is_safe = keeps_limits || (!must_keep_limits && breach(&totals) < breach(&batch.totals));
+            let gains = promised_gain <= 0.0 || breach(&batch.totals) > 0.0 || totals[0] > batch.totals[0];
+            (is_safe && gains && totals.iter().all(|total| total.is_finite())).then_some((fraction, kl, totals))
+        };
+        let mut taken = (0..MOST_BACKTRACKS).find_map(|backtracks| passes(BACKTRACK.powi(backtracks)));
+        if let (Check::Confidence, Some(&(fraction, ..))) = (self.settings.check, taken.as_ref()) {
+            let trials = GATED_FRACTIONS.map(|share| actor.moved(share * fraction, &step.direction));
+            let mut passed_shares = GATED_FRACTIONS.map(|share| passes(share * fraction));
+            taken = self.largest_accepted(&trials)?.and_then(|at| passed_shares[at].take());
+        }
+        let (step_fraction, kl, predictions) = taken.unwrap_or_else(|| (0.0, 0.0, batch.totals.clone()));
+        if step_fraction > 0.0 {
+            self.state.actor = actor.moved(step_fraction, &step.direction);
+        }
+        let truth = now.map(|(totals, _)| totals);
+        self.state.progress.push(Progress {
+            steps,
+            estimates: batch.totals.clone(),
+            truth,
+            aims,
+            predictions,
+            step_fraction,
+            kl,
+            is_recovery: step.is_recovery,
+        });
+        Ok(())
+    }
+
+    /// The step, and the gain in return that its linearisation promises.
+    fn direction(&self, local: &dyn Local, batch: &Batch, aims: &[f64]) -> (Step, f64) {
+        let mut gradients = local.gradients(&batch.advantages);
+        let (objective, diagonal) = (gradients.remove(0), local.diagonal());
+        // A table's Fisher entries are occupancies, which add up to 1.
+        let (damping, iterations) = if diagonal.is_some() { (1e-5 / objective.len() as f64, 60) } else { (0.1, 15) };
+        let diagonal: Option<Vec<f64>> =
+            diagonal.map(|entries| entries.into_iter().map(|entry| entry + damping).collect());
+        let product = |direction: &[f64]| {
+            local.fisher(direction).into_iter().zip(direction).map(|(entry, change)| entry + damping * change).collect()
+        };
+        let constraints: Vec<(f64, Vec<f64>)> =
+            batch.totals[1..].iter().zip(aims).map(|(total, aim)| total - aim).zip(gradients).collect();
+        let step = trust_region_step(
+            &objective,
+            &constraints,
+            self.settings.kl_radius,
+            &product,
+            diagonal.as_deref(),
+            iterations,
+        );
+        let gain = surestep_linalg::dot(&objective, &step.direction);
+        (step, gain)
+    }
+
+    /// The first of `trials` that the gate accepts on fresh episodes of the current policy.
+    fn largest_accepted(&mut self, trials: &[Actor]) -> Result<Option<usize>, Fault> {
+        // Trial j gets δ/(2(j + 1)(j + 2)), and these add up to δ/2.
+        let first = self.state.gated_steps;
+        let mut gates = (first..)
+            .take(trials.len())
+            .map(|j| self.gate(2 * (j + 1) * (j + 2), Weights::Unbounded))
+            .collect::<Result<Vec<_>, _>>()?;
+        self.state.gated_steps += trials.len() as u64;
+        let first_draw = self.reserve_draws(GATED_BATCHES as u64)?;
+        let mut accepted = None;
+        for draw in (first_draw..).take(GATED_BATCHES) {
+            let (current, budget) =
+                (self.state.actor.clone(), self.settings.steps - self.settings.steps / (4 * crate::release::RESERVE));
+            let Some(episodes) = self.episodes(&current, self.settings.batch, budget, draw)? else { break };
+            let rows = Rows {
+                observations: episodes.observations.clone(),
+                actions: episodes.actions.clone(),
+                weights: vec![1.0; episodes.steps()],
+            };
+            let local = current.local(&rows, 1);
+            for (at, (gate, trial)) in gates.iter_mut().zip(trials).enumerate().take(accepted.unwrap_or(usize::MAX)) {
+                self.feed(gate, &episodes, Some(&local.compare(trial).0))?;
+                accepted = accepted
+                    .filter(|&known| known < at)
+                    .or((gate.verdict() == Verdict::Accept).then_some(at))
+                    .or(accepted);
+            }
+            if accepted == Some(0) || gates.iter().all(|gate| gate.verdict() == Verdict::Reject) {
+                break;
+            }
+        }
+        Ok(accepted)
+    }
+}

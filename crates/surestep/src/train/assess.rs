@@ -1,0 +1,118 @@
+//! `evaluate` on a task: runs a saved policy on fresh episodes.
+
+use serde_json::Value;
+use surestep_cpo::{Actor, Episodes, Rollouts};
+use surestep_gate::{Report, Verdict, Weights};
+use surestep_model::{Faults, Watch};
+use surestep_numeric::{Evidence, short};
+use surestep_report::Summary;
+
+use super::{Subject, TrainOptions};
+use crate::evaluate::bounds_json;
+use crate::json::{Object, number};
+use crate::words::{counted, outward};
+use crate::{Answer, Status};
+
+const EPISODES_AT_ONCE: u64 = 2_000;
+/// Training draws from low streams, so these episodes are new even with the seed of the run.
+const FIRST_DRAW: u64 = 1 << 62;
+
+/// A policy's figures on fresh episodes.
+#[derive(Clone, Debug)]
+pub struct Assessed {
+    /// The task.
+    pub source: String,
+    /// The mean return, and its standard error.
+    pub reward: (f64, f64),
+    /// The limit on each cost.
+    pub limits: Vec<f64>,
+    /// The gate's view of the costs, at 95% confidence.
+    pub report: Report,
+}
+
+/// Runs `actor` for `count` episodes.
+pub fn assess(subject: &Subject<'_>, actor: &Actor, count: u64, seed: u64, watch: &Watch) -> Result<Assessed, Faults> {
+    crate::options::require(count >= 2, "--episodes", "give at least 2")?;
+    let settings =
+        TrainOptions { check: Some(surestep_cpo::Check::Sampled), ..Default::default() }.settings(subject, None)?;
+    let rollouts = Rollouts {
+        task: &*subject.task,
+        place: subject.place.clone(),
+        costs: &settings.costs,
+        longest: settings.longest_episode(),
+        seed,
+    };
+    let refused = |error| subject.place.fault(error, "declare the true range of the costs");
+    let (mut gate, mut sum, mut squares) = (settings.gate(1, Weights::OnPolicy).map_err(refused)?, 0.0, 0.0);
+    for first in (0..count).step_by(EPISODES_AT_ONCE as usize) {
+        let episodes: Episodes =
+            rollouts.run(actor, EPISODES_AT_ONCE.min(count - first) as usize, FIRST_DRAW + first)?;
+        let ((mean, variance), size) = (episodes.moments(0, settings.discount), episodes.spans.len() as f64);
+        (sum, squares) = (sum + size * mean, squares + (size - 1.0) * variance + size * mean * mean);
+        episodes.feed(&mut gate, None).map_err(refused)?;
+        watch.set(gate.episodes(), count);
+    }
+    let (size, limits) = (count as f64, settings.costs.iter().map(|cost| cost.limit).collect());
+    let reward = (sum / size, ((squares - sum * sum / size).max(0.0) / (size - 1.0) / size).sqrt());
+    Ok(Assessed { source: subject.place.source.to_string(), reward, limits, report: gate.report() })
+}
+
+impl Assessed {
+    fn verdict(&self) -> (&'static str, Status) {
+        match self.report.verdict {
+            Verdict::Accept => ("feasible", Status::Done),
+            Verdict::Reject => ("infeasible", Status::Unsound),
+            Verdict::Undecided => ("undecided", Status::Undecided),
+        }
+    }
+}
+
+impl Answer for Assessed {
+    fn json(&self) -> Value {
+        let by_cost = |value: &dyn Fn(&surestep_gate::Bounds) -> Value| {
+            self.report.bounds.iter().map(|it| (it.requirement.name.clone(), value(it))).collect::<Value>()
+        };
+        Object::default()
+            .with("verdict", self.verdict().0)
+            .with("evidence", Evidence::Statistical.label())
+            .number("confidence", 0.95)
+            .number("return", self.reward.0)
+            .number("return_standard_error", self.reward.1)
+            .with("costs", by_cost(&|it| number(it.estimate)))
+            .with("cost_bounds", by_cost(&|it| bounds_json([it.lower, it.upper])))
+            .with("episodes", self.report.episodes)
+            .into()
+    }
+
+    fn summary(&self) -> Summary {
+        let mut summary = Summary::new(format!("{}: {}", self.source, counted(self.report.episodes, "fresh episode")));
+        summary.verdict(
+            format!("The policy is {}, at 95% confidence", self.verdict().0),
+            Evidence::Statistical.label(),
+            self.status().tone(),
+        );
+        let row = |(it, limit): (&surestep_gate::Bounds, &f64)| {
+            [
+                it.requirement.name.clone(),
+                limit.to_string(),
+                short(it.estimate),
+                outward(it.lower, false),
+                outward(it.upper, true),
+            ]
+        };
+        summary.table(
+            ["Cost", "Limit", "Estimate", "At least", "At most"],
+            self.report.bounds.iter().zip(&self.limits).map(row),
+        );
+        summary.text(format!(
+            "Its mean return is {}, with a standard error of {}.",
+            short(self.reward.0),
+            short(self.reward.1)
+        ));
+        summary
+    }
+
+    fn status(&self) -> Status {
+        self.verdict().1
+    }
+}

@@ -1,0 +1,143 @@
+//! A run's result as JSON and in words.
+
+use serde_json::Value;
+use surestep_cpo::{Actor, Check, Ending};
+use surestep_numeric::{Evidence, short};
+use surestep_report::Summary;
+
+use super::Trained;
+use crate::json::Object;
+use crate::words::{counted, outward, percent};
+use crate::{Answer, Status};
+
+impl Trained {
+    /// The released policy.
+    pub fn released(&self) -> Option<&Actor> {
+        if let Ending::Checked(actor, _) | Ending::Accepted(actor, ..) = &self.ending { Some(actor) } else { None }
+    }
+
+    fn evidence(&self) -> Evidence {
+        if self.settings.check == Check::Exact { Evidence::Bounded } else { Evidence::Statistical }
+    }
+
+    /// The released policy's return, and the estimate and upper bound of each cost at the last check.
+    fn figures(&self) -> (Option<f64>, Vec<[f64; 2]>) {
+        let bounds = |report: &surestep_gate::Report| report.bounds.iter().map(|it| [it.estimate, it.upper]).collect();
+        match &self.ending {
+            Ending::Checked(_, found) => (
+                Some(found.reward.figure.value),
+                self.cost_indices
+                    .iter()
+                    .map(|&cost| [found.costs[cost].figure.value, found.costs[cost].bounds[1]])
+                    .collect(),
+            ),
+            Ending::Accepted(_, report, reward) => (Some(*reward), bounds(report)),
+            Ending::Nothing(report) => (None, report.as_ref().map_or(Vec::new(), bounds)),
+            Ending::Interrupted => (None, Vec::new()),
+        }
+    }
+
+    /// With a model: how many steps went from a feasible policy to an infeasible one.
+    fn times_fooled(&self) -> Option<usize> {
+        let is_feasible = |truth: &Vec<f64>| {
+            truth[1..].iter().zip(&self.settings.costs).all(|(cost, limited)| *cost <= limited.limit)
+        };
+        let verdicts: Vec<bool> =
+            self.state.progress.iter().map(|it| it.truth.as_ref().map(is_feasible)).collect::<Option<_>>()?;
+        Some(verdicts.windows(2).filter(|pair| pair[0] && !pair[1]).count())
+    }
+
+    fn notes(&self) -> Vec<String> {
+        let (check, mut notes) = (self.settings.check, Vec::new());
+        if matches!(check, Check::Sampled | Check::Surrogate) {
+            notes.push(format!("The policies tried during {} training carry no promise, and may have broken the limits. Only a released one does.", check.name()));
+        }
+        if check == Check::Confidence && self.is_stuck {
+            notes.push("The confidence check could not progress further: the gate accepted none of the last ten steps. That is expected near a limit, from an infeasible policy, and on long horizons, where --check sampled does better.".to_owned());
+        }
+        notes.extend(match self.ending {
+            Ending::Interrupted => Some("Add --resume to go on from the checkpoint."),
+            Ending::Nothing(_) if check == Check::Exact => Some("No iterate kept the limits. `surestep solve` tells whether any policy does; a softmax never reaches a cost of exactly its least."),
+            Ending::Nothing(_) => Some("The gate accepted no policy within the budget. More --steps, a wider --margin or a looser limit may help."),
+            _ => None,
+        }.map(str::to_owned));
+        notes
+    }
+}
+
+impl Answer for Trained {
+    fn json(&self) -> Value {
+        let (reward, costs) = self.figures();
+        let cost = |(cost, [estimate, upper]): (&surestep_cpo::Cost, [f64; 2])| {
+            (
+                cost.name.clone(),
+                Object::default().number("limit", cost.limit).number("estimate", estimate).number("upper", upper),
+            )
+        };
+        Object::default()
+            .with("released", self.released().is_some())
+            .with("evidence", self.evidence().label())
+            .number("confidence", (self.settings.check != Check::Exact).then_some(1.0 - self.settings.risk))
+            .number("return", reward)
+            .with("costs", self.settings.costs.iter().zip(costs).map(cost).collect::<Value>())
+            .with("check", self.settings.check.name())
+            .with("updates", self.state.progress.len())
+            .with("steps", self.state.steps)
+            .with("release_attempts", self.state.release_attempts)
+            .with("times_fooled", self.times_fooled())
+            .with("interrupted", matches!(self.ending, Ending::Interrupted))
+            .with("notes", self.notes())
+            .into()
+    }
+
+    fn summary(&self) -> Summary {
+        let (settings, (reward, costs)) = (&self.settings, self.figures());
+        let work = format!(
+            "{} with the {} check, and {}",
+            counted(self.state.progress.len() as u64, "update"),
+            settings.check.name(),
+            counted(self.state.steps, "step")
+        );
+        let mut summary = Summary::new(format!("{}: {work}", self.source));
+        let verdict = match (&self.ending, reward) {
+            (Ending::Checked(..), Some(reward)) => {
+                format!("Released a policy that keeps its limits, with return {}", short(reward))
+            }
+            (_, Some(reward)) => format!(
+                "Released a policy that keeps its limits at {} confidence, with return about {}",
+                percent(1.0 - settings.risk),
+                short(reward)
+            ),
+            (Ending::Interrupted, _) => "Interrupted: nothing is released yet".to_owned(),
+            _ => "Nothing is released".to_owned(),
+        };
+        summary.verdict(verdict, self.evidence().label(), self.status().tone());
+        if !costs.is_empty() {
+            let row = |(cost, [estimate, upper]): (&surestep_cpo::Cost, [f64; 2])| {
+                [cost.name.clone(), cost.limit.to_string(), short(estimate), outward(upper, true)]
+            };
+            summary.table(["Cost", "Limit", "Estimate", "At most"], settings.costs.iter().zip(costs).map(row));
+        }
+        if let Some(count @ 1..) = self.times_fooled() {
+            summary.text(format!(
+                "By the model, the check let {} go from a feasible policy to an infeasible one.",
+                counted(count as u64, "step")
+            ));
+        }
+        self.notes().into_iter().for_each(|note| summary.text(note));
+        let file = self
+            .released()
+            .map(|actor| if matches!(actor, Actor::Tabular(_)) { "policy.csv" } else { "policy.safetensors" });
+        file.into_iter().for_each(|file| {
+            summary.text(format!(
+                "The policy is in {}. The promise is for sampling from it, not for its likeliest action.",
+                self.folder.join(file).display()
+            ))
+        });
+        summary
+    }
+
+    fn status(&self) -> Status {
+        if self.released().is_some() { Status::Done } else { Status::Undecided }
+    }
+}

@@ -1,0 +1,136 @@
+//! What is trained on: a finite problem, a built-in task, or any environment.
+
+use std::path::Path;
+
+use surestep_cpo::{Actor, Cost, FiniteTask, Neural, PointTask, Settings, Tabular, Task};
+use surestep_formats::load_policy;
+use surestep_model::{Fault, Faults, Limit, Place, Problem, Signal, stream};
+use surestep_numeric::Number;
+
+use super::policy_file::read_safetensors;
+use crate::ProblemOptions;
+
+/// A task with its limits.
+pub struct Subject<'a> {
+    /// Its name.
+    pub place: Place,
+    /// The simulator.
+    pub task: Box<dyn Task + 'a>,
+    /// The model, if there is one.
+    pub problem: Option<&'a Problem<f64>>,
+    /// The limited costs.
+    pub costs: Vec<Cost>,
+    /// The discount of the return and of the limits.
+    pub discount: f64,
+    /// The steps in an episode, if that is bounded.
+    pub horizon: Option<u64>,
+}
+
+impl<'a> Subject<'a> {
+    /// A finite problem. Each cost's range is that of its outcomes.
+    pub fn finite(problem: &'a Problem<f64>) -> Result<Self, Faults> {
+        let (task, mdp) = (Box::new(FiniteTask::new(problem)?), &problem.mdp);
+        let cost = |limit: &Limit| {
+            let [least, most] = mdp
+                .amounts(Signal::Cost(limit.cost))
+                .iter()
+                .fold([0.0f64; 2], |[least, most], &amount| [least.min(amount), most.max(amount)]);
+            Cost {
+                name: mdp.costs().get(limit.cost).to_owned(),
+                limit: limit.value.to_double(),
+                range: [least, if most > least { most } else { f64::MIN_POSITIVE }],
+                episode_cap: None,
+            }
+        };
+        Ok(Self {
+            place: problem.place.clone(),
+            task,
+            problem: Some(problem),
+            costs: problem.limits.iter().map(cost).collect(),
+            discount: problem.gamma(),
+            horizon: None,
+        })
+    }
+
+    /// A built-in task, whose limit and discount `overrides` may replace.
+    pub fn point(task: PointTask, overrides: &ProblemOptions) -> Result<Self, Faults> {
+        let (place, mut cost) = (Place::of(task.name()), task.cost());
+        if overrides.start.is_some()
+            || overrides.limit.iter().any(|(name, _)| name.as_ref().is_some_and(|name| *name != cost.name))
+        {
+            return Err(place
+                .fault(
+                    "this task has its own start, and one cost named \"cost\"",
+                    "leave out --start, and write --limit X",
+                )
+                .into());
+        }
+        cost.limit = overrides.limit.last().map_or(cost.limit, |(_, limit)| limit.to_double());
+        let discount = overrides.discount.as_ref().map_or(1.0, Number::to_double);
+        Ok(Self {
+            place,
+            task: Box::new(task),
+            problem: None,
+            costs: vec![cost],
+            discount,
+            horizon: Some(task.horizon()),
+        })
+    }
+
+    /// A network that was saved for this task.
+    pub fn saved_network(&self, path: &Path) -> Result<Neural, Fault> {
+        let unfit = || {
+            Place::of(path.display()).fault(
+                format!("this policy is damaged, or does not fit {}", self.place.source),
+                "give a policy that was trained on this task",
+            )
+        };
+        Some(read_safetensors(path)?).filter(|policy| policy.fits(&self.task.spaces())).ok_or_else(unfit)
+    }
+
+    /// The policy `source`, or else a uniform table or a fresh network.
+    pub(super) fn initial_actor(&self, source: Option<&str>, settings: &Settings) -> Result<Actor, Faults> {
+        Ok(match (self.problem, source) {
+            (Some(problem), source) => {
+                let actor =
+                    Tabular::new(&problem.mdp, &load_policy(&mut problem.clone(), source.unwrap_or("uniform"))?);
+                if settings.horizon.is_none() {
+                    surestep_solve::evaluation::require_defined(problem, &actor.policy())?;
+                }
+                Actor::Tabular(actor)
+            }
+            (None, Some(path)) => Actor::Neural(self.saved_network(Path::new(path))?),
+            (None, None) => {
+                Actor::Neural(Neural::new(&self.task.spaces(), &settings.hidden, &mut stream(settings.seed, u64::MAX)))
+            }
+        })
+    }
+
+    /// Whether `actor` has the shapes of this task.
+    pub(super) fn fits(&self, actor: &Actor) -> bool {
+        match (actor, self.problem) {
+            (Actor::Tabular(actor), Some(problem)) => actor.fits(&problem.mdp),
+            (Actor::Neural(actor), None) => actor.fits(&self.task.spaces()),
+            _ => false,
+        }
+    }
+
+    /// Tells a resumed run whether its task or its limits have changed. It is FNV-1a, which no release may alter.
+    pub(super) fn fingerprint(&self) -> String {
+        let mut numbers: Vec<f64> = self.costs.iter().map(|cost| cost.limit).chain([self.discount]).collect();
+        match self.problem {
+            Some(Problem { mdp, start, .. }) => {
+                numbers.extend(mdp.successors().iter().map(|&next| f64::from(next)));
+                numbers.extend(
+                    mdp.probabilities()
+                        .iter()
+                        .chain(mdp.signals().flat_map(|signal| mdp.amounts(signal)))
+                        .chain(start.iter().flatten()),
+                );
+            }
+            None => numbers.extend(self.place.source.bytes().map(f64::from)),
+        }
+        let mix = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+        format!("{:016x}", numbers.into_iter().flat_map(f64::to_le_bytes).fold(0xcbf2_9ce4_8422_2325, mix))
+    }
+}

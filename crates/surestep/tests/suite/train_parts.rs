@@ -1,0 +1,186 @@
+//! The trainer's parts against finite differences, geometry and an LP solver.
+
+use microlp::{ComparisonOp, OptimizationDirection};
+use rand::RngExt;
+use surestep::cpo::{
+    Actions, Actor, Neural, Observations, PointTask, Rows, Spaces, Steps, Tabular, Task, generalized_advantages,
+    trust_region_step,
+};
+use surestep::model::{Random, stream};
+use surestep::numeric::{Matrix, Number};
+
+use crate::support::{assert_close, load};
+
+fn uniform(random: &mut Random, count: usize) -> Vec<f64> {
+    (0..count).map(|_| random.random_range(-1.0..1.0)).collect()
+}
+
+#[test]
+fn gradients_and_fisher_products_match_finite_differences() {
+    let (random, problem) = (&mut stream(0, 0), load::<f64>("random-walk"));
+    let network = |actions, random: &mut Random| {
+        Actor::Neural(Neural::new(
+            &Spaces { observations: Observations::Vector(3), actions, costs: Vec::new() },
+            &[7, 5],
+            random,
+        ))
+    };
+    let actors = [
+        network(Actions::Continuous(2), random),
+        network(Actions::Discrete(4), random),
+        Actor::Tabular(Tabular::new(&problem.mdp, &problem.policies["target"])),
+    ];
+    for (actor, length) in actors.into_iter().zip([82, 92, 10]) {
+        let actor = actor.moved(0.4, &uniform(random, length));
+        let observations: Vec<f32> = if length == 10 {
+            (0..1_500).map(|row| (row % 5) as f32).collect()
+        } else {
+            uniform(random, 4_500).into_iter().map(|x| x as f32).collect()
+        };
+        let rows = Rows {
+            actions: actor.act(&observations, random),
+            observations,
+            weights: (0..1_500).map(|_| random.random()).collect(),
+        };
+        let (local, factors) = (actor.local(&rows, 10_000), uniform(random, 1_500));
+        let gradient = local.gradients(std::slice::from_ref(&factors)).remove(0);
+        assert_eq!(gradient.len(), length);
+        for _ in 0..5 {
+            let [u, v] = [0; 2].map(|_| uniform(random, length));
+            let surrogate = |h: f64| f64::dot(&local.compare(&actor.moved(h, &u)).0, &factors);
+            assert!(
+                ((surrogate(1e-3) - surrogate(-1e-3)) / 2e-3 - f64::dot(&gradient, &u)).abs()
+                    < 2e-3 * f64::dot(&gradient, &gradient).sqrt()
+            );
+            // The Fisher matrix is the Hessian of the divergence.
+            let kl = |a: f64, b: f64| local.compare(&actor.moved(a, &u).moved(b, &v)).1;
+            let mixed = (kl(5e-3, 5e-3) + kl(-5e-3, -5e-3) - kl(5e-3, -5e-3) - kl(-5e-3, 5e-3)) / 1e-4;
+            assert!(
+                (mixed - f64::dot(&local.fisher(&u), &v)).abs() < 3e-3 * f64::dot(&local.fisher(&u), &u),
+                "{length}"
+            );
+        }
+    }
+}
+
+#[test]
+fn renormalising_keeps_the_policy() {
+    let random = &mut stream(1, 0);
+    let before = surestep::cpo::Network::new(vec![2, 6, 3], 1.0, random);
+    let (mut after, inputs) =
+        (before.clone(), uniform(random, 200).into_iter().map(|x| 5.0 * x as f32 + 2.0).collect::<Vec<_>>());
+    after.renormalize(&inputs, true);
+    assert!(
+        after.scale[0] > 2.0
+            && after
+                .output(&inputs)
+                .iter()
+                .zip(before.output(&inputs))
+                .all(|(after, before)| (after - before).abs() < 1e-5)
+    );
+}
+
+#[test]
+fn the_step_matches_plane_geometry() {
+    let step =
+        |excess: f64| trust_region_step(&[1.0, 0.0], &[(excess, vec![1.0, 1.0])], 0.01, &<[f64]>::to_vec, None, 10);
+    step(-0.05)
+        .direction
+        .iter()
+        .zip([0.121_824_6, -0.071_824_6])
+        .for_each(|(found, known)| assert_close(*found, known, 1e-6));
+    assert!(step(0.3).is_recovery && step(0.3).direction.iter().all(|x| (x + 0.1).abs() < 1e-12));
+}
+
+/// Kelley's cutting planes on ½xᵀHx ≤ ½: the optimum, or `None` if there is no feasible point.
+fn by_cutting_planes(objective: &[f64], constraints: &[(f64, Vec<f64>)], h: &Matrix) -> Option<f64> {
+    let mut program = microlp::Problem::new(OptimizationDirection::Maximize);
+    let variables: Vec<_> = objective.iter().map(|&gain| program.add_var(gain, (-4.0, 4.0))).collect();
+    constraints.iter().for_each(|(excess, normal)| {
+        program.add_constraint(variables.iter().copied().zip(normal.iter().copied()), ComparisonOp::Le, -excess);
+    });
+    loop {
+        let solution = program.solve().ok()?.into_solution().ok()?;
+        let x = Matrix::vector(variables.iter().map(|&variable| solution.var_value(variable)).collect());
+        let size = h.congruent(&x)[(0, 0)].sqrt();
+        if size < 1.0 + 1e-5 {
+            return Some(solution.objective());
+        }
+        program.add_constraint(variables.iter().copied().zip(h.times(&x).column(0)), ComparisonOp::Le, size);
+    }
+}
+
+#[test]
+fn the_step_matches_an_independent_solver_on_random_subproblems() {
+    let mut recoveries = 0;
+    for seed in 0..3_000 {
+        let random = &mut stream(seed, 1);
+        let size = random.random_range(2..5);
+        let root = Matrix::new(size, size, uniform(random, size * size));
+        let (h, objective) = (root.t_times(&root).shifted(0.2), uniform(random, size));
+        let mut constraints: Vec<_> =
+            (0..random.random_range(1..5)).map(|_| (random.random_range(-1.0..0.7), uniform(random, size))).collect();
+        // Parallel to the objective, and repeated.
+        constraints.extend(
+            (seed % 7 == 0)
+                .then(|| (-0.3, objective.clone()))
+                .into_iter()
+                .chain((seed % 5 == 0).then(|| constraints[0].clone()))
+                .collect::<Vec<_>>(),
+        );
+        let step = trust_region_step(
+            &objective,
+            &constraints,
+            0.5,
+            &|x| h.times(&Matrix::vector(x.to_vec())).column(0),
+            None,
+            20,
+        );
+        assert!(h.congruent(&Matrix::vector(step.direction.clone()))[(0, 0)] < 1.0 + 1e-6, "seed {seed}");
+        match by_cutting_planes(&objective, &constraints, &h) {
+            Some(best) => {
+                assert!(
+                    !step.is_recovery && (f64::dot(&objective, &step.direction) - best).abs() < 1e-3,
+                    "seed {seed}"
+                );
+                assert!(
+                    constraints.iter().all(|(excess, normal)| excess + f64::dot(normal, &step.direction) < 1e-6),
+                    "seed {seed}"
+                );
+            }
+            None => assert!(step.is_recovery, "seed {seed}"),
+        }
+        recoveries += usize::from(step.is_recovery);
+    }
+    assert!((100..1_500).contains(&recoveries), "{recoveries}");
+}
+
+#[test]
+fn advantages_run_from_the_td_error_to_the_return() {
+    let advantages = |after, lambda| generalized_advantages(&[1.0, 2.0], &[3.0, 5.0], after, 0.5, lambda);
+    assert_eq!(advantages(8.0, 0.0), [1.0 + 2.5 - 3.0, 2.0 + 4.0 - 5.0]);
+    assert_eq!([advantages(8.0, 1.0)[0], advantages(0.0, 1.0)[0]], [1.0 + 1.0 + 2.0 - 3.0, 1.0 + 1.0 - 3.0]);
+}
+
+#[test]
+fn the_circle_pays_by_its_formula() {
+    let mut environment = PointTask::Circle.environment().unwrap();
+    let mut before = environment.reset(1, 3).unwrap();
+    for _ in 0..20 {
+        let mut steps = Steps::default();
+        environment.step(&[0], &[5.0, 0.5], &mut steps).unwrap();
+        let [x, y, vx, vy] = [
+            steps.observations[0],
+            steps.observations[1],
+            steps.observations[0] - before[0],
+            steps.observations[1] - before[1],
+        ]
+        .map(f64::from);
+        assert_close(vx.hypot(vy), 1.0, 1e-5);
+        assert!(
+            (steps.signals[0] - (vy * x - vx * y) / (1.0 + (x.hypot(y) - 15.0).abs())).abs() < 1e-4
+                && steps.signals[1] == f64::from(x.abs() > 2.5)
+        );
+        before = steps.observations;
+    }
+}
