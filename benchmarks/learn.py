@@ -76,7 +76,10 @@ def jax_tdc(data: tuple[Array, ...], alpha: Any, second: Any, lam: Any) -> Any:
 
 def speed() -> Iterator[list[object]]:
     jax.config.update("jax_enable_x64", True)
-    lams, etas, alphas = (axis.ravel() for axis in np.meshgrid(LAMBDAS[:4], 2.0 ** np.arange(-2, 2), 2.0 ** np.arange(-18, -2), indexing="ij"))
+    lams, etas, alphas = (
+        axis.ravel()
+        for axis in np.meshgrid(LAMBDAS[:4], 2.0 ** np.arange(-2, 2), 2.0 ** np.arange(-18, -2), indexing="ij")
+    )
     data, settings = trajectory(np.random.default_rng(0)), (alphas, etas * alphas, lams)
     mapped = jax.jit(jax.vmap(jax_tdc, (None, 0, 0, 0)))
     by_numba, numba_seconds = timed(lambda: numba_tdc(data, *settings), repeats=20)
@@ -84,7 +87,9 @@ def speed() -> Iterator[list[object]]:
     assert np.allclose(by_numba[alphas < 0.01], by_jax[alphas < 0.01])
     with tempfile.TemporaryDirectory() as folder:
         grid = ["--step-size", "2^-18..2^-3", "--eta", "2^-2..2^1", "--lambda", "0,0.1,0.2,0.3", "--steps", STEPS]
-        ours = surestep("learn", "collision", "--method", "tdc", *grid, "--runs", 100, "--curves", Path(folder) / "c.csv")
+        ours = surestep(
+            "learn", "collision", "--method", "tdc", *grid, "--runs", 100, "--curves", Path(folder) / "c.csv"
+        )
     assert abs(ours.result["mean_error"] - by_numba[0]) < 0.01
     rates = [256 * STEPS / seconds / 1e6 for seconds in (ours.seconds / 100, numba_seconds, jax_seconds)]
     for name, rate in zip(["surestep", "numba", "JAX"], rates, strict=True):

@@ -44,10 +44,16 @@ def exact() -> Iterator[Row]:
 
     with tempfile.TemporaryDirectory() as name:
         path, lake = Path(name) / "model.csv", gymnasium.make("FrozenLake-v1").unwrapped
-        outcomes = [(state, action, *row) for state in lake.P for action in lake.P[state] for row in lake.P[state][action]]
-        table = pl.DataFrame(outcomes, ["state", "action", "probability", "next_state", "reward", "terminated"], orient="row")
+        outcomes = [
+            (state, action, *row) for state in lake.P for action in lake.P[state] for row in lake.P[state][action]
+        ]
+        table = pl.DataFrame(
+            outcomes, ["state", "action", "probability", "next_state", "reward", "terminated"], orient="row"
+        )
         table.with_columns(cost=(pl.col("terminated") & (pl.col("reward") == 0)).cast(int)).write_csv(path)
-        yield summary("FrozenLake 4×4, limits 0.03 and 0.089", [against_solve(path, {"cost": x}) for x in (0.03, 0.089)])
+        yield summary(
+            "FrozenLake 4×4, limits 0.03 and 0.089", [against_solve(path, {"cost": x}) for x in (0.03, 0.089)]
+        )
         for count, limit in [(1, 35.0), (3, 42.0)]:
             runs = []
             for seed in range(8):
@@ -86,8 +92,15 @@ if __name__ == "__main__":
         print_table(["Problem", "Least share of the optimum", "Updates to 99%", "Later infeasible iterates"], exact())
     if "risk" in parts:
         headers = ["Check", "Margin", "Released", "Released infeasible", "Median return", "Last iterate infeasible"]
-        print_table(headers, (risk(check, *margin) for margin in ([], ["--margin", 0]) for check in ("sampled", "confidence")))
+        print_table(
+            headers, (risk(check, *margin) for margin in ([], ["--margin", 0]) for check in ("sampled", "confidence"))
+        )
     if "points" in parts:
-        cases = [(task, limit, seed) for task, limit in [("point-circle", 5), ("point-gather", 0.1)] for seed in range(5)]
+        cases = [
+            (task, limit, seed) for task, limit in [("point-circle", 5), ("point-gather", 0.1)] for seed in range(5)
+        ]
         with ThreadPoolExecutor(2) as pool:
-            print_table(["Task", "Seed", "Cost", "Return", "Plain CPO's best", "Share"], pool.map(lambda case: point(*case), cases))
+            print_table(
+                ["Task", "Seed", "Cost", "Return", "Plain CPO's best", "Share"],
+                pool.map(lambda case: point(*case), cases),
+            )

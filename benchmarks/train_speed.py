@@ -38,16 +38,35 @@ def omnisafe_update(python: str) -> float:
 def share_in_products(*arguments: str) -> float:
     """From perf's samples. faer's kernels, and the code that packs their operands, have gemm in their names."""
     with tempfile.TemporaryDirectory() as folder:
-        command = ["perf", "record", "--", BINARY, "train", *arguments, "--out", "run", "--threads", "1"]
+        command = [
+            "perf",
+            "record",
+            "-o",
+            "samples",
+            "--",
+            str(BINARY),
+            "train",
+            *arguments,
+            "--out",
+            "run",
+            "--threads",
+            "1",
+        ]
         subprocess.run(command, cwd=folder, check=False, capture_output=True)
-        report = subprocess.run(["perf", "report", "--stdio"], cwd=folder, check=True, capture_output=True, text=True)
+        report = subprocess.run(
+            ["perf", "report", "-i", "samples", "--stdio"], cwd=folder, check=True, capture_output=True, text=True
+        )
     return sum(float(line.split("%")[0]) for line in report.stdout.splitlines() if "gemm" in line and line[0] != "#")
 
 
 if __name__ == "__main__":
     # The whole process is timed, so each update also carries its rollout and a share of the release.
     one, two = (ours("point-gather", *SIZES, "--limit", 1, threads=threads) for threads in (1, 2))
-    seconds, peer, circle = one.seconds / UPDATES, omnisafe_update(sys.argv[1]), ours("point-circle", "--steps", 10**6, "--batch", 50_000)
+    seconds, peer, circle = (
+        one.seconds / UPDATES,
+        omnisafe_update(sys.argv[1]),
+        ours("point-circle", "--steps", 10**6, "--batch", 50_000),
+    )
     rows: list[list[object]] = [
         ["One update, s", seconds],
         ["OmniSafe's update, s", peer],

@@ -22,7 +22,12 @@ np.savez("forest-transposed.npz", P=P, R=R.T)
 # Logged features, in which the next features after an ending are missing.
 rng = np.random.default_rng(0)
 phi, ends = rng.random((20, 2)).round(3), np.arange(20) % 5 == 4
-log = {"phi": phi, "next_phi": np.where(ends[:, None], np.nan, 3 * phi[::-1]), "rho": rng.random(20), "terminated": ends}
+log = {
+    "phi": phi,
+    "next_phi": np.where(ends[:, None], np.nan, 3 * phi[::-1]),
+    "rho": rng.random(20),
+    "terminated": ends,
+}
 np.savez("features.npz", **log)
 np.savez_compressed("features-fortran.npz", **{key: np.asfortranarray(log[key], np.float32) for key in log})
 np.savez("features-nan.npz", **log | {"phi": np.where(np.arange(20)[:, None] == 3, np.nan, phi)})
