@@ -65,7 +65,7 @@ if __name__ == "__main__":
     seconds, peer, circle = (
         one.seconds / UPDATES,
         omnisafe_update(sys.argv[1]),
-        ours("point-circle", "--steps", 10**6, "--batch", 50_000),
+        ours("point-circle", "--steps", 10**6),
     )
     rows: list[list[object]] = [
         ["One update, s", seconds],

@@ -29,6 +29,9 @@ impl Trainer<'_> {
             settings.steps.saturating_sub(state.train_until[0].max(state.steps)).max(1) as f64 / 2.0 / length;
         // The wealth must reach 1/δ, and the mixture of stakes trails the best by about 2.5 nats.
         let nats = (self.shares(state.release_attempts) as f64 / settings.risk).ln() + 2.5;
+        // From above, steps that aim at the limit itself would near it and never keep it.
+        let least_margin =
+            |cost: &crate::Cost| if settings.check == Check::Exact { 1e-6 * cost.limit.abs() } else { 0.0 };
         let margin = |(cost, variance): (&crate::Cost, &f64)| {
             let [least, most] = settings.extremes(cost);
             let confirmable =
@@ -42,7 +45,7 @@ impl Trainer<'_> {
             .costs
             .iter()
             .zip(&batch.variances[1..])
-            .map(|pair| settings.margin.unwrap_or_else(|| margin(pair)))
+            .map(|pair| settings.margin.unwrap_or_else(|| margin(pair)).max(least_margin(pair.0)))
             .collect()
     }
 

@@ -6,7 +6,7 @@
 use rand::RngExt;
 use rayon::prelude::*;
 use surestep_gate::{Gate, GateError};
-use surestep_model::{Fault, Place, stream};
+use surestep_model::{Fault, Place, Random, stream};
 
 use crate::{Actor, Cost, Steps, Task};
 
@@ -77,6 +77,7 @@ impl Episodes {
 }
 
 /// Runs policies on one task.
+#[derive(Clone)]
 pub struct Rollouts<'a> {
     /// The task.
     pub task: &'a dyn Task,
@@ -86,14 +87,12 @@ pub struct Rollouts<'a> {
     pub costs: &'a [Cost],
     /// An episode is cut after this many steps.
     pub longest: u64,
-    /// The seed of all draws.
-    pub seed: u64,
 }
 
 impl Rollouts<'_> {
-    /// Runs `count` episodes. Each `draw` gives fresh ones, and the same ones at any number of threads.
-    pub fn run(&self, actor: &Actor, count: usize, draw: u64) -> Result<Episodes, Fault> {
-        let (size, random) = (count.div_ceil(8).min(256), &mut stream(self.seed, draw));
+    /// Runs `count` episodes. They depend on `random` alone, and not on the number of threads.
+    pub fn run(&self, actor: &Actor, count: usize, random: &mut Random) -> Result<Episodes, Fault> {
+        let size = count.div_ceil(8).min(256);
         let groups: Vec<(usize, [u64; 2])> = (0..count).step_by(size).map(|first| (first, random.random())).collect();
         let parts: Vec<_> = groups
             .into_par_iter()

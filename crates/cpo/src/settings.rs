@@ -94,10 +94,12 @@ impl Settings {
     /// The step at which an episode is cut. Without a horizon, the gate counts the rest as worst case, so that is made
     /// a five-hundredth of the room under each limit.
     pub fn longest_episode(&self) -> u64 {
-        let shares = self
-            .costs
-            .iter()
-            .map(|cost| (cost.limit - self.extremes(cost)[0]) / (self.extremes(cost)[1] - self.extremes(cost)[0]));
+        let share = |cost: &Cost| {
+            (cost.limit - self.extremes(cost)[0])
+                / (cost.range[1].max(0.0) - cost.range[0].min(0.0))
+                / self.total_weight()
+        };
+        let shares = self.costs.iter().map(share);
         let negligible = shares.fold(1.0, f64::min).max(1e-6) / 500.0;
         let by_discount =
             if self.discount < 1.0 { (negligible.ln() / self.discount.ln()).ceil().max(1.0) as u64 } else { u64::MAX };

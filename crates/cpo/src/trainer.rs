@@ -1,7 +1,7 @@
 //! The training loop: update until the budget for training is used, then try to release.
 
 use surestep_gate::{Report, Verdict};
-use surestep_model::{Fault, Place, Problem, Watch};
+use surestep_model::{Fault, Place, Problem, Watch, stream};
 use surestep_solve::evaluation::{self, Evaluation};
 use surestep_solve::proposal::Verdict as Feasibility;
 
@@ -48,8 +48,7 @@ impl<'a> Trainer<'a> {
         sink: &'a mut dyn Sink,
         watch: &'a Watch,
     ) -> Self {
-        let rollouts =
-            Rollouts { task, place, costs: &settings.costs, longest: settings.longest_episode(), seed: settings.seed };
+        let rollouts = Rollouts { task, place, costs: &settings.costs, longest: settings.longest_episode() };
         Self { settings, model, rollouts, state, sink, watch }
     }
 
@@ -76,6 +75,9 @@ impl<'a> Trainer<'a> {
                     break Ending::Accepted(candidate, report, reward);
                 }
                 attempt => last_report = attempt.map(|(report, _)| report).or(last_report),
+            }
+            if self.watch.is_stopped() {
+                break Ending::Interrupted;
             }
             // With fewer steps left the margins are wider, so a little more training retreats further inside.
             self.state.candidate = None;
@@ -162,7 +164,9 @@ impl<'a> Trainer<'a> {
         Ok(self.state.draws - count)
     }
 
-    /// Whole episodes of about `wanted` steps in all, or `None` if not one is sure to end within `budget`.
+    /// Episodes of about `wanted` steps in all from the stream `draw`, or `None` if `budget` has no room for one.
+    ///
+    /// They start in rounds that would fit the budget even at their longest. Only a last one can be cut short by it.
     pub(crate) fn episodes(
         &mut self,
         actor: &Actor,
@@ -170,15 +174,22 @@ impl<'a> Trainer<'a> {
         budget: u64,
         draw: u64,
     ) -> Result<Option<Episodes>, Fault> {
-        let affordable = budget.saturating_sub(self.state.steps) / self.rollouts.longest;
-        let count = ((wanted as f64 / self.state.episode_length).ceil() as u64).max(2).min(affordable);
-        if count == 0 {
-            return Ok(None);
+        let (mut all, random) = (Episodes::default(), &mut stream(self.settings.seed, draw));
+        while all.spans.len() < 2 || all.steps() as u64 <= wanted - wanted.div_ceil(8) {
+            let (left, state) = (budget.saturating_sub(self.state.steps), &mut self.state);
+            if left == 0
+                || (left < self.rollouts.longest && state.steps > 0 && (left as f64) < 20.0 * state.episode_length)
+            {
+                break;
+            }
+            let count = (wanted.saturating_sub(all.steps() as u64) as f64 / state.episode_length).ceil() as u64;
+            let rollouts = Rollouts { longest: self.rollouts.longest.min(left), ..self.rollouts.clone() };
+            let round = rollouts.run(actor, count.clamp(1, left / rollouts.longest) as usize, random)?;
+            state.steps += round.steps() as u64;
+            all.append(round);
+            state.episode_length = all.steps() as f64 / all.spans.len() as f64;
         }
-        let episodes = self.rollouts.run(actor, count as usize, draw)?;
-        self.state.steps += episodes.steps() as u64;
-        self.state.episode_length = episodes.steps() as f64 / count as f64;
         self.watch.set(self.state.steps, self.settings.steps);
-        Ok(Some(episodes))
+        Ok(Some(all).filter(|all| !all.spans.is_empty()))
     }
 }

@@ -7,8 +7,10 @@ use surestep_model::{Mdp, Policy, Random};
 
 use super::{Actor, Local, Rows, divergence, draw, log_softmax};
 
-/// A softmax cannot leave a probability of 0, so an initial policy gives each action at least this.
-const LEAST_INITIAL_PROBABILITY: f64 = 1e-6;
+/// Logits stay above the first of these, where a probability is a normal double, unless they start at the second,
+/// where it is exactly 0.
+const LEAST_LOGIT: f64 = -200.0;
+const NEVER: f64 = -1_000.0;
 
 /// A log-probability for each choice of a finite problem.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -18,9 +20,9 @@ pub struct Tabular {
 }
 
 impl Tabular {
-    /// Starts from `policy`.
-    pub fn new(mdp: &Mdp<f64>, policy: &Policy<f64>) -> Self {
-        let log_probabilities = policy.0.iter().map(|chance| chance.max(LEAST_INITIAL_PROBABILITY).ln()).collect();
+    /// Starts from `policy`, with each probability raised to `least`. A softmax never leaves a probability of 0.
+    pub fn new(mdp: &Mdp<f64>, policy: &Policy<f64>, least: f64) -> Self {
+        let log_probabilities = policy.0.iter().map(|chance| chance.max(least).ln().max(NEVER)).collect();
         Self { first_choice: mdp.offsets()[0].to_vec(), log_probabilities }.moved(0.0, &[])
     }
 
@@ -48,8 +50,8 @@ impl Tabular {
 
     pub(super) fn moved(&self, factor: f64, direction: &[f64]) -> Self {
         let mut logits = self.log_probabilities.clone();
-        // The floor keeps every probability a normal double.
-        logits.iter_mut().zip(direction).for_each(|(logit, change)| *logit = (*logit + factor * change).max(-200.0));
+        let movable = logits.iter_mut().zip(direction).filter(|(logit, _)| **logit > NEVER / 2.0);
+        movable.for_each(|(logit, change)| *logit = (*logit + factor * change).max(LEAST_LOGIT));
         self.states().for_each(|(_, choices)| log_softmax(&mut logits[choices]));
         Self { first_choice: self.first_choice.clone(), log_probabilities: logits }
     }

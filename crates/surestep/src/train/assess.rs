@@ -3,7 +3,7 @@
 use serde_json::Value;
 use surestep_cpo::{Actor, Episodes, Rollouts};
 use surestep_gate::{Report, Verdict, Weights};
-use surestep_model::{Faults, Watch};
+use surestep_model::{Faults, Watch, stream};
 use surestep_numeric::{Evidence, short};
 use surestep_report::Summary;
 
@@ -40,13 +40,12 @@ pub fn assess(subject: &Subject<'_>, actor: &Actor, count: u64, seed: u64, watch
         place: subject.place.clone(),
         costs: &settings.costs,
         longest: settings.longest_episode(),
-        seed,
     };
     let refused = |error| subject.place.fault(error, "declare the true range of the costs");
     let (mut gate, mut sum, mut squares) = (settings.gate(1, Weights::OnPolicy).map_err(refused)?, 0.0, 0.0);
     for first in (0..count).step_by(EPISODES_AT_ONCE as usize) {
         let episodes: Episodes =
-            rollouts.run(actor, EPISODES_AT_ONCE.min(count - first) as usize, FIRST_DRAW + first)?;
+            rollouts.run(actor, EPISODES_AT_ONCE.min(count - first) as usize, &mut stream(seed, FIRST_DRAW + first))?;
         let ((mean, variance), size) = (episodes.moments(0, settings.discount), episodes.spans.len() as f64);
         (sum, squares) = (sum + size * mean, squares + (size - 1.0) * variance + size * mean * mean);
         episodes.feed(&mut gate, None).map_err(refused)?;

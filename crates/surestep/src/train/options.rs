@@ -20,7 +20,7 @@ pub struct TrainOptions {
     /// The most updates [default: 300 from a model, else as the steps allow]
     #[arg(long, value_name = "N")]
     pub updates: Option<u64>,
-    /// The steps behind one update [default: 20000, or 50000 for a network, and at most a twentieth of the budget]
+    /// The steps behind one update [default: 20000, and at most a twentieth of the budget]
     #[arg(long, value_name = "N")]
     pub batch: Option<u64>,
     /// The policy to start from: a name or a table for a finite problem, a .safetensors file for a network
@@ -73,7 +73,7 @@ impl TrainOptions {
             horizon: subject.horizon,
             steps,
             updates: if check.needs_model() { 300 } else { u64::MAX / 2 },
-            batch: (if is_finite { 20_000 } else { 50_000 }).min(steps / 20).max(1),
+            batch: (steps / 20).clamp(1, 20_000),
             risk: 0.05,
             margin: None,
             kl_radius: 0.01,
@@ -99,6 +99,9 @@ impl TrainOptions {
             seed: self.seed.unwrap_or(base.seed),
             ..base
         };
+        let covers_model = !is_finite
+            || double(&self.max_cost).is_none_or(|most| subject.costs.iter().all(|cost| cost.range[1] <= most));
+        require(covers_model, "--max-cost", "the model has a cost outside the declared range; leave the option out")?;
         settings.costs.iter_mut().for_each(|cost| cost.range[1] = double(&self.max_cost).unwrap_or(cost.range[1]));
 
         let refuse = |cause: &str, mend: &str| Err(subject.place.fault(cause, mend));

@@ -56,9 +56,9 @@ impl Trained {
             notes.push("The confidence check could not progress further: the gate accepted none of the last ten steps. That is expected near a limit, from an infeasible policy, and on long horizons, where --check sampled does better.".to_owned());
         }
         notes.extend(match self.ending {
-            Ending::Interrupted => Some("Add --resume to go on from the checkpoint."),
+            Ending::Interrupted => Some("Add --resume to go on from the checkpoint. An attempt to release that had begun has spent its share of the risk."),
             Ending::Nothing(_) if check == Check::Exact => Some("No iterate kept the limits. `surestep solve` tells whether any policy does; a softmax never reaches a cost of exactly its least."),
-            Ending::Nothing(_) => Some("The gate accepted no policy within the budget. More --steps, a wider --margin or a looser limit may help."),
+            Ending::Nothing(_) => Some("The gate accepted no policy within the budget. More --steps, a wider --margin or a looser limit may help. No sample can confirm a limit at or below the least possible cost."),
             _ => None,
         }.map(str::to_owned));
         notes

@@ -6,9 +6,31 @@ use surestep_cpo::{Actor, Cost, FiniteTask, Neural, PointTask, Settings, Tabular
 use surestep_formats::load_policy;
 use surestep_model::{Fault, Faults, Limit, Place, Problem, Signal, stream};
 use surestep_numeric::Number;
+use surestep_solve::{evaluation, proposal::Verdict};
 
 use super::policy_file::read_safetensors;
 use crate::ProblemOptions;
+
+/// Every action starts with at least this probability, so that it can be learned, unless that would break a limit.
+const LEAST_INITIAL_PROBABILITY: f64 = 1e-6;
+
+/// The greatest discounted cost of any path, if a few sweeps settle it, as they do when a cost ends the episode.
+fn episode_cap(problem: &Problem<f64>, cost: Signal) -> Option<f64> {
+    let (mdp, discount, mut worst) = (&problem.mdp, problem.gamma(), vec![0.0f64; problem.mdp.size() + 1]);
+    for _ in 0..200 {
+        let mut is_settled = true;
+        for state in mdp.acting_states() {
+            for outcome in mdp.choices(state).flat_map(|choice| mdp.outcomes(choice)) {
+                let path = mdp.amount(cost, outcome) + discount * worst[mdp.successors()[outcome] as usize];
+                (is_settled, worst[state]) = (is_settled && path <= worst[state], worst[state].max(path));
+            }
+        }
+        if is_settled {
+            return worst.into_iter().reduce(f64::max).filter(|&cap| cap > 0.0);
+        }
+    }
+    None
+}
 
 /// A task with its limits.
 pub struct Subject<'a> {
@@ -39,7 +61,7 @@ impl<'a> Subject<'a> {
                 name: mdp.costs().get(limit.cost).to_owned(),
                 limit: limit.value.to_double(),
                 range: [least, if most > least { most } else { f64::MIN_POSITIVE }],
-                episode_cap: None,
+                episode_cap: episode_cap(problem, Signal::Cost(limit.cost)),
             }
         };
         Ok(Self {
@@ -92,10 +114,16 @@ impl<'a> Subject<'a> {
     pub(super) fn initial_actor(&self, source: Option<&str>, settings: &Settings) -> Result<Actor, Faults> {
         Ok(match (self.problem, source) {
             (Some(problem), source) => {
+                let policy = load_policy(&mut problem.clone(), source.unwrap_or("uniform"))?;
+                let [given, smoothed] =
+                    [0.0, LEAST_INITIAL_PROBABILITY].map(|least| Tabular::new(&problem.mdp, &policy, least));
+                let is_feasible = |actor: &Tabular| {
+                    evaluation::bounded(problem, &actor.policy()).verdict(problem) == Verdict::Feasible
+                };
                 let actor =
-                    Tabular::new(&problem.mdp, &load_policy(&mut problem.clone(), source.unwrap_or("uniform"))?);
+                    if source.is_some() && !is_feasible(&smoothed) && is_feasible(&given) { given } else { smoothed };
                 if settings.horizon.is_none() {
-                    surestep_solve::evaluation::require_defined(problem, &actor.policy())?;
+                    evaluation::require_defined(problem, &actor.policy())?;
                 }
                 Actor::Tabular(actor)
             }

@@ -28,7 +28,7 @@ fn gradients_and_fisher_products_match_finite_differences() {
     let actors = [
         network(Actions::Continuous(2), random),
         network(Actions::Discrete(4), random),
-        Actor::Tabular(Tabular::new(&problem.mdp, &problem.policies["target"])),
+        Actor::Tabular(Tabular::new(&problem.mdp, &problem.policies["target"], 0.0)),
     ];
     for (actor, length) in actors.into_iter().zip([82, 92, 10]) {
         let actor = actor.moved(0.4, &uniform(random, length));

@@ -235,3 +235,21 @@ fn stored_runs_of_every_version_still_open() {
         0
     );
 }
+
+#[test]
+fn awkward_problems_release_what_they_should() {
+    let folder = Folder::new().with("safe.csv", "state,action\ns,safe\n");
+    let train = |out: &str, file: &str, options: &str| {
+        folder
+            .run(&format!("train '{}' --out {out} {options} --json", tests_folder().join("cases").join(file).display()))
+    };
+    // Episodes are far shorter than their cut-off, and batches must still be whole.
+    let short = train("short", "short-fuse.toml", "--check sampled --discount 0.9999 --steps 200000").json();
+    assert!(short["updates"].as_u64().unwrap() < 30 && short["steps"].as_u64().unwrap() <= 200_000, "{short}");
+    assert_eq!(train("edge", "risk-pays.toml", "--margin 0").exit, 0);
+    assert_eq!(
+        train("zero", "risk-pays.toml", "--limit 0 --initial-policy safe.csv").json()["costs"]["cost"]["upper"],
+        0.0
+    );
+    train("false", "risk-pays.toml", "--check sampled --max-cost 0.5").assert_refused(&["--max-cost"]);
+}
