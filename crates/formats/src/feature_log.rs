@@ -124,7 +124,7 @@ impl<'a> FeatureFile<'a> {
         Ok(found)
     }
 
-    fn read_table(&mut self, mut table: Box<Table>, visit: &mut dyn FnMut(&FeatureBatch)) -> Result<Source, Fault> {
+    fn read_table(&mut self, mut table: Table, visit: &mut dyn FnMut(&FeatureBatch)) -> Result<Source, Fault> {
         let numbers = table.headers().iter().filter_map(|header| {
             header.strip_prefix("next_").unwrap_or(header).strip_prefix("phi_")?.parse::<usize>().ok()
         });
@@ -194,8 +194,7 @@ impl<'a> FeatureFile<'a> {
     fn read_arrays(&mut self, path: &Path, visit: &mut dyn FnMut(&FeatureBatch)) -> Result<(), Fault> {
         let mut archive = Archive::open(path)?;
         let (features, next) = (archive.require(&["phi"])?, archive.require(&["next_phi"])?);
-        let [count, width] =
-            *features.shape.as_slice().as_array().ok_or_else(|| features.misshapen("(transitions, features)"))?;
+        let [count, width] = features.shape[..] else { return Err(features.misshapen("(transitions, features)")) };
         check_width(width, &self.place)?;
         if next.shape != features.shape {
             return Err(next.misshapen(&format!("({count}, {width})")));
@@ -261,7 +260,7 @@ impl<'a> FeatureFile<'a> {
 impl FeatureLog for FeatureFile<'_> {
     fn for_each_batch(&mut self, visit: &mut dyn FnMut(&FeatureBatch)) -> Result<(), Fault> {
         self.source = match std::mem::replace(&mut self.source, Source::Arrays(PathBuf::new())) {
-            Source::Table(table) => self.read_table(table, visit)?,
+            Source::Table(table) => self.read_table(*table, visit)?,
             Source::Arrays(path) => self.read_arrays(&path, visit).map(|()| Source::Arrays(path))?,
             Source::Saved { mut file, batches, width } => {
                 file.rewind().map_err(|error| unreadable(&self.place, error))?;

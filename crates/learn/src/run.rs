@@ -144,7 +144,7 @@ pub fn run(world: &World<'_>, plan: &Plan, settings: &[Setting], index: u64, wat
             settled.clone_from(&readings);
         }
     }
-    let trace = |(at, (it, curve)): (usize, (&Reading, Vec<(f64, bool)>))| {
+    let trace = |(at, (it, curve)): (usize, (&Reading, Vec<_>))| {
         let (last, last_step) = it.last_finite;
         let (first, first_step) = settled
             .get(at)

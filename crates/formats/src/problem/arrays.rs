@@ -12,10 +12,8 @@ use crate::arrays::{Archive, Array};
 pub fn read<N: Number>(path: &Path) -> Result<MdpBuilder<N>, Faults> {
     let mut archive = Archive::open(path)?;
     let mut chances = archive.require(&["P", "transitions", "arr_0"])?;
-    let [actions, states, _] = *chances
-        .shape
-        .as_slice()
-        .as_array()
+    let [actions, states, _] = <[usize; 3]>::try_from(&chances.shape[..])
+        .ok()
         .filter(|[_, from, to]| from == to)
         .ok_or_else(|| chances.misshapen("(actions, states, states)"))?;
     let cost_arrays: Vec<String> =

@@ -43,7 +43,7 @@ impl Moments {
     ) {
         self.count += rows.len() as f64;
         let (width, [left, right, rewards]) = (self.a.rows(), scratch);
-        (left.clear(), right.clear(), rewards.clear());
+        [&mut *left, right, rewards].into_iter().for_each(Vec::clear);
         for row in rows.filter(|&row| batch.ratios[row] > 0.0) {
             let (x, next, root) = (batch.features.row(row), batch.next.row(row), batch.ratios[row].sqrt());
             let (scale, next_scale) = (root / size(x), discount * root / size(next));
