@@ -232,7 +232,8 @@ impl<'a> FeatureFile<'a> {
                 if ends == 1.0 {
                     batch.next.row_mut(row).fill(0.0);
                 }
-                let is_finite = |values: &[f64]| values.iter().fold(true, |all, value| all & value.is_finite());
+                // 0·x is ±0 just when x is finite. Unlike a test of each value, this is vectorised.
+                let is_finite = |values: &[f64]| values.iter().fold(0, |bits, x| bits | (0.0 * x).to_bits()) << 1 == 0;
                 let checks = [
                     (is_finite(batch.features.row(row)), "phi is not finite"),
                     (is_finite(batch.next.row(row)), "next_phi is not finite"),
