@@ -35,8 +35,11 @@ impl Trainer<'_> {
                 Check::Exact => {
                     self.true_totals(&trial).map(|(totals, verdict)| (totals, verdict == Feasibility::Feasible))?
                 }
-                _ => Some(batch.totals.iter().zip(&batch.advantages).map(surrogate).collect::<Vec<_>>())
-                    .map(|totals| (totals.clone(), breach(&totals) == 0.0))?,
+                _ => {
+                    let totals: Vec<f64> = batch.totals.iter().zip(&batch.advantages).map(surrogate).collect();
+                    let keeps_limits = breach(&totals) == 0.0;
+                    (totals, keeps_limits)
+                }
             };
             let must_keep_limits = self.settings.check == Check::Exact && is_feasible_now;
             let is_safe = keeps_limits || (!must_keep_limits && breach(&totals) < breach(&batch.totals));
@@ -46,6 +49,7 @@ impl Trainer<'_> {
         let mut taken = (0..MOST_BACKTRACKS).find_map(|backtracks| passes(BACKTRACK.powi(backtracks)));
         if let (Check::Confidence, Some(&(fraction, ..))) = (self.settings.check, taken.as_ref()) {
             let trials = GATED_FRACTIONS.map(|share| actor.moved(share * fraction, &step.direction));
+            // Worked out first, because `passes` borrows what the gate then changes.
             let mut passed_shares = GATED_FRACTIONS.map(|share| passes(share * fraction));
             taken = self.largest_accepted(&trials)?.and_then(|at| passed_shares[at].take());
         }
@@ -115,10 +119,10 @@ impl Trainer<'_> {
             let local = current.local(&rows, 1);
             for (at, (gate, trial)) in gates.iter_mut().zip(trials).enumerate().take(accepted.unwrap_or(usize::MAX)) {
                 self.feed(gate, &episodes, Some(&local.compare(trial).0))?;
-                accepted = accepted
-                    .filter(|&known| known < at)
-                    .or((gate.verdict() == Verdict::Accept).then_some(at))
-                    .or(accepted);
+                if gate.verdict() == Verdict::Accept {
+                    accepted = Some(at);
+                    break;
+                }
             }
             if accepted == Some(0) || gates.iter().all(|gate| gate.verdict() == Verdict::Reject) {
                 break;
