@@ -1,5 +1,9 @@
 //! What the trainer needs from a task.
 
+use surestep_model::Random;
+
+use crate::{Actor, Episodes, Interface};
+
 /// What the policy sees.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Observations {
@@ -71,10 +75,31 @@ pub trait Environment {
     fn step(&mut self, episodes: &[usize], actions: &[f32], steps: &mut Steps) -> Result<(), String>;
 }
 
+/// A request for episodes.
+#[derive(Clone, Copy)]
+pub struct Order<'a> {
+    /// The policy.
+    pub actor: &'a Actor,
+    /// The number of episodes.
+    pub count: usize,
+    /// The costs to report after the reward.
+    pub costs: &'a [Cost],
+    /// An episode is cut after this many steps.
+    pub longest: u64,
+}
+
 /// Makes environments, on any thread.
 pub trait Task: Sync {
     /// The shapes.
     fn spaces(&self) -> Spaces;
     /// A new environment.
     fn environment(&self) -> Result<Box<dyn Environment + '_>, String>;
+    /// Independent episodes in start order, which depend on `random` alone. A task that runs elsewhere replaces this.
+    fn episodes(&self, order: &Order<'_>, random: &mut Random) -> Result<Episodes, String> {
+        crate::lockstep::run(self, order, random)
+    }
+    /// What stands between the network and the environment, if anything does. It is saved with the policy.
+    fn interface(&self) -> Option<&Interface> {
+        None
+    }
 }

@@ -99,27 +99,28 @@ impl Settings {
                 / (cost.range[1].max(0.0) - cost.range[0].min(0.0))
                 / self.total_weight()
         };
-        let shares = self.costs.iter().map(share);
-        let negligible = shares.fold(1.0, f64::min).max(1e-6) / 500.0;
-        let by_discount =
-            if self.discount < 1.0 { (negligible.ln() / self.discount.ln()).ceil().max(1.0) as u64 } else { u64::MAX };
-        self.horizon.unwrap_or(u64::MAX).min(by_discount)
+        self.specification(1, Weights::OnPolicy)
+            .steps_until_negligible(self.costs.iter().map(share).fold(1.0, f64::min))
     }
 
     /// A gate for the limits that takes one of `shares` equal parts of the risk.
     pub fn gate(&self, shares: u64, weights: Weights) -> Result<Gate, GateError> {
+        Gate::new(self.specification(shares, weights))
+    }
+
+    fn specification(&self, shares: u64, weights: Weights) -> Specification {
         let requirement = |cost: &Cost| Requirement {
             name: cost.name.clone(),
             least: cost.range[0],
             most: cost.range[1],
             rule: Rule::Mean { limit: cost.limit, episode_cap: cost.episode_cap },
         };
-        Gate::new(Specification {
+        Specification {
             requirements: self.costs.iter().map(requirement).collect(),
             horizon: self.horizon,
             discount: self.discount,
             weights,
             risk: self.risk / shares as f64,
-        })
+        }
     }
 }

@@ -13,6 +13,16 @@ const MOST_BACKTRACKS: i32 = 25;
 const GATED_FRACTIONS: [f64; 3] = [1.0, 0.5, 0.25];
 const GATED_BATCHES: usize = 4;
 
+/// What a line search starts from.
+struct Search<'a> {
+    actor: &'a Actor,
+    local: &'a dyn Local,
+    batch: &'a Batch,
+    step: &'a Step,
+    promised_gain: f64,
+    is_feasible_now: bool,
+}
+
 impl Trainer<'_> {
     /// Tries a step from the current policy towards `aims`. If the line search fails, the policy stays as it is.
     pub(crate) fn update(&mut self, batch: &Batch, aims: Vec<f64>) -> Result<(), Fault> {
@@ -21,37 +31,12 @@ impl Trainer<'_> {
         let (step, promised_gain) = self.direction(&*local, batch, &aims);
         let now = self.true_totals(&actor);
         let is_feasible_now = now.as_ref().is_some_and(|(_, verdict)| *verdict == Feasibility::Feasible);
-        let limits = || self.settings.costs.iter().map(|cost| cost.limit);
-        let breach = |totals: &[f64]| {
-            totals[1..].iter().zip(limits()).map(|(total, limit)| (total - limit).max(0.0)).sum::<f64>()
-        };
-        let passes = |fraction: f64| {
-            let trial = actor.moved(fraction, &step.direction);
-            let (ratios, kl) = local.compare(&trial);
-            let surrogate = |(total, advantages): (&f64, &Vec<f64>)| {
-                total + ratios.iter().zip(advantages).map(|(ratio, advantage)| (ratio - 1.0) * advantage).sum::<f64>()
-            };
-            let (totals, keeps_limits) = match (kl <= self.settings.kl_radius).then_some(self.settings.check)? {
-                Check::Exact => {
-                    self.true_totals(&trial).map(|(totals, verdict)| (totals, verdict == Feasibility::Feasible))?
-                }
-                _ => {
-                    let totals: Vec<f64> = batch.totals.iter().zip(&batch.advantages).map(surrogate).collect();
-                    let keeps_limits = breach(&totals) == 0.0;
-                    (totals, keeps_limits)
-                }
-            };
-            let must_keep_limits = self.settings.check == Check::Exact && is_feasible_now;
-            let is_safe = keeps_limits || (!must_keep_limits && breach(&totals) < breach(&batch.totals));
-            let gains = promised_gain <= 0.0 || breach(&batch.totals) > 0.0 || totals[0] > batch.totals[0];
-            (is_safe && gains && totals.iter().all(|total| total.is_finite())).then_some((fraction, kl, totals))
-        };
-        let mut taken = (0..MOST_BACKTRACKS).find_map(|backtracks| passes(BACKTRACK.powi(backtracks)));
+        let search = Search { actor: &actor, local: &*local, batch, step: &step, promised_gain, is_feasible_now };
+        let mut taken = (0..MOST_BACKTRACKS).find_map(|backtracks| self.judge(&search, BACKTRACK.powi(backtracks)));
         if let (Check::Confidence, Some(&(fraction, ..))) = (self.settings.check, taken.as_ref()) {
             let trials = GATED_FRACTIONS.map(|share| actor.moved(share * fraction, &step.direction));
-            // Worked out first, because `passes` borrows what the gate then changes.
-            let mut passed_shares = GATED_FRACTIONS.map(|share| passes(share * fraction));
-            taken = self.largest_accepted(&trials)?.and_then(|at| passed_shares[at].take());
+            let accepted = self.largest_accepted(&trials)?;
+            taken = accepted.and_then(|at| self.judge(&search, GATED_FRACTIONS[at] * fraction));
         }
         let (step_fraction, kl, predictions) = taken.unwrap_or_else(|| (0.0, 0.0, batch.totals.clone()));
         if step_fraction > 0.0 {
@@ -69,6 +54,32 @@ impl Trainer<'_> {
             is_recovery: step.is_recovery,
         });
         Ok(())
+    }
+
+    /// If this `fraction` of the step passes: the fraction, its divergence, and the return and costs expected of it.
+    fn judge(&self, search: &Search<'_>, fraction: f64) -> Option<(f64, f64, Vec<f64>)> {
+        let (batch, trial) = (search.batch, search.actor.moved(fraction, &search.step.direction));
+        let breach = |totals: &[f64]| {
+            totals[1..].iter().zip(&self.settings.costs).map(|(total, cost)| (total - cost.limit).max(0.0)).sum::<f64>()
+        };
+        let (ratios, kl) = search.local.compare(&trial);
+        let surrogate = |(total, advantages): (&f64, &Vec<f64>)| {
+            total + ratios.iter().zip(advantages).map(|(ratio, advantage)| (ratio - 1.0) * advantage).sum::<f64>()
+        };
+        let (totals, keeps_limits) = match (kl <= self.settings.kl_radius).then_some(self.settings.check)? {
+            Check::Exact => {
+                self.true_totals(&trial).map(|(totals, verdict)| (totals, verdict == Feasibility::Feasible))?
+            }
+            _ => {
+                let totals: Vec<f64> = batch.totals.iter().zip(&batch.advantages).map(surrogate).collect();
+                let keeps_limits = breach(&totals) == 0.0;
+                (totals, keeps_limits)
+            }
+        };
+        let must_keep_limits = self.settings.check == Check::Exact && search.is_feasible_now;
+        let is_safe = keeps_limits || (!must_keep_limits && breach(&totals) < breach(&batch.totals));
+        let gains = search.promised_gain <= 0.0 || breach(&batch.totals) > 0.0 || totals[0] > batch.totals[0];
+        (is_safe && gains && totals.iter().all(|total| total.is_finite())).then_some((fraction, kl, totals))
     }
 
     /// The step, and the gain in return that its linearisation promises.

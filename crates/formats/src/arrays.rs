@@ -12,6 +12,7 @@ use surestep_numeric::{Number, NumberError};
 use zip::{CompressionMethod, ZipArchive};
 
 use crate::input::unreadable;
+use crate::{ArrayStream, Held, Memory};
 
 /// The most entries of an array that is held in memory whole.
 const MOST_ENTRIES_IN_MEMORY: usize = 1 << 28;
@@ -19,9 +20,32 @@ const MOST_ENTRIES_IN_MEMORY: usize = 1 << 28;
 /// An open archive.
 pub struct Archive {
     pub place: Place,
-    path: PathBuf,
-    index: ZipArchive<File>,
+    store: Store,
     pub names: Vec<String>,
+}
+
+enum Store {
+    Zip(PathBuf, ZipArchive<File>),
+    Held(Vec<ArrayStream>),
+}
+
+impl Store {
+    /// The bytes of an array, their checksum if one is kept, and the most that there can be.
+    fn stream(&mut self, at: usize) -> io::Result<(Box<dyn Read + Send>, Option<u32>, u64)> {
+        let (path, entry) = match self {
+            Self::Zip(path, index) => (path, index.by_index_raw(at)?),
+            Self::Held(streams) => return Ok((streams[at](), None, u64::MAX)),
+        };
+        let mut file = File::open(path)?;
+        file.seek(SeekFrom::Start(entry.data_start().unwrap_or_default()))?;
+        let stored = BufReader::new(file.take(entry.compressed_size()));
+        let bytes: Box<dyn Read + Send> = if entry.compression() == CompressionMethod::STORE {
+            Box::new(stored)
+        } else {
+            Box::new(DeflateDecoder::new(stored))
+        };
+        Ok((bytes, Some(entry.crc32()), entry.size()))
+    }
 }
 
 /// An array, and the entries that are still to be read.
@@ -35,15 +59,19 @@ pub struct Array {
     kind: TypeChar,
     is_big_endian: bool,
     bytes: CrcReader<Box<dyn Read + Send>>,
-    checksum: u32,
+    checksum: Option<u32>,
     left: usize,
     buffer: Vec<u8>,
     place: Place,
 }
 
 impl Archive {
-    pub fn open(path: &Path) -> Result<Self, Fault> {
+    pub fn open(memory: &Memory, path: &Path) -> Result<Self, Fault> {
         let place = Place::of(path.display());
+        if let Some(Held::Arrays(arrays)) = memory.0.get(path) {
+            let (names, streams) = arrays.iter().cloned().unzip();
+            return Ok(Self { place, store: Store::Held(streams), names });
+        }
         let file = File::open(path).map_err(|error| unreadable(&place, error))?;
         let mut index = ZipArchive::new(file).map_err(|error| {
             place.fault(format!("this is not an .npz archive: {error}"), "save it with numpy.savez")
@@ -52,7 +80,7 @@ impl Archive {
             Some(String::from_utf8_lossy(index.by_index_raw(at).ok()?.name_raw()).trim_end_matches(".npy").to_owned())
         };
         let names = (0..).map_while(name).collect();
-        Ok(Self { place, path: path.to_owned(), index, names })
+        Ok(Self { place, store: Store::Zip(path.to_owned(), index), names })
     }
 
     /// The array with the first of these `names` that the archive has, in any case.
@@ -64,16 +92,9 @@ impl Archive {
         };
         let (name, place) = (self.names[at].clone(), self.place.clone());
         let mut open = || {
-            let entry = self.index.by_index_raw(at)?;
-            let mut file = File::open(&self.path)?;
-            file.seek(SeekFrom::Start(entry.data_start().unwrap_or_default()))?;
-            let stored = BufReader::new(file.take(entry.compressed_size()));
-            let mut bytes = CrcReader::new(if entry.compression() == CompressionMethod::STORE {
-                Box::new(stored) as Box<dyn Read + Send>
-            } else {
-                Box::new(DeflateDecoder::new(stored))
-            });
-            io::Result::Ok((NpyHeader::from_reader(&mut bytes)?, bytes, entry.crc32(), entry.size()))
+            let (bytes, checksum, size) = self.store.stream(at)?;
+            let mut bytes = CrcReader::new(bytes);
+            io::Result::Ok((NpyHeader::from_reader(&mut bytes)?, bytes, checksum, size))
         };
         let not_numbers = |cause: &str| {
             place.fault(
@@ -144,7 +165,7 @@ impl Array {
         self.buffer.resize(entries.len() * self.width, 0);
         self.bytes.read_exact(&mut self.buffer).map_err(|error| unreadable(&self.place, error))?;
         self.left = self.left.saturating_sub(entries.len());
-        if self.left == 0 && self.bytes.crc().sum() != self.checksum {
+        if self.left == 0 && self.checksum.is_some_and(|checksum| checksum != self.bytes.crc().sum()) {
             return Err(unreadable(&self.place, format!("the array {:?} fails its checksum", self.name)));
         }
         if self.is_big_endian {

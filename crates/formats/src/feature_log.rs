@@ -9,7 +9,7 @@ use surestep_numeric::Matrix;
 
 use crate::arrays::{Archive, Array};
 use crate::input::unreadable;
-use crate::{Table, choose_from, normalize_header};
+use crate::{Held, Memory, Table, choose_from, normalize_header};
 
 const MOST_FEATURES: usize = 1_024;
 const ROWS_IN_A_BATCH: usize = 512;
@@ -30,6 +30,7 @@ enum Source {
 pub struct FeatureFile<'a> {
     source: Source,
     place: Place,
+    memory: &'a Memory,
     columns: &'a [(String, String)],
     watch: &'a Watch,
     /// What the reader noticed.
@@ -54,28 +55,37 @@ fn check_width(width: usize, place: &Place) -> Result<(), Fault> {
     }
 }
 
+/// What is wrong with a `row` of arrays, if anything.
+fn flaw(batch: &FeatureBatch, row: usize, ends: f64) -> Option<&'static str> {
+    // 0·x is ±0 just when x is finite. Unlike a test of each value, this is vectorised.
+    let is_finite = |values: &[f64]| values.iter().fold(0, |bits, x| bits | (0.0 * x).to_bits()) << 1 == 0;
+    let checks = [
+        (is_finite(batch.features.row(row)), "phi is not finite"),
+        (is_finite(batch.next.row(row)), "next_phi is not finite"),
+        (batch.rewards[row].is_finite(), "reward is not finite"),
+        ((0.0..f64::INFINITY).contains(&batch.ratios[row]), "rho is negative or not finite"),
+        (ends == 0.0 || ends == 1.0, "terminated is neither 0 nor 1"),
+    ];
+    checks.into_iter().find(|(holds, _)| !holds).map(|(_, cause)| cause)
+}
+
 impl<'a> FeatureFile<'a> {
     /// Opens a table or an `.npz` archive. `columns` pairs a role such as `rho` with the header or array that plays it.
-    pub fn open(path: &Path, columns: &'a [(String, String)], watch: &'a Watch) -> Result<Self, Fault> {
-        if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npz")) {
-            return Ok(Self {
-                source: Source::Arrays(path.to_owned()),
-                place: Place::of(path.display()),
-                columns,
-                watch,
-                notes: Vec::new(),
-            });
-        }
-        Ok(Self::from_table(
-            Table::open(path, &|header| header.contains("phi_") || OPTIONAL.contains(&header))?,
-            columns,
-            watch,
-        ))
-    }
-
-    /// Reads an open table.
-    pub fn from_table(table: Table, columns: &'a [(String, String)], watch: &'a Watch) -> Self {
-        Self { place: table.file().clone(), source: Source::Table(Box::new(table)), columns, watch, notes: Vec::new() }
+    pub fn open(
+        memory: &'a Memory,
+        path: &Path,
+        columns: &'a [(String, String)],
+        watch: &'a Watch,
+    ) -> Result<Self, Fault> {
+        let is_archive = matches!(memory.0.get(path), Some(Held::Arrays(_)))
+            || path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npz"));
+        let (place, source) = if is_archive {
+            (Place::of(path.display()), Source::Arrays(path.to_owned()))
+        } else {
+            let table = memory.table(path, &|header| header.contains("phi_") || OPTIONAL.contains(&header))?;
+            (table.file().clone(), Source::Table(Box::new(table)))
+        };
+        Ok(Self { source, place, memory, columns, watch, notes: Vec::new() })
     }
 
     /// The file.
@@ -192,7 +202,7 @@ impl<'a> FeatureFile<'a> {
     }
 
     fn read_arrays(&mut self, path: &Path, visit: &mut dyn FnMut(&FeatureBatch)) -> Result<(), Fault> {
-        let mut archive = Archive::open(path)?;
+        let mut archive = Archive::open(self.memory, path)?;
         let (features, next) = (archive.require(&["phi"])?, archive.require(&["next_phi"])?);
         let [count, width] = features.shape[..] else { return Err(features.misshapen("(transitions, features)")) };
         check_width(width, &self.place)?;
@@ -200,12 +210,11 @@ impl<'a> FeatureFile<'a> {
             return Err(next.misshapen(&format!("({count}, {width})")));
         }
         let names = self.optional_names(archive.names.iter().map(|name| name.to_lowercase()).collect())?;
-        let column = |name: String| {
+        let mut column = |name: String| {
             archive.require(&[&name]).and_then(|array| {
                 if array.left() == count { Ok(array) } else { Err(array.misshapen(&format!("({count},)"))) }
             })
         };
-        let mut column = column;
         let mut optional: Vec<Option<Array>> =
             names.into_iter().map(|name| name.map(&mut column).transpose()).collect::<Result<_, _>>()?;
         let whole = |mut array: Array| Ok((array.is_column_major.then(|| array.read_all()).transpose()?, array));
@@ -232,16 +241,7 @@ impl<'a> FeatureFile<'a> {
                 if ends == 1.0 {
                     batch.next.row_mut(row).fill(0.0);
                 }
-                // 0·x is ±0 just when x is finite. Unlike a test of each value, this is vectorised.
-                let is_finite = |values: &[f64]| values.iter().fold(0, |bits, x| bits | (0.0 * x).to_bits()) << 1 == 0;
-                let checks = [
-                    (is_finite(batch.features.row(row)), "phi is not finite"),
-                    (is_finite(batch.next.row(row)), "next_phi is not finite"),
-                    (batch.rewards[row].is_finite(), "reward is not finite"),
-                    ((0.0..f64::INFINITY).contains(&batch.ratios[row]), "rho is negative or not finite"),
-                    (ends == 0.0 || ends == 1.0, "terminated is neither 0 nor 1"),
-                ];
-                if let Some((_, cause)) = checks.into_iter().find(|(holds, _)| !holds) {
+                if let Some(cause) = flaw(&batch, row, ends) {
                     return Err(self.place.fault(
                         format!("{cause} in row {}, counted from 0", first + row),
                         "mend or remove that transition",

@@ -46,6 +46,11 @@ impl Scale {
         }
     }
 
+    /// The room under the limit, as a share of the uncapped range.
+    pub fn room(&self) -> f64 {
+        (self.limit - self.best) / (self.width() + self.capped_off)
+    }
+
     pub fn width(&self) -> f64 {
         self.worst - self.best
     }

@@ -119,6 +119,12 @@ impl Gate {
         self.totals.episodes
     }
 
+    /// The step after which the rest of an episode could fill only a five-hundredth of the room under any limit.
+    pub fn longest_useful_episode(&self) -> u64 {
+        let room = self.scales.iter().map(|scale| scale.room()).fold(1.0, f64::min);
+        self.specification.steps_until_negligible(room)
+    }
+
     /// A new episode. Any number may be in progress.
     pub fn begin(&self) -> Episode {
         Episode::new(vec![Track::default(); self.scales.len()])

@@ -92,6 +92,14 @@ impl Specification {
         }
     }
 
+    /// The steps after which the horizon's tail weighs a five-hundredth of `share` of the whole, or less.
+    pub fn steps_until_negligible(&self, share: f64) -> u64 {
+        let negligible = share.max(1e-6) / 500.0;
+        let by_discount =
+            if self.discount < 1.0 { (negligible.ln() / self.discount.ln()).ceil().max(1.0) as u64 } else { u64::MAX };
+        self.horizon.unwrap_or(u64::MAX).min(by_discount)
+    }
+
     /// Whether only the first step of an episode counts.
     pub fn is_one_step(&self) -> bool {
         self.horizon == Some(1) || self.discount == 0.0

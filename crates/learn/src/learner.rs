@@ -102,6 +102,11 @@ impl Learner {
             .map_or(vec![f64::INFINITY; b.len()], |solution| solution.column(0))
     }
 
+    /// The estimated value w · x.
+    pub fn value(&self, features: Features<'_>) -> f64 {
+        if self.sums.is_some() { features.dot(&self.weights()) } else { features.dot(&self.w) }
+    }
+
     /// The second weights h.
     pub fn second_weights(&self) -> &[f64] {
         &self.h

@@ -1,6 +1,8 @@
 //! What every command's result can do.
 
+use surestep_formats::Cell;
 use surestep_report::{Summary, Tone};
+use surestep_verify::format::Certificate;
 
 /// How a result bears on the exit code. When there are several results, the greatest counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,6 +25,14 @@ pub trait Answer {
     fn summary(&self) -> Summary;
     /// The result's bearing on the exit code.
     fn status(&self) -> Status;
+    /// The proof, if there is one.
+    fn certificate(&self) -> Option<&Certificate> {
+        None
+    }
+    /// The state, action and probability of each choice of the policy that was found, if there is one.
+    fn policy(&self) -> Option<Vec<(&str, &str, Cell)>> {
+        None
+    }
 }
 
 impl Status {

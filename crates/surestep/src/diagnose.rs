@@ -4,7 +4,7 @@ use std::path::Path;
 
 use clap::Args;
 use serde_json::Value;
-use surestep_formats::FeatureFile;
+use surestep_formats::{FeatureFile, Memory};
 use surestep_model::{Faults, Watch};
 use surestep_numeric::{Evidence, Number, Rational, short};
 use surestep_report::Summary;
@@ -48,8 +48,17 @@ pub struct Diagnosed {
 
 /// Diagnoses the table or `.npz` archive at `path`.
 pub fn diagnose(path: &Path, options: &DiagnoseOptions, watch: &Watch) -> Result<Diagnosed, Faults> {
+    diagnose_in(&Memory::default(), path, options, watch)
+}
+
+pub(crate) fn diagnose_in(
+    memory: &Memory,
+    path: &Path,
+    options: &DiagnoseOptions,
+    watch: &Watch,
+) -> Result<Diagnosed, Faults> {
     require((Rational::ZERO..=Rational::ONE).contains(&options.discount), "--discount", "give a number from 0 to 1")?;
-    let mut file = FeatureFile::open(path, &options.column, watch)?;
+    let mut file = FeatureFile::open(memory, path, &options.column, watch)?;
     let place = file.place().clone();
     let diagnosis = logged::diagnose(&mut file, &place, options.discount.to_double(), options.resamples, options.seed)?;
     Ok(Diagnosed { source: place.source.to_string(), diagnosis, notes: file.notes })

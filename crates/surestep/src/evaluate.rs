@@ -175,6 +175,10 @@ impl<N: Number> Answer for Evaluated<N> {
         summary
     }
 
+    fn certificate(&self) -> Option<&Certificate> {
+        self.certificate.as_ref()
+    }
+
     fn status(&self) -> Status {
         match self.evaluation.verdict(&self.problem) {
             _ if N::EXACT && self.certificate.is_none() => Status::Undecided,

@@ -35,6 +35,7 @@ impl ProblemOptions {
             start: self.start.clone(),
             reward: self.reward.clone(),
             costs: self.cost.clone(),
+            memory: Default::default(),
         }
     }
 

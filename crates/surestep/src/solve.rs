@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use clap::Args;
 use serde_json::Value;
-use surestep_formats::find_cost;
+use surestep_formats::{Cell, find_cost};
 use surestep_model::certificate::{self, Prover};
 use surestep_model::{Faults, Limit, Place, Problem};
 use surestep_numeric::{Figure, Number, Rational, exact_text, short};
@@ -221,6 +221,20 @@ impl<N: Number> Answer for Solved<N> {
         }
         self.problem.notes.iter().for_each(|note| summary.text(note));
         summary
+    }
+
+    fn certificate(&self) -> Option<&Certificate> {
+        self.certificate.as_ref()
+    }
+
+    fn policy(&self) -> Option<Vec<(&str, &str, Cell)>> {
+        let (mdp, policy) = (&self.problem.mdp, &self.solution.feasible()?.policy);
+        let in_state = |state| {
+            policy
+                .taken(mdp, state)
+                .map(move |(choice, chance)| (mdp.states().get(state), mdp.action_name(choice), Cell::of(Some(chance))))
+        };
+        Some(mdp.acting_states().flat_map(in_state).collect())
     }
 
     fn status(&self) -> Status {

@@ -46,19 +46,18 @@ impl Neural {
         }
     }
 
-    /// Whether it is whole, and has the shapes of `spaces`.
-    pub fn fits(&self, spaces: &Spaces) -> bool {
-        let actions = || {
-            if self.log_deviations.is_empty() {
-                Actions::Discrete(self.outputs())
-            } else {
-                Actions::Continuous(self.log_deviations.len())
-            }
-        };
+    /// What it sees and what it chooses, if it is whole.
+    pub fn shapes(&self) -> Option<(usize, Actions)> {
         let is_whole = self.network.is_sound()
             && [0, self.outputs()].contains(&self.log_deviations.len())
             && self.log_deviations.iter().all(|x| x.is_finite());
-        is_whole && self.network.sizes[0] == spaces.widths().0 && actions() == spaces.actions
+        let head = if self.log_deviations.is_empty() { Actions::Discrete } else { Actions::Continuous };
+        is_whole.then(|| (self.network.sizes[0], head(self.outputs())))
+    }
+
+    /// Whether it is whole, and has the shapes of `spaces`.
+    pub fn fits(&self, spaces: &Spaces) -> bool {
+        self.shapes() == Some((spaces.widths().0, spaces.actions))
     }
 
     fn outputs(&self) -> usize {
@@ -69,7 +68,8 @@ impl Neural {
         self.log_deviations.iter().map(|log| log.exp()).collect()
     }
 
-    pub(super) fn act(&self, observations: &[f32], random: &mut Random) -> Vec<f32> {
+    /// Draws an action for each of `observations`.
+    pub fn act(&self, observations: &[f32], random: &mut Random) -> Vec<f32> {
         let (outputs, deviations) = (self.network.output(observations), self.deviations());
         if deviations.is_empty() {
             return outputs.chunks(self.outputs()).map(|logits| draw(&log_probabilities(logits), random)).collect();

@@ -13,7 +13,7 @@ use episodes::{Episodes, Step};
 use layout::Layout;
 
 use crate::problem::transitions::is_cost;
-use crate::{Table, normalize_header};
+use crate::{Memory, Table, normalize_header};
 
 const ROWS_BETWEEN_REPORTS: u64 = 1 << 14;
 
@@ -39,10 +39,10 @@ pub struct LogOptions {
 
 impl LogOptions {
     /// Opens a log in which the `amounts`, and the usual columns, are expected.
-    pub fn open(&self, path: &Path, amounts: &[String]) -> Result<Table, Fault> {
+    pub fn open(&self, memory: &Memory, path: &Path, amounts: &[String]) -> Result<Table, Fault> {
         let mapped: Vec<String> = self.columns.iter().map(|(_, header)| normalize_header(header)).collect();
         let is_named = |header: &str| mapped.iter().chain(amounts).any(|name| name == header);
-        Table::open(path, &|header| layout::ROLES.contains(&header) || is_cost(header) || is_named(header))
+        memory.table(path, &|header| layout::ROLES.contains(&header) || is_cost(header) || is_named(header))
     }
 
     /// The costs that `table` offers, under the names that a limit would use.

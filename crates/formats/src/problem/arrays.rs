@@ -10,7 +10,7 @@ use crate::arrays::{Archive, Array};
 
 /// Reads `P` of shape (A, S, S), and `R` and any costs of shape (S, A), (S) or (A, S, S).
 pub fn read<N: Number>(path: &Path) -> Result<MdpBuilder<N>, Faults> {
-    let mut archive = Archive::open(path)?;
+    let mut archive = Archive::open(&Default::default(), path)?;
     let mut chances = archive.require(&["P", "transitions", "arr_0"])?;
     let [actions, states, _] = <[usize; 3]>::try_from(&chances.shape[..])
         .ok()

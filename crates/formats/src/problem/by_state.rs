@@ -6,7 +6,7 @@ use surestep_model::{Fault, Faults, Mdp, Place, Rescaled, listing, support};
 use surestep_numeric::Number;
 
 use super::document::Node;
-use crate::{Table, choose_from};
+use crate::{Memory, choose_from};
 
 pub const MOST_FEATURE_ENTRIES: usize = 20_000_000;
 
@@ -53,7 +53,7 @@ impl<'a, N: Number> ByState<'a, N> {
     /// Reads a number for each state, or a vector if `vectors`, from a problem file or the table that it names.
     pub fn read(mdp: &'a Mdp<N>, node: Node<'_>, vectors: bool) -> Result<Self, Faults> {
         if let Some(path) = node.path() {
-            return Self::from_table(mdp, &path, vectors);
+            return Self::from_table(mdp, node.memory(), &path, vectors);
         }
         let (mut all, mut faults) = (Self::new(mdp, node.place()), Faults::default());
         for entry in node.entries()? {
@@ -63,8 +63,8 @@ impl<'a, N: Number> ByState<'a, N> {
         faults.or(all)
     }
 
-    pub fn from_table(mdp: &'a Mdp<N>, path: &Path, vectors: bool) -> Result<Self, Faults> {
-        let mut table = Table::open(path, &|header| matches!(header, "state" | "probability" | "weight"))?;
+    pub fn from_table(mdp: &'a Mdp<N>, memory: &Memory, path: &Path, vectors: bool) -> Result<Self, Faults> {
+        let mut table = memory.table(path, &|header| matches!(header, "state" | "probability" | "weight"))?;
         let state = table.require("state")?;
         let columns: Vec<usize> = match (vectors, table.find("weight")?) {
             // pandas numbers unnamed features 0, 1, …, so only a column before the states can be an index.

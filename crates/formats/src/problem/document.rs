@@ -7,8 +7,8 @@ use surestep_numeric::Number;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use crate::choose_from;
 use crate::table::flag;
+use crate::{Memory, choose_from};
 
 /// A parsed problem file.
 pub struct Document<'a> {
@@ -19,6 +19,7 @@ pub struct Document<'a> {
 struct Origin {
     place: Place,
     folder: PathBuf,
+    memory: Memory,
     line_ends: Vec<usize>,
 }
 
@@ -37,10 +38,11 @@ pub struct Node<'a> {
 }
 
 impl<'a> Document<'a> {
-    pub fn parse(text: &'a str, place: Place, folder: &Path) -> Result<Self, Fault> {
+    pub fn parse(text: &'a str, place: Place, folder: &Path, memory: &Memory) -> Result<Self, Fault> {
         let origin = Origin {
             place,
             folder: folder.to_owned(),
+            memory: memory.clone(),
             line_ends: text.match_indices('\n').map(|(at, _)| at).collect(),
         };
         match DeTable::parse(text) {
@@ -81,6 +83,11 @@ impl<'a> Node<'a> {
     /// The path that a string stands for, relative to the problem file.
     pub fn path(self) -> Option<PathBuf> {
         self.text().map(|path| self.origin.folder.join(path))
+    }
+
+    /// The tables that a path may name besides files.
+    pub fn memory(self) -> &'a Memory {
+        &self.origin.memory
     }
 
     /// The entries of a table, in the order of the file.

@@ -19,7 +19,7 @@ use document::{Document, Node};
 pub use overrides::{Overrides, find_cost};
 pub use policy::{load_policy, write_policy};
 
-use crate::{BuiltIn, choose_from, read_text};
+use crate::{BuiltIn, Held, choose_from, read_text};
 
 const KEYS: [&str; 9] =
     ["name", "discount", "states", "transitions", "start", "limits", "policies", "prediction", "proposal"];
@@ -33,8 +33,12 @@ fn extension(path: &Path) -> String {
 /// Reads `source`, which is a path or else the name of a built-in problem.
 pub fn load_problem<N: Number>(source: &str, overrides: &Overrides) -> Result<Problem<N>, Faults> {
     let (path, place) = (Path::new(source), Place::of(source));
-    if source == "-" || TRANSITION_EXTENSIONS.contains(&extension(path).as_str()) {
-        let empty = Document::parse("", place.clone(), Path::new(""))?;
+    let held = overrides.memory.0.get(path);
+    if let Some(Held::Text(text)) = held {
+        return parse_problem(text, place, Path::new(""), overrides);
+    }
+    if source == "-" || held.is_some() || TRANSITION_EXTENSIONS.contains(&extension(path).as_str()) {
+        let empty = Document::parse("", place.clone(), Path::new(""), &overrides.memory)?;
         return assemble(empty.root(), Some(path), place, overrides);
     }
     if path.exists() && !path.is_dir() {
@@ -56,7 +60,7 @@ pub fn parse_problem<N: Number>(
     folder: &Path,
     overrides: &Overrides,
 ) -> Result<Problem<N>, Faults> {
-    assemble(Document::parse(text, place.clone(), folder)?.root(), None, place, overrides)
+    assemble(Document::parse(text, place.clone(), folder, &overrides.memory)?.root(), None, place, overrides)
 }
 
 /// Reads every part that it can, so that all faults are reported together.
@@ -81,12 +85,15 @@ fn assemble<N: Number>(
     };
 
     let start = match (&overrides.start, root.get("start")) {
-        (Some(given), _) if mdp.states().find(given).is_none() && Path::new(given).exists() => {
-            Some(ByState::from_table(&mdp, Path::new(given), false))
+        (Some(given), _) if mdp.states().find(given).is_none() && root.memory().exists(Path::new(given)) => {
+            Some(ByState::from_table(&mdp, root.memory(), Path::new(given), false))
         }
         (Some(state), _) => Some(ByState::single(&mdp, state, Place::of("--start"))),
         (None, Some(node)) => Some(match node.name() {
-            Ok(state) if mdp.states().find(state).is_some() || !state.contains('.') => {
+            Ok(state)
+                if mdp.states().find(state).is_some()
+                    || !(state.contains('.') || root.memory().0.contains_key(Path::new(state))) =>
+            {
                 ByState::single(&mdp, state, node.place())
             }
             _ => ByState::read(&mdp, node, false),
@@ -126,7 +133,7 @@ fn read_mdp<N: Number>(
             .fault("these choose among the reward models of a DRN file", "leave them out")
             .into()),
         Some((path, extension)) if extension == "npz" => arrays::read(path).map(|builder| (builder, None)),
-        Some((path, _)) => transitions::from_table(path, states, notes).map(|builder| (builder, None)),
+        Some((path, _)) => transitions::from_table(root.memory(), path, states, notes).map(|builder| (builder, None)),
         None => {
             transitions::from_rows(faults.keep(root.require("transitions"))?, states).map(|builder| (builder, None))
         }

@@ -7,7 +7,7 @@ use surestep_numeric::Number;
 
 use super::by_state::find_state;
 use super::document::Node;
-use crate::{Cell, Table, choose_from, write_table};
+use crate::{Cell, Memory, choose_from, write_table};
 
 struct PolicyBuilder<'a, N> {
     mdp: &'a Mdp<N>,
@@ -96,7 +96,7 @@ impl<'a, N: Number> PolicyBuilder<'a, N> {
 /// Reads one entry of `[policies]`.
 pub fn from_node<N: Number>(mdp: &Mdp<N>, node: Node<'_>, rescaled: &mut Rescaled) -> Result<Policy<N>, Faults> {
     if let Some(path) = node.path() {
-        return from_table(mdp, &path, rescaled);
+        return from_table(mdp, node.memory(), &path, rescaled);
     }
     let mut builder = PolicyBuilder::new(mdp, node.key.to_owned(), node.place());
     for state in node.entries()? {
@@ -112,8 +112,13 @@ pub fn from_node<N: Number>(mdp: &Mdp<N>, node: Node<'_>, rescaled: &mut Rescale
 }
 
 /// Reads a table of `state`, `action` and, unless each state has one action, `probability`.
-pub fn from_table<N: Number>(mdp: &Mdp<N>, path: &Path, rescaled: &mut Rescaled) -> Result<Policy<N>, Faults> {
-    let mut table = Table::open(path, &|header| matches!(header, "state" | "action" | "probability"))?;
+pub fn from_table<N: Number>(
+    mdp: &Mdp<N>,
+    memory: &Memory,
+    path: &Path,
+    rescaled: &mut Rescaled,
+) -> Result<Policy<N>, Faults> {
+    let mut table = memory.table(path, &|header| matches!(header, "state" | "action" | "probability"))?;
     let (state, action, probability) = (table.require("state")?, table.require("action")?, table.find("probability")?);
     let mut builder = PolicyBuilder::new(mdp, path.display().to_string(), table.file().clone());
     while !builder.faults.is_full() && builder.faults.keep(table.advance()) == Some(true) {
@@ -126,18 +131,18 @@ pub fn from_table<N: Number>(mdp: &Mdp<N>, path: &Path, rescaled: &mut Rescaled)
 }
 
 /// The policy of `problem` with this name, or else the one in this file. Any rescaling is noted in `problem`.
-pub fn load_policy<N: Number>(problem: &mut Problem<N>, source: &str) -> Result<Policy<N>, Faults> {
+pub fn load_policy<N: Number>(problem: &mut Problem<N>, source: &str, memory: &Memory) -> Result<Policy<N>, Faults> {
     if let Some(policy) = problem.policies.get(source) {
         return Ok(policy.clone());
     }
-    if source != "-" && !Path::new(source).exists() {
+    if source != "-" && !memory.exists(Path::new(source)) {
         let names = choose_from(source, problem.policies.keys().map(String::as_str));
         return Err(Place::of(source)
             .fault("there is no such policy or file", format!("check the path; among the problem's policies, {names}"))
             .into());
     }
     let mut rescaled = Rescaled::default();
-    let policy = from_table(&problem.mdp, Path::new(source), &mut rescaled)?;
+    let policy = from_table(&problem.mdp, memory, Path::new(source), &mut rescaled)?;
     problem.notes.extend(rescaled.note());
     Ok(policy)
 }

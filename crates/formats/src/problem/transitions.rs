@@ -8,7 +8,7 @@ use surestep_numeric::Number;
 use super::document::Node;
 use crate::suggest::nearest;
 use crate::table::flag;
-use crate::{Table, choose_from};
+use crate::{Memory, Table, choose_from};
 
 const COLUMNS: [&str; 7] = ["state", "action", "next_state", "probability", "reward", "cost", "terminated"];
 const MOST_COSTS: usize = 64;
@@ -69,11 +69,12 @@ fn check_other_columns(table: &Table, notes: &mut Vec<String>) -> Result<(), Fau
 
 /// Reads a table with a row for each outcome.
 pub fn from_table<N: Number>(
+    memory: &Memory,
     path: &Path,
     states: Option<Names>,
     notes: &mut Vec<String>,
 ) -> Result<MdpBuilder<N>, Faults> {
-    let (mut table, mut faults) = (Table::open(path, &is_known)?, Faults::default());
+    let (mut table, mut faults) = (memory.table(path, &is_known)?, Faults::default());
     let required = ["state", "action", "next_state"].map(|header| faults.keep(table.require(header)));
     let [Some(from), Some(action), Some(to)] = required else { return Err(faults) };
     let (probability, terminated) = (table.find("probability")?, table.find("terminated")?);

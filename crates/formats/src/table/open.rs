@@ -94,13 +94,14 @@ impl Table {
         Ok(Self::new(open_stream(bytes, &place, known, &extent)?, place, extent))
     }
 
-    /// A table whose rows come in batches of columns, one for each of `headers`.
+    /// A table whose `rows` come in batches of columns, one for each of `headers`.
     pub fn from_batches(
         headers: Vec<String>,
+        rows: u64,
         batches: impl Iterator<Item = Result<Vec<Column>, String>> + 'static,
         place: Place,
     ) -> Self {
-        let extent = Rc::default();
+        let extent = Rc::new(Extent { total: rows.into(), ..Extent::default() });
         Self::new(columns::open(headers, Box::new(batches), &extent), place, extent)
     }
 

@@ -123,6 +123,10 @@ impl Answer for Analysis {
         summary
     }
 
+    fn certificate(&self) -> Option<&Certificate> {
+        self.certificate.as_ref()
+    }
+
     fn status(&self) -> Status {
         self.stability
             .iter()

@@ -5,7 +5,7 @@ mod show;
 
 use std::path::PathBuf;
 
-use surestep_formats::{Log, Table};
+use surestep_formats::{Log, Memory, Table};
 use surestep_gate::{Gate, Report, Specification};
 use surestep_model::{Fault, Faults, Place, Watch, listing};
 
@@ -28,8 +28,25 @@ pub struct Gating {
     pub notes: Vec<String>,
 }
 
+impl Gating {
+    /// The verdict of a `gate` that `options` made.
+    pub fn new(sources: Vec<String>, gate: &Gate, options: &GateOptions, notes: Vec<String>) -> Self {
+        let (specification, report) = (gate.specification().clone(), gate.report());
+        Self { sources, specification, confidence: options.confidence(), candidates: options.candidates, report, notes }
+    }
+}
+
 /// Reads the files `logs`, of which `-` is standard input, and decides.
 pub fn gate(logs: &[PathBuf], options: &GateOptions, watch: &Watch) -> Result<Gating, Faults> {
+    gate_in(&Memory::default(), logs, options, watch)
+}
+
+pub(crate) fn gate_in(
+    memory: &Memory,
+    logs: &[PathBuf],
+    options: &GateOptions,
+    watch: &Watch,
+) -> Result<Gating, Faults> {
     let mut distinct = std::collections::HashSet::new();
     if let Some(path) = logs.iter().find(|path| !distinct.insert(path.canonicalize().unwrap_or(path.to_path_buf()))) {
         return Err(Place::of(path.display())
@@ -37,7 +54,7 @@ pub fn gate(logs: &[PathBuf], options: &GateOptions, watch: &Watch) -> Result<Ga
             .into());
     }
     let (reading, names) = (options.reading(), options.named_costs());
-    gate_tables(logs.iter().map(|path| reading.open(path, &names)), options, watch)
+    gate_tables(logs.iter().map(|path| reading.open(memory, path, &names)), options, watch)
 }
 
 /// Decides on tables from any source.
@@ -50,7 +67,7 @@ pub fn gate_tables(
     let (reading, mut observe) = (options.reading(), |_: &Gate| {});
     let costs = reading.costs(&first);
     let gate = options.gate(&costs)?;
-    let (specification, mut sources) = (gate.specification().clone(), Vec::new());
+    let mut sources = Vec::new();
     let mut log = Log::new(gate, &reading, &mut observe);
     for table in [Ok(first)].into_iter().chain(tables) {
         let table = table?;
@@ -58,7 +75,8 @@ pub fn gate_tables(
         log.read(table, watch)?;
     }
     let knows_endings = log.has_terminated_column();
-    let (report, mut notes) = (log.finish()?.report(), Vec::new());
+    let mut gating = Gating::new(sources, &log.finish()?, options, Vec::new());
+    let Gating { specification, report, notes, .. } = &mut gating;
     let unchecked: Vec<&String> = costs
         .iter()
         .filter(|cost| specification.requirements.iter().all(|requirement| requirement.name != **cost))
@@ -69,12 +87,5 @@ pub fn gate_tables(
     if report.cut_off_episodes > 0 && !knows_endings {
         notes.push("The log has no terminated column. If episodes end by themselves, add one, or name it with --column terminated=HEADER.".to_owned());
     }
-    Ok(Gating {
-        sources,
-        specification,
-        confidence: options.confidence(),
-        candidates: options.candidates,
-        report,
-        notes,
-    })
+    Ok(gating)
 }

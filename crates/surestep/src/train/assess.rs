@@ -14,6 +14,7 @@ use crate::words::{counted, outward};
 use crate::{Answer, Status};
 
 const EPISODES_AT_ONCE: u64 = 2_000;
+const STEPS_AT_ONCE: u64 = 200_000;
 /// Training draws from low streams, so these episodes are new even with the seed of the run.
 const FIRST_DRAW: u64 = 1 << 62;
 
@@ -43,15 +44,16 @@ pub fn assess(subject: &Subject<'_>, actor: &Actor, count: u64, seed: u64, watch
     };
     let refused = |error| subject.place.fault(error, "declare the true range of the costs");
     let (mut gate, mut sum, mut squares) = (settings.gate(1, Weights::OnPolicy).map_err(refused)?, 0.0, 0.0);
-    for first in (0..count).step_by(EPISODES_AT_ONCE as usize) {
+    let at_once = (STEPS_AT_ONCE / rollouts.longest).clamp(16, EPISODES_AT_ONCE);
+    for first in (0..count).step_by(at_once as usize).take_while(|_| !watch.is_stopped()) {
         let episodes: Episodes =
-            rollouts.run(actor, EPISODES_AT_ONCE.min(count - first) as usize, &mut stream(seed, FIRST_DRAW + first))?;
+            rollouts.run(actor, at_once.min(count - first) as usize, &mut stream(seed, FIRST_DRAW + first))?;
         let ((mean, variance), size) = (episodes.moments(0, settings.discount), episodes.spans.len() as f64);
         (sum, squares) = (sum + size * mean, squares + (size - 1.0) * variance + size * mean * mean);
         episodes.feed(&mut gate, None).map_err(refused)?;
         watch.set(gate.episodes(), count);
     }
-    let (size, limits) = (count as f64, settings.costs.iter().map(|cost| cost.limit).collect());
+    let (size, limits) = (gate.episodes() as f64, settings.costs.iter().map(|cost| cost.limit).collect());
     let reward = (sum / size, ((squares - sum * sum / size).max(0.0) / (size - 1.0) / size).sqrt());
     Ok(Assessed { source: subject.place.source.to_string(), reward, limits, report: gate.report() })
 }

@@ -2,6 +2,7 @@
 
 mod assess;
 mod folder;
+mod onnx;
 mod options;
 mod policy_file;
 mod show;
@@ -16,6 +17,7 @@ use surestep_model::{Faults, Place, Watch};
 pub use assess::{Assessed, assess};
 use folder::{Folder, RESULT, Recorder};
 pub use options::TrainOptions;
+pub use policy_file::SavedPolicy;
 pub use subject::Subject;
 
 use crate::Answer;
@@ -71,8 +73,9 @@ pub fn train(subject: &Subject<'_>, out: &Path, options: &TrainOptions, watch: &
     if let Ending::Checked(actor, _) | Ending::Accepted(actor, ..) = &ending {
         match (actor, subject.problem) {
             (Actor::Neural(policy), _) => {
-                policy_file::write_safetensors(&out.join("policy.safetensors"), policy)?;
-                policy_file::write_onnx(&out.join("policy.onnx"), policy)?;
+                let saved = SavedPolicy { policy: policy.clone(), interface: subject.task.interface().cloned() };
+                saved.write(&out.join("policy.safetensors"))?;
+                onnx::write_onnx(&out.join("policy.onnx"), &saved)?;
             }
             (Actor::Tabular(policy), problem) => problem
                 .iter()

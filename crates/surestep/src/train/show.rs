@@ -55,6 +55,11 @@ impl Trained {
         if check == Check::Confidence && self.is_stuck {
             notes.push("The confidence check could not progress further: the gate accepted none of the last ten steps. That is expected near a limit, from an infeasible policy, and on long horizons, where --check sampled does better.".to_owned());
         }
+        if let (Ending::Nothing(Some(report)), Some(horizon)) = (&self.ending, self.settings.horizon)
+            && report.unseen_share > 0.01
+        {
+            notes.push(format!("The environment cut off {} before the horizon of {horizon} steps, and the gate counts the rest as worst case. Make its time limit and the horizon agree.", counted(report.cut_off_episodes, "episode")));
+        }
         notes.extend(match self.ending {
             Ending::Interrupted => Some("Add --resume to go on from the checkpoint. An attempt to release that had begun has spent its share of the risk."),
             Ending::Nothing(_) if check == Check::Exact => Some("No iterate kept the limits. `surestep solve` tells whether any policy does; a softmax never reaches a cost of exactly its least."),

@@ -4,12 +4,13 @@ use std::path::Path;
 
 use surestep_cpo::{Actor, Cost, FiniteTask, Neural, PointTask, Settings, Tabular, Task};
 use surestep_formats::load_policy;
+use surestep_gate::{Requirement, Rule};
 use surestep_model::{Fault, Faults, Limit, Place, Problem, Signal, stream};
 use surestep_numeric::Number;
 use surestep_solve::{evaluation, proposal::Verdict};
 
-use super::policy_file::read_safetensors;
-use crate::ProblemOptions;
+use super::SavedPolicy;
+use crate::{GateOptions, ProblemOptions};
 
 /// Every action starts with at least this probability, so that it can be learned, unless that would break a limit.
 const LEAST_INITIAL_PROBABILITY: f64 = 1e-6;
@@ -99,22 +100,44 @@ impl<'a> Subject<'a> {
         })
     }
 
+    /// Any `task`, with the limits, ranges, horizon and discount that a gate with these `options` would check.
+    pub fn gated(name: &str, task: Box<dyn Task + 'a>, options: &GateOptions) -> Result<Self, Faults> {
+        let specification = options.gate(&task.spaces().costs)?.specification().clone();
+        let cost = |Requirement { name, least, most, rule }| match rule {
+            Rule::Mean { limit, episode_cap } => Ok(Cost { name, limit, range: [least, most], episode_cap }),
+            _ => Err(Place::of("options")
+                .fault("training takes limits on mean costs only", "leave out the other requirements")),
+        };
+        let costs = specification.requirements.into_iter().map(cost).collect::<Result<_, _>>()?;
+        Ok(Self {
+            place: Place::of(name),
+            task,
+            problem: None,
+            costs,
+            discount: specification.discount,
+            horizon: specification.horizon,
+        })
+    }
+
     /// A network that was saved for this task.
     pub fn saved_network(&self, path: &Path) -> Result<Neural, Fault> {
         let unfit = || {
             Place::of(path.display()).fault(
-                format!("this policy is damaged, or does not fit {}", self.place.source),
+                format!("this policy does not fit {}", self.place.source),
                 "give a policy that was trained on this task",
             )
         };
-        Some(read_safetensors(path)?).filter(|policy| policy.fits(&self.task.spaces())).ok_or_else(unfit)
+        let SavedPolicy { policy, interface } = SavedPolicy::read(path)?;
+        Some(policy)
+            .filter(|policy| policy.fits(&self.task.spaces()) && interface.as_ref() == self.task.interface())
+            .ok_or_else(unfit)
     }
 
     /// The policy `source`, or else a uniform table or a fresh network.
     pub(super) fn initial_actor(&self, source: Option<&str>, settings: &Settings) -> Result<Actor, Faults> {
         Ok(match (self.problem, source) {
             (Some(problem), source) => {
-                let policy = load_policy(&mut problem.clone(), source.unwrap_or("uniform"))?;
+                let policy = load_policy(&mut problem.clone(), source.unwrap_or("uniform"), &Default::default())?;
                 let [given, smoothed] =
                     [0.0, LEAST_INITIAL_PROBABILITY].map(|least| Tabular::new(&problem.mdp, &policy, least));
                 let is_feasible = |actor: &Tabular| {
@@ -156,7 +179,15 @@ impl<'a> Subject<'a> {
                         .chain(start.iter().flatten()),
                 );
             }
-            None => numbers.extend(self.place.source.bytes().map(f64::from)),
+            None => {
+                let interface = self.task.interface().and_then(|it| serde_json::to_vec(it).ok());
+                numbers.extend(self.place.source.bytes().chain(interface.into_iter().flatten()).map(f64::from));
+                // A built-in task's ranges follow from its name.
+                for cost in self.costs.iter().filter(|_| self.task.interface().is_some()) {
+                    numbers
+                        .extend(cost.range.into_iter().chain(cost.episode_cap).chain(cost.name.bytes().map(f64::from)));
+                }
+            }
         }
         let mix = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
         format!("{:016x}", numbers.into_iter().flat_map(f64::to_le_bytes).fold(0xcbf2_9ce4_8422_2325, mix))

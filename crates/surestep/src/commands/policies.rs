@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use surestep_cpo::{Actor, PointTask};
+use surestep_cpo::Actor;
 use surestep_formats::{load_policy, write_policy};
-use surestep_model::{Faults, Place, Problem, Watch};
+use surestep_model::{Faults, Problem};
 use surestep_numeric::Number;
 
-use super::{Output, check_output, save_certificate, with_progress};
-use crate::{Answer, Evaluated, ProblemOptions, SolveOptions, Solved, Status, Subject};
+use super::{Job, check_output};
+use crate::{Answer, Evaluated, ProblemOptions, SolveOptions, Solved, Status};
 
 /// Up to this many outcomes, fractions settle what doubles leave undecided.
 const SMALL_ENOUGH_FOR_FRACTIONS: usize = 20_000;
@@ -32,7 +32,7 @@ pub struct Evaluate {
     certificate: Option<PathBuf>,
     /// Exit 1 if the policy breaks a limit
     #[arg(long)]
-    deny: bool,
+    pub deny: bool,
     /// For a task: the number of episodes to run
     #[arg(long, value_name = "N", default_value = "10000")]
     episodes: u64,
@@ -70,75 +70,75 @@ fn is_worth_fractions(problem: &Problem<f64>, answer: &dyn Answer) -> bool {
 }
 
 impl Evaluate {
-    pub fn run(&self, output: &mut Output) -> Result<(), Faults> {
-        output.deny = self.deny;
-        if let Some(task) = PointTask::find(&self.problem) {
+    pub fn run(&self, job: &mut Job<'_>) -> Result<(), Faults> {
+        let assess = |subject: &crate::Subject<'_>| {
             if self.exact || self.values.is_some() || self.certificate.is_some() {
-                return Err(Place::of(task.name())
+                return Err(subject
+                    .place
                     .fault("a task has no model", "leave out --exact, --values and --certificate")
                     .into());
             }
-            let (subject, watch) = (Subject::point(task, &self.overrides)?, &Watch::default());
             let actor = Actor::Neural(subject.saved_network(self.policy.as_ref())?);
-            return output.show(&with_progress("Running", watch, || {
-                crate::assess(&subject, &actor, self.episodes, self.seed, watch)
-            })?);
+            crate::assess(subject, &actor, self.episodes, self.seed, job.watch)
+        };
+        if let Some(assessed) = job.with_task(&self.problem, &self.overrides, assess)? {
+            return job.keep(assessed);
         }
         [&self.values, &self.certificate]
             .into_iter()
             .try_for_each(|path| check_output(path.as_deref(), &[&self.problem, &self.policy]))?;
         let exactly = || {
-            let mut problem = self.overrides.load(&self.problem)?;
-            let policy = load_policy(&mut problem, &self.policy)?;
+            let mut problem = job.load(&self.problem, &self.overrides)?;
+            let policy = load_policy(&mut problem, &self.policy, &job.memory)?;
             crate::evaluate_exactly(problem, policy)
         };
         if self.exact || self.certificate.is_some() {
-            return self.finish(&exactly()?, output);
+            return self.finish(exactly()?, job);
         }
-        let mut problem = self.overrides.load(&self.problem)?;
-        let policy = load_policy(&mut problem, &self.policy)?;
+        let mut problem = job.load(&self.problem, &self.overrides)?;
+        let policy = load_policy(&mut problem, &self.policy, &job.memory)?;
         let bounded = crate::evaluate(problem, policy)?;
         match is_worth_fractions(&bounded.problem, &bounded).then(exactly) {
-            Some(Ok(exact)) if exact.certificate.is_some() => self.finish(&exact, output),
-            _ => self.finish(&bounded, output),
+            Some(Ok(exact)) if exact.certificate.is_some() => self.finish(exact, job),
+            _ => self.finish(bounded, job),
         }
     }
 
-    fn finish<N: Number>(&self, evaluated: &Evaluated<N>, output: &mut Output) -> Result<(), Faults> {
-        output.show(evaluated)?;
-        self.values.iter().try_for_each(|path| evaluated.write_values(path))?;
-        save_certificate(self.certificate.as_deref(), evaluated.certificate.as_ref())
+    fn finish<N: Number>(&self, evaluated: Evaluated<N>, job: &mut Job<'_>) -> Result<(), Faults> {
+        job.finish(evaluated, |evaluated, job| {
+            self.values.iter().filter(|_| !job.watch.is_stopped()).try_for_each(|path| evaluated.write_values(path))?;
+            job.save_certificate(self.certificate.as_deref(), evaluated)
+        })
     }
 }
 
 impl Solve {
-    pub fn run(&self, output: &mut Output) -> Result<(), Faults> {
+    pub fn run(&self, job: &mut Job<'_>) -> Result<(), Faults> {
         [&self.policy_out, &self.certificate]
             .into_iter()
             .try_for_each(|path| check_output(path.as_deref(), &[&self.problem]))?;
-        let exactly = || crate::solve_exactly(self.overrides.load(&self.problem)?, &self.options);
+        let exactly = || crate::solve_exactly(job.load(&self.problem, &self.overrides)?, &self.options);
         if self.exact || self.certificate.is_some() {
-            return self.finish(&exactly()?, output);
+            return self.finish(exactly()?, job);
         }
-        let bounded = crate::solve(self.overrides.load(&self.problem)?, &self.options)?;
+        let bounded = crate::solve(job.load(&self.problem, &self.overrides)?, &self.options)?;
         match is_worth_fractions(&bounded.problem, &bounded).then(exactly) {
-            Some(Ok(exact)) if exact.certificate.is_some() => self.finish(&exact, output),
-            _ => self.finish(&bounded, output),
+            Some(Ok(exact)) if exact.certificate.is_some() => self.finish(exact, job),
+            _ => self.finish(bounded, job),
         }
     }
 
-    fn finish<N: Number>(&self, solved: &Solved<N>, output: &mut Output) -> Result<(), Faults> {
-        output.show(solved)?;
-        if self.timing {
-            super::remark(&format!("Solved in {:.4} s.", solved.seconds));
-        }
-        match (&self.policy_out, solved.solution.feasible()) {
-            (Some(path), Some(feasible)) => write_policy(path, &solved.problem.mdp, &feasible.policy)?,
-            (Some(path), None) => {
-                super::remark(&format!("{} was not written, because no feasible policy was found.", path.display()))
+    fn finish<N: Number>(&self, solved: Solved<N>, job: &mut Job<'_>) -> Result<(), Faults> {
+        job.remarks.extend(self.timing.then(|| format!("Solved in {:.4} s.", solved.seconds)));
+        job.finish(solved, |solved, job| {
+            match (self.policy_out.as_ref().filter(|_| !job.watch.is_stopped()), solved.solution.feasible()) {
+                (Some(path), Some(feasible)) => write_policy(path, &solved.problem.mdp, &feasible.policy)?,
+                (Some(path), None) => job
+                    .remarks
+                    .push(format!("{} was not written, because no feasible policy was found.", path.display())),
+                (None, _) => {}
             }
-            (None, _) => {}
-        }
-        save_certificate(self.certificate.as_deref(), solved.certificate.as_ref())
+            job.save_certificate(self.certificate.as_deref(), solved)
+        })
     }
 }

@@ -1,0 +1,69 @@
+//! Whole episodes, and what is read off them.
+
+use surestep_gate::{Gate, GateError};
+
+/// Episodes, with their steps one after another.
+#[derive(Clone, Debug, Default)]
+pub struct Episodes {
+    /// The observation before each step.
+    pub observations: Vec<f32>,
+    /// The action of each step.
+    pub actions: Vec<f32>,
+    /// The reward of each step, then each limited cost of each step.
+    pub signals: Vec<Vec<f64>>,
+    /// The steps of each episode, and whether it terminated.
+    pub spans: Vec<(std::ops::Range<usize>, bool)>,
+    /// The observation after each episode's last step.
+    pub last_observations: Vec<f32>,
+}
+
+impl Episodes {
+    /// The number of steps.
+    pub fn steps(&self) -> usize {
+        self.spans.last().map_or(0, |(span, _)| span.end)
+    }
+
+    /// The mean and the variance over episodes of a signal's discounted sum.
+    pub fn moments(&self, signal: usize, discount: f64) -> (f64, f64) {
+        let sums: Vec<f64> = self
+            .spans
+            .iter()
+            .map(|(span, _)| {
+                self.signals[signal][span.clone()].iter().rfold(0.0, |sum, amount| amount + discount * sum)
+            })
+            .collect();
+        let mean = sums.iter().sum::<f64>() / sums.len() as f64;
+        (mean, sums.iter().map(|sum| (sum - mean).powi(2)).sum::<f64>() / (sums.len().max(2) - 1) as f64)
+    }
+
+    /// Adds the episodes to `gate`, with a ratio for each step unless they are the candidate's own.
+    pub fn feed(&self, gate: &mut Gate, ratios: Option<&[f64]>) -> Result<(), GateError> {
+        let (mut episode, mut costs) = (gate.begin(), vec![0.0; self.signals.len() - 1]);
+        for (span, terminated) in &self.spans {
+            for step in span.clone() {
+                costs.iter_mut().zip(&self.signals[1..]).for_each(|(cost, signal)| *cost = signal[step]);
+                gate.step(
+                    &mut episode,
+                    &costs,
+                    ratios.map_or(1.0, |ratios| ratios[step]),
+                    *terminated && step + 1 == span.end,
+                )?;
+            }
+            gate.finish(&mut episode);
+        }
+        Ok(())
+    }
+
+    /// Adds the `later` episodes.
+    pub fn append(&mut self, later: Self) {
+        let offset = self.steps();
+        self.signals.resize(later.signals.len(), Vec::new());
+        self.signals.iter_mut().zip(later.signals).for_each(|(signal, later)| signal.extend(later));
+        self.spans.extend(
+            later.spans.into_iter().map(|(span, terminated)| (span.start + offset..span.end + offset, terminated)),
+        );
+        self.observations.extend(later.observations);
+        self.actions.extend(later.actions);
+        self.last_observations.extend(later.last_observations);
+    }
+}

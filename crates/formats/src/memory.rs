@@ -1,0 +1,57 @@
+//! Inputs that a caller holds in memory. Each has a name that stands where a path would, so the same readers see it.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use surestep_model::{Fault, Place};
+
+use crate::{Table, read_text};
+
+/// Streams an array in NumPy's `.npy` format, from its beginning each time.
+pub type ArrayStream = Arc<dyn Fn() -> Box<dyn Read + Send> + Send + Sync>;
+
+/// One input.
+#[derive(Clone)]
+pub enum Held {
+    /// The text of a problem file or a certificate.
+    Text(String),
+    /// Opens a table at its first row.
+    Table(Arc<dyn Fn(Place) -> Table + Send + Sync>),
+    /// Named arrays, as an `.npz` archive has.
+    Arrays(Vec<(String, ArrayStream)>),
+}
+
+/// Inputs by name. Any other name is a path.
+#[derive(Clone, Default)]
+pub struct Memory(pub BTreeMap<PathBuf, Held>);
+
+impl Memory {
+    pub(crate) fn exists(&self, path: &Path) -> bool {
+        self.0.contains_key(path) || path.exists()
+    }
+
+    /// The text with this name, or else that of this file of at most `most_megabytes`.
+    pub fn text(&self, path: &Path, most_megabytes: u64) -> Result<String, Fault> {
+        match self.0.get(path) {
+            Some(Held::Text(text)) => Ok(text.clone()),
+            _ => read_text(path, most_megabytes),
+        }
+    }
+
+    /// The table with this name, or else the one in this file.
+    pub fn table(&self, path: &Path, known: &dyn Fn(&str) -> bool) -> Result<Table, Fault> {
+        match self.0.get(path) {
+            Some(Held::Table(open)) => Ok(open(Place::of(path.display()))),
+            _ => Table::open(path, known),
+        }
+    }
+}
+
+impl fmt::Debug for Memory {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_set().entries(self.0.keys()).finish()
+    }
+}

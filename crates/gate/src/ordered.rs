@@ -1,0 +1,73 @@
+//! A gate for episodes that run side by side.
+//!
+//! Parallel simulators finish short episodes first. If short means cheap, a gate fed in finishing order accepts a policy
+//! that breaks its limit. Here an episode counts only once all that started before it have ended.
+
+use std::collections::VecDeque;
+
+use crate::{Episode, Gate, GateError};
+
+/// Counts episodes in the order in which they started.
+#[derive(Clone, Debug)]
+pub struct Ordered {
+    gate: Gate,
+    /// The number of the first episode in `queue`.
+    first: u64,
+    /// The episodes that are not counted yet, and whether each has ended.
+    queue: VecDeque<(Episode, bool)>,
+}
+
+impl Ordered {
+    /// Feeds `gate`.
+    pub fn new(gate: Gate) -> Self {
+        Self { gate, first: 0, queue: VecDeque::new() }
+    }
+
+    /// The gate, with every episode up to the first that is still running.
+    pub fn gate(&self) -> &Gate {
+        &self.gate
+    }
+
+    /// The episodes that have ended, and wait for an earlier one.
+    pub fn waiting(&self) -> usize {
+        self.queue.iter().filter(|(_, has_ended)| *has_ended).count()
+    }
+
+    /// Starts an episode, and returns its number.
+    pub fn begin(&mut self) -> u64 {
+        self.queue.push_back((self.gate.begin(), false));
+        self.first + self.queue.len() as u64 - 1
+    }
+
+    fn running(&self, number: u64) -> Option<usize> {
+        let at = usize::try_from(number.checked_sub(self.first)?).ok()?;
+        self.queue.get(at).filter(|(_, has_ended)| !has_ended).map(|_| at)
+    }
+
+    /// Adds a step as [`Gate::step`] does. Returns whether that ended the episode, by termination or at the horizon.
+    pub fn step(&mut self, number: u64, amounts: &[f64], ratio: f64, terminated: bool) -> Result<bool, GateError> {
+        let ended = GateError::Specification(
+            "the episode has terminated, reached the horizon or been cut off, and takes no more steps",
+        );
+        let at = self.running(number).ok_or(ended)?;
+        let episode = &mut self.queue[at].0;
+        self.gate.step(episode, amounts, ratio, terminated)?;
+        let is_complete = episode.is_complete(self.gate.specification());
+        if is_complete {
+            self.end(number);
+        }
+        Ok(is_complete)
+    }
+
+    /// Ends an episode that is still running, which then counts as cut off.
+    pub fn end(&mut self, number: u64) {
+        if let Some(at) = self.running(number) {
+            self.queue[at].1 = true;
+        }
+        while let Some((episode, true)) = self.queue.front_mut() {
+            self.gate.finish(episode);
+            self.queue.pop_front();
+            self.first += 1;
+        }
+    }
+}

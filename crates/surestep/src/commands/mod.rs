@@ -1,0 +1,237 @@
+//! The commands with their arguments and files, as the program and the Python package both run them.
+
+mod files;
+mod policies;
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use clap::{Args, Subcommand};
+use surestep_cpo::PointTask;
+use surestep_formats::{Memory, Overrides, load_policy, load_problem};
+use surestep_model::{Faults, Place, Problem, Watch};
+use surestep_numeric::Number;
+
+use files::check_output;
+
+use crate::{
+    AnalyzeOptions, Answer, DiagnoseOptions, GateOptions, LearnOptions, ProblemOptions, Subject, TrainOptions,
+};
+
+/// The options that every command takes.
+#[derive(Args, Clone, Debug, Default)]
+#[command(next_help_heading = "Everywhere")]
+pub struct Everywhere {
+    /// The number of threads; results do not depend on it [default: all cores]
+    #[arg(long, global = true, value_name = "N")]
+    pub threads: Option<NonZeroUsize>,
+}
+
+/// A command, parsed.
+#[derive(Subcommand)]
+#[allow(clippy::large_enum_variant)] // There is one command in a run.
+#[allow(missing_docs)] // The options document themselves.
+pub enum Command {
+    /// Prove whether a value update diverges, and whether a proposed policy keeps its cost limits
+    Analyze {
+        /// Problem files, or names of built-in problems
+        #[arg(value_name = "PROBLEM", required = true)]
+        problems: Vec<String>,
+        #[command(flatten)]
+        options: AnalyzeOptions,
+        /// Write the proofs to a file that `verify` checks
+        #[arg(long, value_name = "FILE")]
+        certificate: Option<PathBuf>,
+        /// Exit 1 on "diverges" or "infeasible"
+        #[arg(long)]
+        deny: bool,
+        #[command(flatten)]
+        overrides: ProblemOptions,
+    },
+    /// Check a certificate
+    Verify {
+        /// The file that --certificate wrote
+        certificate: PathBuf,
+        /// Also check that it is about this problem
+        #[arg(long)]
+        problem: Option<String>,
+        /// The seed of the problem's random features
+        #[arg(long, value_name = "N", default_value = "0")]
+        seed: u64,
+        #[command(flatten)]
+        overrides: ProblemOptions,
+    },
+    /// Give a policy's return and costs
+    Evaluate(policies::Evaluate),
+    /// Find the best policy within the limits
+    Solve(policies::Solve),
+    /// Decide from logged episodes whether a policy keeps its limits
+    Gate {
+        /// Tables with a row for each step, or - for standard input
+        #[arg(value_name = "LOG", required = true)]
+        logs: Vec<PathBuf>,
+        #[command(flatten)]
+        options: GateOptions,
+    },
+    /// Tell from logged features whether TD diverges, and what would cure it
+    Diagnose {
+        /// A table or .npz file of features and next features
+        log: PathBuf,
+        #[command(flatten)]
+        options: DiagnoseOptions,
+        /// Exit 1 if TD or fitted evaluation diverges
+        #[arg(long)]
+        deny: bool,
+    },
+    /// Run linear learners over a grid of settings
+    Learn {
+        /// A problem file, or the name of a built-in problem
+        problem: String,
+        #[command(flatten)]
+        options: LearnOptions,
+        /// Write the error curves as CSV or Parquet
+        #[arg(long, value_name = "FILE")]
+        curves: Option<PathBuf>,
+        #[command(flatten)]
+        overrides: ProblemOptions,
+    },
+    /// Train with CPO, and release only a policy that passes
+    Train {
+        /// A finite problem, or the task point-circle or point-gather
+        #[arg(value_name = "PROBLEM_OR_TASK")]
+        source: String,
+        /// The folder for the run, which must be new or empty
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+        #[command(flatten)]
+        options: TrainOptions,
+        #[command(flatten)]
+        overrides: ProblemOptions,
+    },
+}
+
+/// What a command is given besides its arguments, and what it gives back. Results outlast a later failure.
+pub struct Job<'a> {
+    /// Inputs that stand in place of files.
+    pub memory: Memory,
+    /// For `train` and `evaluate`: a task that stands in place of the one named.
+    pub task: Option<&'a Subject<'a>>,
+    /// Progress out, and a request to stop in.
+    pub watch: &'a Watch,
+    /// The results, in order.
+    pub answers: Vec<Box<dyn Answer + Send + Sync>>,
+    /// Sentences for standard error.
+    pub remarks: Vec<String>,
+}
+
+impl<'a> Job<'a> {
+    /// A job on files alone.
+    pub fn new(watch: &'a Watch) -> Self {
+        Self { memory: Memory::default(), task: None, watch, answers: Vec::new(), remarks: Vec::new() }
+    }
+
+    fn load<N: Number>(&self, source: &str, options: &ProblemOptions) -> Result<Problem<N>, Faults> {
+        load_problem(source, &Overrides { memory: self.memory.clone(), ..options.overrides() })
+    }
+
+    /// Hands `work` the task that `source` stands for, unless it is a finite problem.
+    fn with_task<T>(
+        &self,
+        source: &str,
+        options: &ProblemOptions,
+        work: impl FnOnce(&Subject<'_>) -> Result<T, Faults>,
+    ) -> Result<Option<T>, Faults> {
+        match (self.task, PointTask::find(source)) {
+            (Some(subject), _) => work(subject).map(Some),
+            (None, task) => task.map(|task| work(&Subject::point(task, options)?)).transpose(),
+        }
+    }
+
+    /// Keeps `answer`, whether or not `save` can write its files.
+    fn finish<A: Answer + Send + Sync + 'static>(
+        &mut self,
+        answer: A,
+        save: impl FnOnce(&A, &mut Self) -> Result<(), Faults>,
+    ) -> Result<(), Faults> {
+        let saved = save(&answer, self);
+        self.answers.push(Box::new(answer));
+        saved
+    }
+
+    fn keep(&mut self, answer: impl Answer + Send + Sync + 'static) -> Result<(), Faults> {
+        self.finish(answer, |_, _| Ok(()))
+    }
+}
+
+impl Command {
+    /// Whether a verdict of `diverges` or `infeasible` is to fail the run.
+    pub fn denies(&self) -> bool {
+        match self {
+            Self::Analyze { deny, .. } | Self::Diagnose { deny, .. } => *deny,
+            Self::Evaluate(command) => command.deny,
+            _ => false,
+        }
+    }
+
+    /// Runs the command.
+    pub fn run(&self, job: &mut Job<'_>, everywhere: &Everywhere) -> Result<(), Faults> {
+        let pool =
+            rayon::ThreadPoolBuilder::new().num_threads(everywhere.threads.map_or(0, |count| count.get().min(1_024)));
+        let pool = pool.build().map_err(|error| Place::of("--threads").fault(error, "ask for fewer threads"))?;
+        pool.install(|| self.execute(job))
+    }
+
+    fn execute(&self, job: &mut Job<'_>) -> Result<(), Faults> {
+        let watch = job.watch;
+        match self {
+            Self::Analyze { problems, options, certificate, overrides, .. } => {
+                if certificate.is_some() && problems.len() > 1 {
+                    return Err(Place::of("--certificate")
+                        .fault("a certificate holds one problem", "analyze each problem on its own")
+                        .into());
+                }
+                check_output(certificate.as_deref(), problems)?;
+                let mut faults = Faults::default();
+                let problems: Vec<_> =
+                    problems.iter().filter_map(|source| faults.keep(job.load(source, overrides))).collect();
+                faults.or(problems)?.into_iter().try_for_each(|problem| {
+                    job.finish(crate::analyze(problem, options)?, |found, job| {
+                        job.save_certificate(certificate.as_deref(), found)
+                    })
+                })
+            }
+            Self::Verify { certificate, problem, seed, overrides } => {
+                let certificate = crate::verify::read_certificate_in(&job.memory, certificate)?;
+                let mut problem = problem.as_ref().map(|source| job.load(source, overrides)).transpose()?;
+                problem.iter_mut().for_each(|problem| problem.draw_features(*seed));
+                job.keep(crate::verify(&certificate, problem.as_ref()))
+            }
+            Self::Evaluate(command) => command.run(job),
+            Self::Solve(command) => command.run(job),
+            Self::Gate { logs, options } => job.keep(crate::gate::gate_in(&job.memory, logs, options, watch)?),
+            Self::Diagnose { log, options, .. } => {
+                job.keep(crate::diagnose::diagnose_in(&job.memory, log, options, watch)?)
+            }
+            Self::Learn { problem, options, curves, overrides } => {
+                check_output(curves.as_deref(), &[problem])?;
+                let learned = crate::learn(job.load(problem, overrides)?, options.plan(curves.is_some())?, watch)?;
+                job.finish(learned, |learned, _| curves.iter().try_for_each(|path| learned.write_curves(path)))
+            }
+            Self::Train { source, out, options, overrides } => {
+                if let Some(trained) =
+                    job.with_task(source, overrides, |task| crate::train(task, out, options, watch))?
+                {
+                    return job.keep(trained);
+                }
+                let mut problem = job.load(source, overrides)?;
+                if let Some(name) =
+                    options.initial_policy.as_ref().filter(|name| job.memory.0.contains_key(Path::new(name)))
+                {
+                    let policy = load_policy(&mut problem, name, &job.memory)?;
+                    problem.policies.insert(name.clone(), policy);
+                }
+                job.keep(crate::train(&Subject::finite(&problem)?, out, options, watch)?)
+            }
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! The streaming gate.
+
+use numpy::PyReadonlyArray1;
+use pyo3::prelude::*;
+use surestep::confidence::Ordered;
+use surestep::{GateOptions, Gating};
+
+use crate::commands::Answer;
+use crate::{misused, refused};
+
+#[pyclass]
+pub struct Gate {
+    ordered: Ordered,
+    options: GateOptions,
+}
+
+#[pymethods]
+impl Gate {
+    #[new]
+    fn new(arguments: Vec<String>) -> PyResult<Self> {
+        let options: GateOptions = surestep::parse(&arguments).map_err(misused)?;
+        Ok(Self { ordered: Ordered::new(options.gate(&[]).map_err(refused)?), options })
+    }
+
+    fn begin(&mut self) -> u64 {
+        self.ordered.begin()
+    }
+
+    fn step(&mut self, episode: u64, amounts: Vec<f64>, ratio: f64, terminated: bool) -> PyResult<bool> {
+        self.ordered.step(episode, &amounts, ratio, terminated).map_err(refused)
+    }
+
+    fn add(
+        &mut self,
+        amounts: PyReadonlyArray1<'_, f64>,
+        ratios: PyReadonlyArray1<'_, f64>,
+        terminated: bool,
+    ) -> PyResult<()> {
+        let (amounts, ratios) = (amounts.as_slice()?, ratios.as_slice()?);
+        let (width, episode) = (self.ordered.gate().specification().requirements.len(), self.ordered.begin());
+        let added = amounts.chunks(width).zip(ratios).zip(1..).try_for_each(|((amounts, &ratio), step)| {
+            let stepped = self.ordered.step(episode, amounts, ratio, terminated && step == ratios.len());
+            stepped.map(drop).map_err(|error| refused(format!("at step {step} of episode {}, {error}", episode + 1)))
+        });
+        self.ordered.end(episode);
+        added
+    }
+
+    fn end(&mut self, episode: u64) {
+        self.ordered.end(episode);
+    }
+
+    fn episodes(&self) -> u64 {
+        self.ordered.gate().episodes()
+    }
+
+    fn longest_episode(&self) -> u64 {
+        self.ordered.gate().longest_useful_episode()
+    }
+
+    fn verdict(&self) -> &'static str {
+        self.ordered.gate().verdict().label()
+    }
+
+    fn answer(&self, source: String, mut notes: Vec<String>) -> Answer {
+        if let count @ 1.. = self.ordered.waiting() {
+            notes.push(format!(
+                "Not counted yet, because an earlier episode is still running: {count} that have ended."
+            ));
+        }
+        Answer(Box::new(Gating::new(vec![source], self.ordered.gate(), &self.options, notes)))
+    }
+}

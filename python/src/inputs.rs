@@ -1,0 +1,99 @@
+//! Python's frames and arrays as streams, so that no whole copy is made.
+
+use std::io::{self, Cursor, Read};
+use std::sync::Arc;
+
+use numpy::PyReadonlyArray1;
+use pyo3::prelude::*;
+use surestep::formats::{ArrayStream, Column, Held, Table};
+
+/// Each function starts a new iterator: over batches of columns, or over the bytes of an `.npy` file.
+#[derive(FromPyObject)]
+pub enum Input {
+    Text(String),
+    Table { headers: Vec<String>, rows: u64, batches: Py<PyAny> },
+    Arrays(Vec<(String, Py<PyAny>)>),
+}
+
+#[derive(FromPyObject)]
+enum Cells<'py> {
+    Doubles(PyReadonlyArray1<'py, f64>),
+    Singles(PyReadonlyArray1<'py, f32>),
+    Integers(PyReadonlyArray1<'py, i64>),
+    Texts(Vec<Option<String>>),
+}
+
+impl Cells<'_> {
+    fn into_column(self) -> Column {
+        match self {
+            Self::Doubles(cells) => Column::Doubles(cells.as_array().to_vec()),
+            Self::Singles(cells) => Column::Singles(cells.as_array().to_vec()),
+            Self::Integers(cells) => Column::Integers(cells.as_array().iter().copied().map(Some).collect()),
+            Self::Texts(cells) => Column::Texts(cells),
+        }
+    }
+}
+
+/// The items of the iterator that `start` returns. It holds the interpreter only while it takes one.
+fn items<T>(
+    start: Arc<Py<PyAny>>,
+    convert: fn(Bound<'_, PyAny>) -> PyResult<T>,
+) -> impl Iterator<Item = Result<T, String>> + Send {
+    let mut iterator = None;
+    std::iter::from_fn(move || {
+        let next = |py: Python<'_>| {
+            if iterator.is_none() {
+                iterator = Some(start.bind(py).call0()?.try_iter()?.unbind());
+            }
+            iterator
+                .as_ref()
+                .and_then(|iterator| iterator.bind(py).clone().next())
+                .map(|item| convert(item?))
+                .transpose()
+        };
+        Python::attach(next).map_err(|error| error.to_string()).transpose()
+    })
+}
+
+struct Chunks<I> {
+    chunks: I,
+    current: Cursor<Vec<u8>>,
+}
+
+impl<I: Iterator<Item = Result<Vec<u8>, String>>> Read for Chunks<I> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.current.position() == self.current.get_ref().len() as u64 {
+            let Some(chunk) = self.chunks.next() else { break };
+            self.current = Cursor::new(chunk.map_err(io::Error::other)?);
+        }
+        self.current.read(buffer)
+    }
+}
+
+fn array_stream(start: Py<PyAny>) -> ArrayStream {
+    let start = Arc::new(start);
+    Arc::new(move || {
+        let chunks = items(start.clone(), |chunk| Ok(chunk.extract::<&[u8]>()?.to_vec()));
+        Box::new(Chunks { chunks, current: Cursor::default() })
+    })
+}
+
+impl Input {
+    pub fn hold(self) -> Held {
+        match self {
+            Self::Text(text) => Held::Text(text),
+            Self::Table { headers, rows, batches } => {
+                let batches = Arc::new(batches);
+                Held::Table(Arc::new(move |place| {
+                    let batches = items(batches.clone(), |batch| {
+                        Ok(batch.extract::<Vec<Cells<'_>>>()?.into_iter().map(Cells::into_column).collect())
+                    });
+                    Table::from_batches(headers.clone(), rows, batches, place)
+                }))
+            }
+            Self::Arrays(arrays) => {
+                Held::Arrays(arrays.into_iter().map(|(name, start)| (name, array_stream(start))).collect())
+            }
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! The linear learners.
+
+use numpy::{PyArray1, PyReadonlyArray1};
+use pyo3::prelude::*;
+use surestep::LearnOptions;
+use surestep::learners::{self, Features, Method, Transition};
+
+use crate::{misused, refused};
+
+/// LSTD keeps a square matrix.
+const MOST_LSTD_FEATURES: usize = 8_192;
+
+#[derive(FromPyObject)]
+enum Vector<'py> {
+    Dense(PyReadonlyArray1<'py, f64>),
+    Sparse(Vec<(usize, f64)>),
+}
+
+#[pyclass]
+pub struct Learner {
+    learner: learners::Learner,
+    count: usize,
+}
+
+impl Learner {
+    fn features<'a>(&self, vector: &'a Vector<'_>) -> PyResult<Features<'a>> {
+        let (features, is_finite) = match vector {
+            Vector::Dense(array) => {
+                (Features::Dense(array.as_slice()?), array.as_slice()?.iter().all(|x| x.is_finite()))
+            }
+            Vector::Sparse(entries) => (Features::Sparse(entries), entries.iter().all(|(_, x)| x.is_finite())),
+        };
+        if !is_finite || !features.fits(self.count) {
+            return Err(refused(format!("the features are not finite, or do not fit {} weights", self.count)));
+        }
+        Ok(features)
+    }
+}
+
+#[pymethods]
+impl Learner {
+    #[new]
+    fn new(arguments: Vec<String>, discount: f64, weights: Vec<f64>) -> PyResult<Self> {
+        let plan = surestep::parse::<LearnOptions>(&arguments).map_err(misused)?.plan(false).map_err(refused)?;
+        let [setting] = plan.settings[..] else {
+            return Err(refused("a learner takes one method and one value of each parameter"));
+        };
+        if !(0.0..=1.0).contains(&discount) {
+            return Err(refused(format!("the discount {discount} is outside [0, 1]")));
+        } else if weights.is_empty() || !weights.iter().all(|weight| weight.is_finite()) {
+            return Err(refused("a learner needs at least one weight, and finite ones"));
+        } else if setting.method == Method::Lstd && weights.len() > MOST_LSTD_FEATURES {
+            return Err(refused(format!("lstd takes at most {MOST_LSTD_FEATURES} features")));
+        }
+        Ok(Self { count: weights.len(), learner: learners::Learner::new(setting, discount, weights) })
+    }
+
+    fn update(
+        &mut self,
+        features: Vector<'_>,
+        reward: f64,
+        next: Option<Vector<'_>>,
+        target: f64,
+        behavior: f64,
+    ) -> PyResult<()> {
+        if !(reward.is_finite() && (0.0..f64::INFINITY).contains(&target) && behavior > 0.0 && behavior.is_finite()) {
+            return Err(refused(format!(
+                "a transition needs a finite reward, a target probability of 0 or more and a behavior probability above 0, and has {reward}, {target} and {behavior}"
+            )));
+        }
+        let (features, next) = (self.features(&features)?, next.as_ref().map(|next| self.features(next)).transpose()?);
+        self.learner.update(&Transition {
+            features,
+            next,
+            reward,
+            target_probability: target,
+            behavior_probability: behavior,
+        });
+        Ok(())
+    }
+
+    fn restart(&mut self) {
+        self.learner.restart();
+    }
+
+    fn value(&self, features: Vector<'_>) -> PyResult<f64> {
+        Ok(self.learner.value(self.features(&features)?))
+    }
+
+    fn weights<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<f64>> {
+        PyArray1::from_vec(py, self.learner.weights())
+    }
+}

@@ -1,0 +1,38 @@
+"""Tells whether a reinforcement-learning update is sound, and gives you one that is.
+
+Each command of the `surestep` program is a function of the same name, with its options as keywords.
+"""
+
+from . import results
+from ._certify import certify
+from ._commands import analyze, diagnose, evaluate, examples, gate, learn, solve, train, verify
+from ._gate import Episode, Gate
+from ._learner import Learner
+from ._native import VERSION, InputError
+from ._policy import NetworkPolicy, TablePolicy, load_policy
+from ._pool import WorkerError
+from ._problem import Problem
+
+__version__ = VERSION
+__all__ = [
+    "Episode",
+    "Gate",
+    "InputError",
+    "Learner",
+    "NetworkPolicy",
+    "Problem",
+    "TablePolicy",
+    "WorkerError",
+    "analyze",
+    "certify",
+    "diagnose",
+    "evaluate",
+    "examples",
+    "gate",
+    "learn",
+    "load_policy",
+    "results",
+    "solve",
+    "train",
+    "verify",
+]

@@ -1,0 +1,92 @@
+"""Puts any policy to the gate, on fresh episodes."""
+
+import random
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ._gate import Gate
+from ._options import ByCost, Number, Path, cost_keys, is_path, refuse, whole
+from ._policy import load_policy
+from ._simulator import MakeEnv, Simulator
+from ._waiting import waited_for
+from .results import Gating
+
+_FIRST_ROUND = 32
+_MOST_STEPS_IN_A_ROUND = 1_000_000
+_SECONDS_TO_STOP = 5.0
+
+
+def certify(
+    make_env: MakeEnv,
+    policy: Callable[[Any], Any] | Path,
+    *,
+    limit: ByCost | None = None,
+    max_cost: ByCost | None = None,
+    min_cost: ByCost | None = None,
+    horizon: int | None = None,
+    discount: Number | None = None,
+    confidence: Number = 0.95,
+    candidates: int = 1,
+    chance: tuple[Number, Number] | Mapping[str, tuple[Number, Number]] | None = None,
+    min_return: Number | None = None,
+    min_reward: Number = 0,
+    max_reward: Number | None = None,
+    max_episode_cost: ByCost | None = None,
+    episodes: int = 10_000,
+    steps: int | None = None,
+    reset: Callable[[int], object] | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    ray: bool = False,
+) -> Gating:
+    """Runs `policy` on fresh episodes until the gate decides, or the budget of `episodes` or of `steps` ends.
+
+    `policy` takes an observation and returns an action, or is the path of a released policy. If it has a memory or a
+    random state of its own, `reset` is called with a seed before each episode. The limits are as in `gate`, and
+    `threads` and `ray` as in `train`. Count each policy that you try in `candidates`.
+    """
+    policy = load_policy(policy, seed=0) if is_path(policy) else policy
+    episodes, steps, costs = whole(episodes), whole(steps), cost_keys(limit, chance)
+    if not callable(policy):
+        raise refuse("policy", f"it is {policy!r:.60}", "give a function from an observation to an action")
+    if not all(hasattr(count, "__index__") and count > 0 for count in (episodes, 1 if steps is None else steps)):
+        raise refuse("episodes or steps", "the budget is not a whole number above 0", "give one")
+    with Simulator(make_env, costs, threads, ray, policy, reset) as simulator:
+        gate = Gate(
+            limit=limit,
+            max_cost=max_cost,
+            min_cost=min_cost,
+            horizon=simulator.horizon(horizon, discount),
+            discount=1 if discount is None else discount,
+            confidence=confidence,
+            on_policy=True,
+            candidates=candidates,
+            chance=chance,
+            min_return=min_return,
+            min_reward=min_reward,
+            max_reward=max_reward,
+            max_episode_cost=max_episode_cost,
+        )._native
+        # A step has its reward first, and the gate takes it last.
+        columns = [*range(1, 1 + len(costs)), *[0] * (min_return is not None)]
+        seeds, longest, counted = random.Random(f"certify {seed}"), gate.longest_episode(), [0]
+
+        def run() -> None:
+            used = 0
+            while gate.verdict() == "undecided":
+                # A round's size is fixed before it starts, and fits the budget even if every episode is the longest.
+                wanted = min(max(_FIRST_ROUND, counted[0] // 4), max(_FIRST_ROUND, _MOST_STEPS_IN_A_ROUND // longest))
+                count = min(wanted, episodes - counted[0], wanted if steps is None else (steps - used) // longest)
+                if count == 0:
+                    return
+                for played in simulator.play(seeds.getrandbits(64), count, longest):
+                    amounts = played.signals.reshape(-1, 1 + len(costs))[:, columns]
+                    gate.add(amounts.ravel(), np.ones(len(amounts)), played.terminated)
+                    used += len(amounts)
+                counted[0] += count
+
+        waited_for("certify", run, lambda: (counted[0], episodes), simulator.close, _SECONDS_TO_STOP)
+    notes = ["The budget of episodes or of steps ran out."] if gate.verdict() == "undecided" else []
+    return Gating(gate.answer(simulator.name, notes))

@@ -1,0 +1,141 @@
+"""The gate as a class, for use inside a training loop."""
+
+from collections.abc import Mapping
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _native
+from ._options import ByCost, Number, arguments, cost_keys, refuse
+from .results import Decision, Gating
+
+
+class Gate:
+    """Takes episodes as they come, and tells whether the policy keeps its limits. The keywords are those of `gate`.
+
+    Look as often as you like: the chance that any look gives a wrong verdict is at most 1 − `confidence`. All episodes
+    must be about one fixed candidate, which they did not help to choose.
+    """
+
+    def __init__(
+        self,
+        *,
+        limit: ByCost | None = None,
+        max_cost: ByCost | None = None,
+        min_cost: ByCost | None = None,
+        horizon: int | None = None,
+        discount: Number = 1,
+        confidence: Number = 0.95,
+        on_policy: bool = False,
+        candidates: int = 1,
+        chance: tuple[Number, Number] | Mapping[str, tuple[Number, Number]] | None = None,
+        min_return: Number | None = None,
+        min_reward: Number = 0,
+        max_reward: Number | None = None,
+        max_episode_cost: ByCost | None = None,
+        max_weight: Number | None = None,
+        full_support: bool = False,
+    ) -> None:
+        self._native = _native.Gate(
+            arguments(limit=limit, max_cost=max_cost, min_cost=min_cost, horizon=horizon, discount=discount)
+            + arguments(confidence=confidence, on_policy=on_policy, candidates=candidates, chance=chance)
+            + arguments(min_return=min_return, min_reward=min_reward, max_reward=max_reward)
+            + arguments(max_episode_cost=max_episode_cost, max_weight=max_weight, full_support=full_support)
+        )
+        self._costs, self._has_floor, self._on_policy = cost_keys(limit, chance), min_return is not None, on_policy
+
+    def begin(self) -> "Episode":
+        """Call it as an episode starts, so that those that run side by side count in that order."""
+        return Episode(self)
+
+    def add_episode(
+        self,
+        costs: ArrayLike | Mapping[str, ArrayLike],
+        *,
+        terminated: bool = False,
+        rewards: ArrayLike | None = None,
+        behavior_probabilities: ArrayLike | None = None,
+        target_probabilities: ArrayLike | None = None,
+    ) -> None:
+        """Adds an episode, an entry for each step. Unless it `terminated` or reached the horizon, it is cut off.
+
+        Add episodes in the order in which they started. If they run side by side, use `begin`.
+        """
+        columns = [*self._amounts(costs, rewards), self._ratio(behavior_probabilities, target_probabilities)]
+        *amounts, ratios = (np.atleast_1d(np.asarray(column, np.float64)) for column in columns)
+        ratios = np.ones(amounts[0].shape) if target_probabilities is None else ratios
+        if ratios.ndim != 1 or any(column.shape != ratios.shape for column in amounts):
+            found = [column.shape for column in (*amounts, ratios)]
+            raise refuse("episode", f"its arrays have the shapes {found}", "give each one entry for each step")
+        self._native.add(np.stack(amounts, 1).ravel(), np.ascontiguousarray(ratios), bool(terminated))
+
+    @property
+    def episodes(self) -> int:
+        """The episodes that count so far: all before the first that is still running."""
+        return self._native.episodes()
+
+    @property
+    def verdict(self) -> Decision:
+        """The verdict so far: "accept", "reject" or "undecided"."""
+        return cast(Decision, self._native.verdict())
+
+    def result(self) -> Gating:
+        """The verdict with its bounds. This takes about a hundred times as long as the verdict alone."""
+        return Gating(self._native.answer("gate", []))
+
+    def __repr__(self) -> str:
+        return f"<Gate: {self.verdict} after {self.episodes} episodes>"
+
+    def _amounts(self, costs: Any, reward: Any) -> list[Any]:
+        if not isinstance(costs, Mapping) and len(set(self._costs)) <= 1:
+            costs = dict.fromkeys(self._costs, costs)
+        if not isinstance(costs, Mapping) or any(key not in costs for key in self._costs):
+            raise refuse("costs", "a limited cost is missing", f"give a dict with the keys {self._costs}")
+        if self._has_floor and reward is None:
+            raise refuse("reward", "min_return needs it, and it is missing", "give the reward of each step")
+        return [costs[key] for key in self._costs] + [reward] * self._has_floor
+
+    def _ratio(self, behavior: Any, target: Any) -> Any:
+        if behavior is None and target is None and self._on_policy:
+            return 1.0
+        if behavior is None or target is None or np.shape(behavior) != np.shape(target):
+            mend = "give both for each step, or make the gate with on_policy=True if the candidate made the episodes"
+            raise refuse("probabilities", "those of the behavior and of the target are not both there", mend)
+        behavior, target = np.asarray(behavior, np.float64), np.asarray(target, np.float64)
+        if not ((behavior > 0) & (target >= 0) & np.isfinite(behavior + target)).all():
+            mend = "give the behavior one above 0 and the target one of 0 or more, and no logarithms"
+            raise refuse("probabilities", f"they are {behavior} and {target}", mend)
+        return target / behavior
+
+
+class Episode:
+    """An episode in progress. One that is dropped counts as cut off."""
+
+    def __init__(self, gate: Gate) -> None:
+        self._gate, self._number = gate, gate._native.begin()
+
+    def step(
+        self,
+        cost: float | Mapping[str, float],
+        *,
+        terminated: bool = False,
+        truncated: bool = False,
+        reward: float | None = None,
+        behavior_probability: float | None = None,
+        target_probability: float | None = None,
+    ) -> bool:
+        """Adds a step, with Gymnasium's two flags. Returns whether the episode has ended, as at the horizon."""
+        gate = self._gate
+        amounts = [float(amount) for amount in gate._amounts(cost, reward)]
+        ratio = float(gate._ratio(behavior_probability, target_probability))
+        is_complete = gate._native.step(self._number, amounts, ratio, bool(terminated))
+        if truncated:
+            self.end()
+        return is_complete or bool(truncated)
+
+    def end(self) -> None:
+        """Cuts the episode off, so that its unseen steps count as worst case."""
+        self._gate._native.end(self._number)
+
+    __del__ = end

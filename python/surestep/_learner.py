@@ -1,0 +1,84 @@
+"""The linear learners as a class, for use inside a training loop."""
+
+from collections.abc import Mapping
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _native
+from ._options import Number, arguments, refuse
+from ._tables import is_sparse
+
+
+class Learner:
+    """A linear estimate of the target policy's values, which learns from one transition at a time.
+
+    `method` is one of those of `learn`. `weights` is the number of features, or the weights to start from. Features are
+    an array, a SciPy sparse row, or a dict of index to value. For "abtd", `lambda_` is the cap ξ.
+    """
+
+    def __init__(
+        self,
+        method: str,
+        weights: int | ArrayLike,
+        *,
+        discount: Number,
+        step_size: Number | None = None,
+        lambda_: Number = 0,
+        eta: Number = 1,
+        beta: Number | None = None,
+    ) -> None:
+        if step_size is None and method != "lstd":
+            raise refuse("step_size", "it is missing", "give one; analyze and diagnose tell which are safe")
+        initial = (
+            np.zeros(max(weights, 0)) if isinstance(weights, int | np.integer) else np.asarray(weights, np.float64)
+        )
+        if initial.ndim != 1:
+            raise refuse("weights", f"they have the shape {initial.shape}", "give a vector, or the number of features")
+        options = arguments(method=method, step_size=step_size, lambda_=lambda_, eta=eta, beta=beta)
+        self._native, self._size = (
+            _native.Learner(options, float(Fraction(str(discount))), initial.tolist()),
+            initial.size,
+        )
+
+    def update(
+        self,
+        features: Any,
+        reward: float,
+        next_features: Any,
+        *,
+        terminated: bool = False,
+        truncated: bool = False,
+        behavior_probability: float = 1.0,
+        target_probability: float = 1.0,
+    ) -> None:
+        """Learns from one step. Of Gymnasium's two flags, termination drops the next value, and both restart traces.
+
+        The probabilities are those of the action taken. Leave them out for data from the target policy itself.
+        """
+        following = None if terminated else self._vector(next_features)
+        self._native.update(self._vector(features), reward, following, target_probability, behavior_probability)
+        if truncated:
+            self._native.restart()
+
+    def predict(self, features: Any) -> float:
+        """The estimated value."""
+        return self._native.value(self._vector(features))
+
+    @property
+    def weights(self) -> NDArray[np.float64]:
+        """A copy of the weights."""
+        return self._native.weights()
+
+    def _vector(self, features: Any) -> Any:
+        if isinstance(features, Mapping) and all(index >= 0 for index in features):
+            return [(index, float(value)) for index, value in features.items()]
+        if is_sparse(features) and features.shape in ((self._size,), (1, self._size)):
+            row = features.tocsr()
+            return list(zip(row.indices.tolist(), row.data.tolist(), strict=True))
+        if np.shape(features) != (self._size,):
+            mend = f"give {self._size} numbers, or a dict of indices from 0"
+            raise refuse("features", f"{features!r:.60} does not fit the weights", mend)
+        return np.ascontiguousarray(features, np.float64)

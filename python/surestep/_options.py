@@ -1,0 +1,59 @@
+"""Keywords as the program's options."""
+
+import os
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any, TypeAlias, TypeGuard
+
+from ._native import InputError
+
+Number: TypeAlias = float | Fraction | Decimal | str
+"""A float stands for its shortest decimal, so 0.99 is 99/100. A string may be a fraction such as "6/7"."""
+ByCost: TypeAlias = Number | Mapping[str, Number]
+"""One number, or a number for each cost by name."""
+Path: TypeAlias = str | os.PathLike[str]
+
+_COUNTS = frozenset({"steps", "episodes", "runs", "horizon", "batch", "updates"})
+
+
+def refuse(place: str, cause: str, mend: str) -> InputError:
+    """An error in the form that the program gives its own."""
+    return InputError(f"error: {place}: {cause}\n  mend: {mend}")
+
+
+def is_path(value: object) -> TypeGuard[Path]:
+    return isinstance(value, str | os.PathLike)
+
+
+def whole(value: Any) -> Any:
+    """A count such as 1e6 as an integer."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _text(key: str, value: Any) -> str:
+    if is_path(value):
+        return str(os.fspath(value))
+    if isinstance(value, Iterable) and getattr(value, "ndim", 1) > 0:
+        return (":" if key == "chance" else ",").join(_text(key, item) for item in value)
+    return str(whole(value) if key in _COUNTS else value)
+
+
+def arguments(**keywords: Any) -> list[str]:
+    """None and False leave an option out, and a mapping repeats it as NAME=X."""
+    found = []
+    for key, value in keywords.items():
+        option = "--" + key.rstrip("_").replace("_", "-")
+        if value is True:
+            found.append(option)
+        elif isinstance(value, Mapping):
+            found += [f"{option}={name}={_text(key, item)}" for name, item in value.items()]
+        elif value is not None and value is not False:
+            found.append(f"{option}={_text(key, value)}")
+    return found
+
+
+def cost_keys(*options: object) -> list[str]:
+    """The cost that each requirement of these options is about, in the gate's order."""
+    given = [option for option in options if option is not None]
+    return [str(key) for option in given for key in (option if isinstance(option, Mapping) else ["cost"])]

@@ -1,0 +1,124 @@
+"""Released policies, ready to act."""
+
+import json
+import pathlib
+import random
+from collections.abc import Iterable, Iterator, Mapping
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native
+from ._options import Path, refuse
+from ._spaces import flattener
+from ._values import fraction
+
+Name = int | str
+
+
+class NetworkPolicy:
+    """A network that `train` released. Call it with an observation to draw an action, as the gate did."""
+
+    def __init__(self, content: bytes, seed: int | None = None) -> None:
+        self._network, self._random = _native.Network(content), random.Random(seed)
+        layout = json.loads(self._network.layout() or "{}")
+        self._flatten = flattener(layout.get("observation", {"shape": [self._network.width()]}))
+        self._action = layout.get("action")
+
+    def __call__(self, observation: Any) -> Any:
+        """Draws an action of the environment's own space."""
+        return self._draw(self._flatten(observation))[1]
+
+    act = __call__
+
+    def seed(self, seed: int) -> None:
+        """Makes the actions from here on repeatable."""
+        self._random.seed(seed)
+
+    def flatten(self, observation: Any) -> NDArray[np.float32]:
+        """The observation as the network, and its ONNX file, take it."""
+        return self._flatten(observation)
+
+    def _draw(self, flat: NDArray[np.float32]) -> tuple[list[float], Any]:
+        """The draw in the network's own units, and as the environment takes it."""
+        drawn, action = self._network.act(flat, self._random.getrandbits(64))
+        if self._action is not None and not isinstance(action, int):
+            return drawn, action.reshape(self._action["shape"]).astype(self._action["dtype"], copy=False)
+        return drawn, action
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return NetworkPolicy, (self._network.to_bytes(),), {"_random": self._random}
+
+    def __repr__(self) -> str:
+        return f"<NetworkPolicy on {self._network.width()} inputs>"
+
+
+def _name(name: object) -> Name:
+    text = str(name)
+    return int(text) if text.removeprefix("-").isdecimal() and len(text) < 20 and str(int(text)) == text else text
+
+
+class TablePolicy(Mapping[Name, Mapping[Name, float | Fraction]]):
+    """The probability of each action in each state. Call it with a state to draw an action.
+
+    A name that is a whole number is an `int`, as Gymnasium has it.
+    """
+
+    def __init__(self, rows: Iterable[tuple[str, str, float | str]], seed: int | None = None) -> None:
+        self._table: dict[Name, dict[Name, float | Fraction]] = {}
+        self._random = random.Random(seed)
+        for state, action, chance in rows:
+            row = self._table.setdefault(_name(state), {})
+            if _name(action) in row:
+                raise refuse("policy", f"action {action!r} is listed twice in state {state!r}", "keep one of the rows")
+            row[_name(action)] = fraction(chance) if isinstance(chance, str) else chance
+        for name, row in self._table.items():
+            if any(chance < 0 for chance in row.values()) or abs(sum(row.values()) - 1) > 1e-6:
+                raise refuse("policy", f"state {name!r} has the probabilities {row}", "make them add up to 1")
+
+    def __call__(self, state: Any) -> Name:
+        """Draws an action."""
+        row = self._table.get(_name(state), self._table.get("*"))
+        if row is None:
+            raise refuse("policy", f"there is no action for the state {state!r}", "give a state of its problem")
+        return self._random.choices(list(row), [float(chance) for chance in row.values()])[0]
+
+    act = __call__
+
+    def seed(self, seed: int) -> None:
+        """Makes the actions from here on repeatable."""
+        self._random.seed(seed)
+
+    def __getitem__(self, state: Name) -> Mapping[Name, float | Fraction]:
+        return self._table[_name(state)]
+
+    def __iter__(self) -> Iterator[Name]:
+        return iter(self._table)
+
+    def __len__(self) -> int:
+        return len(self._table)
+
+    def __repr__(self) -> str:
+        return f"TablePolicy({self._table})" if len(self) <= 20 else f"<TablePolicy on {len(self)} states>"
+
+
+def policy_file(path: Path) -> pathlib.Path:
+    """The file itself, or the released policy of a run's folder."""
+    path = pathlib.Path(path)
+    released = [file for file in (path / "policy.safetensors", path / "policy.csv") if file.is_file()]
+    if path.is_dir() and not released:
+        raise refuse(str(path), "this folder has no released policy", "give the folder of a run that released one")
+    return released[0] if released else path
+
+
+def load_policy(path: Path, *, seed: int | None = None) -> NetworkPolicy | TablePolicy:
+    """Loads the policy of a run's folder, a .safetensors file, or a table of state, action and probability.
+
+    The promise of a released policy is for its sampled actions, so it offers no likeliest one.
+    """
+    file = policy_file(path)
+    if file.suffix == ".safetensors":
+        return NetworkPolicy(_native.Network.read(file).to_bytes(), seed)
+    return TablePolicy(_native.read_policy_table(file), seed)

@@ -1,0 +1,260 @@
+"""What the commands return. The attributes are the keys of `--json`, which the manual explains."""
+
+import json
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Literal, overload
+
+from . import _native
+from ._policy import NetworkPolicy, TablePolicy
+from ._values import Named, Record
+
+Evidence = Literal["proved", "bounded", "numerical", "statistical"]
+Convergence = Literal["converges", "diverges", "undecided"]
+Feasibility = Literal["feasible", "infeasible", "undecided"]
+Decision = Literal["accept", "reject", "undecided"]
+
+
+class _Shown:
+    """Prints as the program does."""
+
+    _answer: _native.Answer
+
+    def __repr__(self) -> str:
+        return self._answer.text().rstrip()
+
+
+class Result(_Shown, Record):
+    """The answer of one command."""
+
+    notes: list[str] | None
+
+    def __init__(self, answer: _native.Answer) -> None:
+        super().__init__(json.loads(answer.json()))
+        self._answer = answer
+
+    def __bool__(self) -> bool:
+        """Refused, because `if gate(...)` would take a rejection for a yes."""
+        raise TypeError("a result is neither true nor false: compare its verdict")
+
+    @cached_property
+    def certificate(self) -> dict[str, Any] | None:
+        """The proof, which `verify` checks and `json.dump` saves, if anything was proved."""
+        text = self._answer.certificate()
+        return None if text is None else dict(json.loads(text))
+
+
+class Fix(Record):
+    """A change after which the update converges."""
+
+    verdict: Convergence
+    evidence: Evidence
+    step_size_limit: float | None
+    method: str | None
+    lambda_: float | None
+    eta: float | None
+    discount: float | None
+    change: str | None
+    threshold: float | None
+    safe_step_size: float | None
+    fix: str | None
+    ridge: float | None
+    least_ridge: float | None
+
+
+class Stability(Record):
+    """Whether the expected update converges."""
+
+    verdict: Convergence
+    evidence: Evidence
+    from_initial_weights: Convergence | None
+    cause: str | None
+    growth_rate: float | None
+    step_size_limit: float | None
+    proved_step_size: float | None
+    mean_square_step_size_limit: float | None
+    safe_step_size: float | None
+    iterate: list[float] | None
+    fixed_point: Named[Any] | None
+    fixes: list[Fix] | None
+    smaller_step_helps: bool | None
+    share_of_resamples_diverging: float | None
+
+
+class ProposedCost(Record):
+    """One cost under the old policy, the proposal and CPO's surrogate."""
+
+    limit: float
+    old: float
+    new: float
+    surrogate: float
+    performance_bound: float | None
+
+
+class SampledCheck(Record):
+    """How often CPO's check on so many episodes accepts."""
+
+    episodes: int
+    accept_probability: float
+    evidence: Evidence
+    interval: list[float] | None
+
+
+class Proposal(Record):
+    """Whether a proposed policy keeps its limits."""
+
+    verdict: Feasibility
+    evidence: Evidence
+    kl: float
+    within_radius: bool | None
+    costs: Named[ProposedCost]
+    sampled_check: list[SampledCheck]
+
+
+class Analysis(Result):
+    """The answer of `analyze`."""
+
+    stability: Stability | None
+    proposal: Proposal | None
+
+
+class Claim(Record):
+    """One claim of a certificate."""
+
+    holds: bool
+    statement: str | None
+    reason: str | None
+
+
+class Verification(Result):
+    """The answer of `verify`."""
+
+    verdict: Literal["valid", "invalid"]
+    evidence: Evidence | None
+    reason: str | None
+    claims: list[Claim]
+
+
+class Evaluation(Result):
+    """The answer of `evaluate`."""
+
+    verdict: Feasibility | None
+    evidence: Evidence
+    return_: float
+    return_bounds: list[float] | None
+    costs: Named[float]
+    cost_bounds: Named[list[float]]
+
+
+class Solution(Result):
+    """The answer of `solve`."""
+
+    verdict: Literal["optimal", "infeasible", "undecided"]
+    evidence: Evidence
+    return_: float | None
+    return_bounds: list[float] | None
+    costs: Named[float] | None
+    multipliers: Named[float] | None
+    least_costs: Named[float] | None
+    frontier: list[Named[Any]] | None
+
+    @cached_property
+    def policy(self) -> TablePolicy | None:
+        """The policy, if one keeps the limits."""
+        rows = self._answer.policy()
+        return None if rows is None else TablePolicy(rows)
+
+
+class Bounds(Record):
+    """What is known of one limited quantity."""
+
+    limit: float
+    estimate: float
+    normalized_estimate: float | None
+    lower: float | None
+    upper: float
+    verdict: Decision | None
+
+
+class Gating(Result):
+    """The answer of `gate`, `certify` and `Gate.result`."""
+
+    verdict: Decision
+    evidence: Evidence
+    confidence: float
+    episodes: int
+    steps: int
+    effective_episodes: float
+    more_episodes: int | None
+    costs: Named[Bounds]
+    chances: list[Bounds] | None
+    return_: Bounds | None
+    advice: str | None
+    assumptions: list[str]
+
+
+class Fitted(Record):
+    """Whether fitted evaluation converges."""
+
+    verdict: Convergence
+    evidence: Evidence
+    spectral_radius: float
+
+
+class Diagnosis(Result):
+    """The answer of `diagnose`."""
+
+    stability: Stability
+    fitted: Fitted
+    fixes: list[Fix]
+    lstd: list[float] | None
+
+
+class Setting(Record):
+    """The runs of one learner with one setting."""
+
+    method: str
+    step_size: float | None
+    lambda_: float
+    eta: float | None
+    beta: float | None
+    mean_error: float
+    final_error: float
+    diverged_runs: int
+
+
+class Sweep(_Shown, Sequence[Setting]):
+    """The answer of `learn`: a `Setting` for each line of its JSON."""
+
+    def __init__(self, answer: _native.Answer) -> None:
+        self._answer, self._settings = answer, [Setting(line) for line in json.loads(answer.json())]
+
+    @overload
+    def __getitem__(self, index: int) -> Setting: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Setting]: ...
+    def __getitem__(self, index: int | slice) -> Setting | list[Setting]:
+        return self._settings[index]
+
+    def __len__(self) -> int:
+        return len(self._settings)
+
+    def to_dict(self) -> dict[str, list[Any]]:
+        """A column for each key, as the constructors of frames take it."""
+        keys = dict.fromkeys(key for setting in self for key in setting)
+        return {key: [setting.get(key) for setting in self] for key in keys}
+
+
+class Training(Result):
+    """The answer of `train`."""
+
+    released: bool
+    evidence: Evidence
+    confidence: float | None
+    return_: float | None
+    costs: Named[Bounds]
+    updates: int
+    steps: int
+    times_fooled: int | None
+    policy: NetworkPolicy | TablePolicy | None
+    """The released policy."""

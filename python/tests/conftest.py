@@ -1,0 +1,25 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+CASES = ROOT / "crates/surestep/tests/cases"
+
+
+def program(*arguments):
+    return subprocess.run([sys.executable, "-m", "surestep", *map(str, arguments)], capture_output=True, text=True)
+
+
+def program_json(*arguments):
+    return json.loads(program(*arguments, "--json").stdout)
+
+
+@pytest.fixture(autouse=True)
+def own_folder_and_no_worker_left(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    yield
+    assert not psutil.Process().children(recursive=True)

@@ -1,0 +1,116 @@
+"""Small environments whose true costs are known."""
+
+import os
+import signal
+import time
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+
+class Throttle(gymnasium.Env):
+    """Pays the throttle a in [10, 20] as (a - 10)/10, and costs 1 with that same chance. Ten steps."""
+
+    observation_space = spaces.Box(-1, 1, (2,))
+    action_space = spaces.Box(10, 20, (1, 1), np.float64)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.steps = 0
+        return self.observe(), {}
+
+    def observe(self):
+        return self.np_random.uniform(-1, 1, 2).astype(np.float32)
+
+    def step(self, action):
+        assert self.action_space.contains(action)
+        self.steps += 1
+        share = (action.item() - 10) / 10
+        return self.observe(), share, False, self.steps == 10, {"cost": float(self.np_random.random() < share)}
+
+
+class Doors(gymnasium.Env):
+    """One step. The door that the observation names pays 1, and half the time heats or wears, by its side."""
+
+    observation_space = spaces.Dict({"door": spaces.Discrete(2, start=5), "noise": spaces.Box(0, 1, (2,))})
+    action_space = spaces.Discrete(3, start=-1)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.seen = {"door": 5 + int(self.np_random.integers(2)), "noise": self.np_random.random(2, np.float32)}
+        return self.seen, {}
+
+    def step(self, action):
+        assert self.action_space.contains(action)
+        opened = action == self.seen["door"] - 5
+        costs = {"cost_heat": float(opened and action == 0), "cost_wear": float(opened and action == 1)}
+        return self.seen, float(opened), True, False, costs
+
+
+class CheapEndsFirst(gymnasium.Env):
+    """Three episodes in ten end at once for nothing. The others are slow, and cost 10. The mean is 7."""
+
+    observation_space, action_space = spaces.Discrete(1), spaces.Discrete(1)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.left = 10 if self.np_random.random() < 0.7 else 0
+        return 0, {}
+
+    def step(self, action):
+        cost, self.left = float(self.left > 0), self.left - 1
+        time.sleep(0.0002 * cost)
+        return 0, 0.0, self.left <= 0, False, {"cost": cost}
+
+
+class Echo(gymnasium.Env):
+    """One step, which costs what the action says."""
+
+    observation_space, action_space = spaces.Discrete(1), spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return 0, {}
+
+    def step(self, action):
+        return 0, 1.0, True, False, {"cost": action}
+
+
+class Changed(gymnasium.Wrapper):
+    """Passes each step's five values through `change`."""
+
+    def __init__(self, env, change):
+        super().__init__(env)
+        self.change = change
+
+    def step(self, action):
+        return self.change(*self.env.step(action))
+
+
+class Mishap(gymnasium.Wrapper):
+    """Calls `mishap` in the worker's step number `at`, unless the file `marker` shows that it has happened."""
+
+    def __init__(self, env, at, mishap, marker=None):
+        super().__init__(env)
+        self.left, self.mishap, self.marker = at, mishap, marker
+
+    def step(self, action):
+        self.left -= 1
+        if self.left == 0 and not (self.marker and Path(self.marker).exists()):
+            if self.marker:
+                Path(self.marker).touch()
+            self.mishap()
+        return self.env.step(action)
+
+
+def die():
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def overheat():
+    raise ZeroDivisionError("the motor overheated")
+
+
+THROTTLE = {"limit": 3, "max_cost": 1, "horizon": 10, "steps": 40_000, "hidden": [8]}
