@@ -8,6 +8,7 @@ use clap::Parser;
 use pyo3::prelude::*;
 use surestep::commands::{Command, Everywhere, Job};
 use surestep::formats::Memory;
+use surestep::report::{document, fragment};
 
 use crate::inputs::Input;
 use crate::policy::{Chance, chance};
@@ -54,6 +55,10 @@ impl Answer {
 
     fn text(&self) -> String {
         self.0.summary().to_string()
+    }
+
+    fn page(&self, py: Python<'_>, is_whole: bool) -> String {
+        py.detach(|| if is_whole { document([self.0.page()].into_iter()) } else { fragment(&self.0.page()) })
     }
 
     fn certificate(&self) -> Option<String> {

@@ -14,6 +14,14 @@ pub struct Gate {
     options: GateOptions,
 }
 
+impl Gate {
+    fn counted(&self) -> PyResult<&surestep::confidence::Gate> {
+        self.ordered.gate().map_err(|error| {
+            refused(format!("this gate has no valid verdict, because {error}; make a new one with true declarations"))
+        })
+    }
+}
+
 #[pymethods]
 impl Gate {
     #[new]
@@ -37,7 +45,7 @@ impl Gate {
         terminated: bool,
     ) -> PyResult<()> {
         let (amounts, ratios) = (amounts.as_slice()?, ratios.as_slice()?);
-        let (width, episode) = (self.ordered.gate().specification().requirements.len(), self.ordered.begin());
+        let (width, episode) = (self.counted()?.specification().requirements.len(), self.ordered.begin());
         let added = amounts.chunks(width).zip(ratios).zip(1..).try_for_each(|((amounts, &ratio), step)| {
             let stepped = self.ordered.step(episode, amounts, ratio, terminated && step == ratios.len());
             stepped.map(drop).map_err(|error| refused(format!("at step {step} of episode {}, {error}", episode + 1)))
@@ -50,24 +58,24 @@ impl Gate {
         self.ordered.end(episode);
     }
 
-    fn episodes(&self) -> u64 {
-        self.ordered.gate().episodes()
+    fn episodes(&self) -> PyResult<u64> {
+        Ok(self.counted()?.episodes())
     }
 
-    fn longest_episode(&self) -> u64 {
-        self.ordered.gate().longest_useful_episode()
+    fn longest_episode(&self) -> PyResult<u64> {
+        Ok(self.counted()?.longest_useful_episode())
     }
 
-    fn verdict(&self) -> &'static str {
-        self.ordered.gate().verdict().label()
+    fn verdict(&self) -> PyResult<&'static str> {
+        Ok(self.counted()?.verdict().label())
     }
 
-    fn answer(&self, source: String, mut notes: Vec<String>) -> Answer {
+    fn answer(&self, source: String, mut notes: Vec<String>) -> PyResult<Answer> {
         if let count @ 1.. = self.ordered.waiting() {
             notes.push(format!(
                 "Not counted yet, because an earlier episode is still running: {count} that have ended."
             ));
         }
-        Answer(Box::new(Gating::new(vec![source], self.ordered.gate(), &self.options, notes)))
+        Ok(Answer(Box::new(Gating::new(vec![source], self.counted()?, self.ordered.history(), &self.options, notes))))
     }
 }

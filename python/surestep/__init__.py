@@ -1,6 +1,7 @@
 """Tells whether a reinforcement-learning update is sound, and gives you one that is.
 
-Each command of the `surestep` program is a function of the same name, with its options as keywords.
+Each command of the `surestep` program is a function of the same name, with its options as keywords. Each takes
+`report`, a file for its page, and its result shows that page in a notebook.
 """
 
 from . import results

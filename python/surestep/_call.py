@@ -11,7 +11,7 @@ import numpy as np
 from . import _native
 from ._document import Document, by_state, policy_columns
 from ._native import InputError
-from ._options import Path, arguments, is_path, refuse
+from ._options import Path, arguments, by_label, is_path, refuse
 from ._policy import policy_file
 from ._problem import Problem
 from ._simulator import Simulator, Task
@@ -28,9 +28,9 @@ _SECONDS_TO_STOP = 1.0
 class Call:
     """Gathers the arguments of `command`, and runs it."""
 
-    def __init__(self, command: str) -> None:
+    def __init__(self, command: str, report: Path | None) -> None:
         self.command, self.inputs = command, Inputs()
-        self._options: list[str] = []
+        self._options = arguments(report=report)
         self._document: Document | None = None
 
     def add(self, **keywords: Any) -> None:
@@ -42,6 +42,10 @@ class Call:
             source, cost = Problem.from_gymnasium(source, discount=discount, cost=cost), None
         if is_path(source):
             name = str(os.fspath(source))
+            if re.fullmatch(r"[\w/:-]+-v\d+", name) and not os.path.exists(name):
+                raise refuse(
+                    name, "this looks like a Gymnasium id", f"give lambda: gymnasium.make({name!r}), with a cost"
+                )
         elif isinstance(source, Mapping) and "next_state" not in source:
             self._document = Document(source, self.inputs)
             name = self.inputs.hold("problem", self._document.text())
@@ -49,7 +53,7 @@ class Call:
             raise refuse(self.command, "a function is no finite problem", "give a Problem, or use train or certify")
         else:
             name = self.inputs.table("transitions", source)
-        if isinstance(start, Mapping):
+        if isinstance(start := by_label(start), Mapping):
             start = self.inputs.table("start", {"state": list(start), "probability": list(start.values())})
         elif is_frame(start) or np.ndim(start) > 0:
             start = self.inputs.table("start", start if is_frame(start) else by_state(start, self._states(), "start"))
@@ -63,10 +67,10 @@ class Call:
 
     def policy(self, source: Any) -> str | None:
         """Returns the name or the path of a policy."""
-        if source is None or is_path(source):
-            return source and str(
-                policy_file(source) if os.path.isfile(os.path.join(source, "result.json")) else source
-            )
+        if source is None:
+            return None
+        if is_path(source):
+            return os.fspath(policy_file(source) if os.path.isfile(os.path.join(source, "result.json")) else source)
         if hasattr(source, "_network"):
             raise refuse("policy", "a network is read from its file", "give the folder of its run, or use certify")
         return self.inputs.table("policy", policy_columns(source, self._states(), "policy"))

@@ -34,6 +34,7 @@ def analyze(
     start: Any = None,
     reward: str | None = None,
     cost: Any = None,
+    report: Path | None = None,
     threads: int | None = None,
 ) -> Analysis:
     """Proves whether a value update diverges, and whether a proposed policy keeps its cost limits.
@@ -42,7 +43,7 @@ def analyze(
     and `steps`, the result has that iterate. `episodes` are the sample sizes of CPO's sampled check. `discount`,
     `limit` and `start` override the problem.
     """
-    call = Call("analyze")
+    call = Call("analyze", report)
     source = call.problem(problem, discount=discount, limit=limit, start=start, reward=reward, cost=cost)
     call.add(method=method, lambda_=lambda_, eta=eta, step_size=step_size, steps=steps, episodes=episodes)
     call.add(full=full, seed=seed, certificate=certificate, threads=threads)
@@ -59,10 +60,11 @@ def verify(
     start: Any = None,
     reward: str | None = None,
     cost: Any = None,
+    report: Path | None = None,
     threads: int | None = None,
 ) -> Verification:
     """Checks a certificate: a file, a dict, or a result that holds one. With `problem`, also that it is about that."""
-    call, content = Call("verify"), certificate.certificate if isinstance(certificate, Result) else certificate
+    call, content = Call("verify", report), certificate.certificate if isinstance(certificate, Result) else certificate
     if content is None:
         raise refuse("certificate", "nothing was proved, so there is none", "pass exact=True to evaluate or solve")
     if problem is not None:
@@ -92,6 +94,7 @@ def evaluate(
     max_cost: ByCost | None = None,
     min_cost: ByCost | None = None,
     max_episode_cost: ByCost | None = None,
+    report: Path | None = None,
     threads: int | None = None,
     ray: bool = False,
 ) -> Evaluation:
@@ -103,7 +106,10 @@ def evaluate(
     On a task or an environment, it is a run's folder or its .safetensors file, and it plays fresh `episodes`: by
     default 10,000 of a task and 200 of an environment. An environment needs the keywords that `train` needs.
     """
-    call, ranges = Call("evaluate"), {"max_cost": max_cost, "min_cost": min_cost, "max_episode_cost": max_episode_cost}
+    call, ranges = (
+        Call("evaluate", report),
+        {"max_cost": max_cost, "min_cost": min_cost, "max_episode_cost": max_episode_cost},
+    )
     call.add(exact=exact, values=values, certificate=certificate, seed=seed, threads=threads)
     if is_simulated(problem):
         _leave_out("an environment", start=start, reward=reward, cost=cost)
@@ -129,6 +135,7 @@ def solve(
     start: Any = None,
     reward: str | None = None,
     cost: Any = None,
+    report: Path | None = None,
     threads: int | None = None,
 ) -> Solution:
     """Finds the best policy within the limits, which the result has as `policy`.
@@ -136,7 +143,7 @@ def solve(
     `exact` works in fractions, and gives a certificate. `frontier`, which may name a cost, also gives the best return
     at a number of `points` along that cost's limit.
     """
-    call = Call("solve")
+    call = Call("solve", report)
     source = call.problem(problem, discount=discount, limit=limit, start=start, reward=reward, cost=cost)
     call.add(exact=exact, tolerance=tolerance, frontier=frontier, points=points)
     call.add(policy_out=policy_out, certificate=certificate, threads=threads)
@@ -163,6 +170,7 @@ def gate(
     full_support: bool = False,
     episode_ids: Literal["shared", "per-file"] | None = None,
     open_episodes: int | None = None,
+    report: Path | None = None,
     threads: int | None = None,
 ) -> Gating:
     """Decides from logged episodes whether a policy keeps its limits.
@@ -171,7 +179,7 @@ def gate(
     `horizon` or `discount`. `on_policy` declares that the candidate made the log. `column` maps a role such as "cost"
     to its header. `chance=(x, p)` requires that an episode's cost exceeds x with a chance of at most p.
     """
-    call = Call("gate")
+    call = Call("gate", report)
     listed = [log for item in logs for log in (item if _is_list_of_logs(item) else [item])]
     if len({id(log) for log in listed if not is_path(log)}) < sum(not is_path(log) for log in listed):
         raise refuse("logs", "a frame is given twice, so its episodes would count twice", "give each log once")
@@ -194,6 +202,7 @@ def diagnose(
     column: Mapping[str, str] | None = None,
     resamples: int | None = None,
     seed: int = 0,
+    report: Path | None = None,
     threads: int | None = None,
 ) -> Diagnosis:
     """Tells from logged features whether TD diverges, and what would cure it.
@@ -201,7 +210,7 @@ def diagnose(
     `log` is a path, a frame with `phi_0`… and `next_phi_0`…, or a dict of the dense or sparse arrays `phi` and
     `next_phi`. Each may also have `reward`, `rho` and `terminated`.
     """
-    call = Call("diagnose")
+    call = Call("diagnose", report)
     call.add(discount=discount, column=column, resamples=resamples, seed=seed, threads=threads)
     if isinstance(log, Mapping) and not any(str(key).lower().startswith("phi_") for key in log):
         streams = [(str(key), npy_stream(array, key, "<log>")) for key, array in log.items() if array is not None]
@@ -228,13 +237,14 @@ def learn(
     start: Any = None,
     reward: str | None = None,
     cost: Any = None,
+    report: Path | None = None,
     threads: int | None = None,
 ) -> Sweep:
     """Runs linear learners over every combination of `method`, `step_size`, `lambda_`, `eta` and `beta`.
 
     `curves` is a CSV or Parquet file for the error of each setting at `every` so many steps.
     """
-    call = Call("learn")
+    call = Call("learn", report)
     source = call.problem(problem, discount=discount, limit=limit, start=start, reward=reward, cost=cost)
     call.add(method=method, step_size=step_size, lambda_=lambda_, eta=eta, beta=beta, runs=runs, steps=steps)
     call.add(sampling=sampling, curves=curves, every=every, seed=seed, threads=threads)
@@ -266,6 +276,7 @@ def train(
     start: Any = None,
     reward: str | None = None,
     cost: Any = None,
+    report: Path | None = None,
     threads: int | None = None,
     ray: bool = False,
 ) -> Training:
@@ -277,7 +288,7 @@ def train(
 
     `out` is a new or empty folder for the run. After Ctrl-C or an error, `resume` goes on from its checkpoint.
     """
-    call, ranges = Call("train"), {"min_cost": min_cost, "max_episode_cost": max_episode_cost}
+    call, ranges = Call("train", report), {"min_cost": min_cost, "max_episode_cost": max_episode_cost}
     call.add(out=out, check=check, steps=steps, updates=updates, batch=batch, confidence=confidence, margin=margin)
     call.add(kl_radius=kl_radius, hidden=hidden, critic_passes=critic_passes, seed=seed, resume=resume)
     if is_simulated(task):

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ._options import is_path, refuse
+from ._options import by_label, is_path, refuse
 from ._policy import TablePolicy
 from ._tables import Inputs, is_frame, is_sparse
 
@@ -40,6 +40,7 @@ def by_state(array: Any, states: Any, place: str) -> dict[str, Any]:
 
 def policy_columns(policy: Any, states: Any, place: str) -> Any:
     """A policy as a frame, from a frame, a mapping, an action for each state, or probabilities of shape (S, A)."""
+    policy = by_label(policy)
     if is_frame(policy):
         return policy
     if isinstance(policy, Mapping):
@@ -86,6 +87,7 @@ class Document:
         return None
 
     def _entry(self, keys: Keys, before: str, value: Any, after: str) -> Iterator[tuple[Keys, str]]:
+        value = value if keys[-1] in ("states", "initial_weights") else by_label(value)
         if len(keys) > _DEEPEST:
             raise refuse(_label(keys), "this is nested too deeply", "follow the keys of a problem file")
         if len(keys) <= 2 and (frame := self._frame(keys, value)) is not None:
@@ -97,7 +99,7 @@ class Document:
             for key, item in value.items():
                 yield from self._entry((*keys, key), f"{_quoted(key)} = ", item, ",")
             yield keys, "}" + after
-        elif isinstance(value, list | tuple | range) or (isinstance(value, np.ndarray) and value.ndim > 0):
+        elif isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) > 0:
             is_flat = not any(item is None or isinstance(item, Mapping | list | tuple | np.ndarray) for item in value)
             yield keys, before + "[" + (", ".join(_scalar(keys, item) for item in value) if is_flat else "")
             for at, item in enumerate(() if is_flat else value):

@@ -4,18 +4,26 @@ from collections.abc import Mapping
 from typing import Any, cast
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._options import ByCost, Number, arguments, cost_keys, refuse
+from ._costs import number
+from ._options import ByCost, Number, arguments, cost_keys, flag, refuse
 from .results import Decision, Gating
+
+
+def _doubles(column: Any) -> NDArray[np.float64]:
+    """A single stands for its shortest decimal, as it does in a table."""
+    array = np.atleast_1d(column)
+    return (array.astype(str) if array.dtype == np.float32 else array).astype(np.float64)
 
 
 class Gate:
     """Takes episodes as they come, and tells whether the policy keeps its limits. The keywords are those of `gate`.
 
     Look as often as you like: the chance that any look gives a wrong verdict is at most 1 − `confidence`. All episodes
-    must be about one fixed candidate, which they did not help to choose.
+    must be about one fixed candidate, which they did not help to choose. After a step outside a declared range,
+    there is no verdict, and a look raises `InputError`.
     """
 
     def __init__(
@@ -53,7 +61,7 @@ class Gate:
         self,
         costs: ArrayLike | Mapping[str, ArrayLike],
         *,
-        terminated: bool = False,
+        terminated: ArrayLike = False,
         rewards: ArrayLike | None = None,
         behavior_probabilities: ArrayLike | None = None,
         target_probabilities: ArrayLike | None = None,
@@ -63,12 +71,17 @@ class Gate:
         Add episodes in the order in which they started. If they run side by side, use `begin`.
         """
         columns = [*self._amounts(costs, rewards), self._ratio(behavior_probabilities, target_probabilities)]
-        *amounts, ratios = (np.atleast_1d(np.asarray(column, np.float64)) for column in columns)
+        *amounts, ratios = map(_doubles, columns)
         ratios = np.ones(amounts[0].shape) if target_probabilities is None else ratios
         if ratios.ndim != 1 or any(column.shape != ratios.shape for column in amounts):
             found = [column.shape for column in (*amounts, ratios)]
             raise refuse("episode", f"its arrays have the shapes {found}", "give each one entry for each step")
-        self._native.add(np.stack(amounts, 1).ravel(), np.ascontiguousarray(ratios), bool(terminated))
+        *earlier, ended = (
+            (flag(it, "terminated") for it in np.atleast_1d(terminated)) if np.size(terminated) else [False]
+        )
+        if any(earlier) or len(earlier) not in (0, len(ratios) - 1):
+            raise refuse("terminated", "its flags do not fit one episode", "give one flag, or one for each step")
+        self._native.add(np.stack(amounts, 1).ravel(), np.ascontiguousarray(ratios), ended)
 
     @property
     def episodes(self) -> int:
@@ -84,8 +97,11 @@ class Gate:
         """The verdict with its bounds. This takes about a hundred times as long as the verdict alone."""
         return Gating(self._native.answer("gate", []))
 
+    def __bool__(self) -> bool:
+        raise TypeError("a gate is neither true nor false: compare its verdict")
+
     def __repr__(self) -> str:
-        return f"<Gate: {self.verdict} after {self.episodes} episodes>"
+        return f"<Gate on {', '.join(self._costs) or 'the return'}>"
 
     def _amounts(self, costs: Any, reward: Any) -> list[Any]:
         if not isinstance(costs, Mapping) and len(set(self._costs)) <= 1:
@@ -126,13 +142,17 @@ class Episode:
         target_probability: float | None = None,
     ) -> bool:
         """Adds a step, with Gymnasium's two flags. Returns whether the episode has ended, as at the horizon."""
-        gate = self._gate
-        amounts = [float(amount) for amount in gate._amounts(cost, reward)]
-        ratio = float(gate._ratio(behavior_probability, target_probability))
-        is_complete = gate._native.step(self._number, amounts, ratio, bool(terminated))
-        if truncated:
-            self.end()
-        return is_complete or bool(truncated)
+        gate, has_ended = self._gate, True
+        try:
+            amounts = [number(amount, "cost or reward") for amount in gate._amounts(cost, reward)]
+            ratio = float(gate._ratio(behavior_probability, target_probability))
+            is_complete = gate._native.step(self._number, amounts, ratio, flag(terminated, "terminated"))
+            has_ended = flag(truncated, "truncated") or is_complete
+        finally:
+            # A step that is refused cuts the episode off, or going on would leave that step out.
+            if has_ended:
+                self.end()
+        return has_ended
 
     def end(self) -> None:
         """Cuts the episode off, so that its unseen steps count as worst case."""

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._options import Number, arguments, refuse
+from ._options import Number, arguments, flag, refuse
 from ._tables import is_sparse
 
 
@@ -51,16 +51,22 @@ class Learner:
         *,
         terminated: bool = False,
         truncated: bool = False,
-        behavior_probability: float = 1.0,
-        target_probability: float = 1.0,
+        behavior_probability: float | None = None,
+        target_probability: float | None = None,
     ) -> None:
         """Learns from one step. Of Gymnasium's two flags, termination drops the next value, and both restart traces.
 
         The probabilities are those of the action taken. Leave them out for data from the target policy itself.
         """
-        following = None if terminated else self._vector(next_features)
-        self._native.update(self._vector(features), reward, following, target_probability, behavior_probability)
-        if truncated:
+        if (behavior_probability is None) != (target_probability is None):
+            raise refuse("probabilities", "only one of the two is given", "give both, or neither")
+        target, behavior = (1.0 if it is None else it for it in (target_probability, behavior_probability))
+        following, is_cut = (
+            None if flag(terminated, "terminated") else self._vector(next_features),
+            flag(truncated, "truncated"),
+        )
+        self._native.update(self._vector(features), reward, following, target, behavior)
+        if is_cut:
             self._native.restart()
 
     def predict(self, features: Any) -> float:

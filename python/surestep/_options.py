@@ -6,6 +6,8 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any, TypeAlias, TypeGuard
 
+import numpy as np
+
 from ._native import InputError
 
 Number: TypeAlias = float | Fraction | Decimal | str
@@ -26,6 +28,18 @@ def is_path(value: object) -> TypeGuard[Path]:
     return isinstance(value, str | os.PathLike)
 
 
+def by_label(value: Any) -> Any:
+    """A pandas Series as a dict, because its index says what each entry is about."""
+    return value.to_dict() if hasattr(value, "iloc") and value.ndim == 1 else value
+
+
+def flag(value: Any, name: str) -> bool:
+    """One truth value. `bool` would take a list of False, or a NaN, for True."""
+    if not (np.ndim(value) == 0 and value in (0, 1)):
+        raise refuse(name, f"it is {value!r:.60}", "give True or False")
+    return bool(value)
+
+
 def whole(value: Any) -> Any:
     """A count such as 1e6 as an integer."""
     return int(value) if isinstance(value, float) and value.is_integer() else value
@@ -44,6 +58,7 @@ def arguments(**keywords: Any) -> list[str]:
     found = []
     for key, value in keywords.items():
         option = "--" + key.rstrip("_").replace("_", "-")
+        value = bool(value) if isinstance(value, np.bool_) else by_label(value)
         if value is True:
             found.append(option)
         elif isinstance(value, Mapping):
@@ -55,5 +70,5 @@ def arguments(**keywords: Any) -> list[str]:
 
 def cost_keys(*options: object) -> list[str]:
     """The cost that each requirement of these options is about, in the gate's order."""
-    given = [option for option in options if option is not None]
+    given = [by_label(option) for option in options if option is not None]
     return [str(key) for option in given for key in (option if isinstance(option, Mapping) else ["cost"])]

@@ -13,6 +13,15 @@ from ._tables import is_sparse
 
 CostFunction: TypeAlias = Callable[..., Any]
 
+_HARMLESS_WRAPPERS = (
+    "TimeLimit",
+    "OrderEnforcing",
+    "PassiveEnvChecker",
+    "RecordEpisodeStatistics",
+    "RecordVideo",
+    "RenderCollection",
+    "HumanRendering",
+)
 _OUTCOME = ("state", "action", "next_state", "reward", "terminated")
 
 
@@ -84,6 +93,17 @@ class Problem(Mapping[str, Any]):
                     amounts = {name: function(outcome) for name, function in costs.items()}
                     rows.append({**outcome, **amounts, "probability": _simplest(probability)})
         start = getattr(env.unwrapped, "initial_state_distrib", None)
+        left = {row["next_state"] for row in rows if not row["terminated"]} | set(
+            np.flatnonzero([] if start is None else start)
+        )
+        for name in costs:
+            if (
+                start is not None
+                and (charged := {row["state"] for row in rows if row[name]})
+                and charged.isdisjoint(left)
+            ):
+                cause = "it is only on steps out of states in which episodes have ended, so it would never count"
+                raise refuse(name, cause, "put it on next_state, the state that a step enters")
         content = {
             "name": getattr(env.spec, "id", None),
             "discount": discount,
@@ -127,6 +147,7 @@ def _entries(matrix: Any) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
 def _amounts(array: Any, name: str, size: int, entries: list[Any]) -> NDArray[Any]:
     """The reward or cost of each entry."""
     array = array.toarray() if is_sparse(array) else array
+    array = array.sort_index().to_numpy() if hasattr(array, "sort_index") else array
     first = next(iter(array), 0) if isinstance(array, Iterable) else 0
     if np.ndim(first) == 2:
         matrices = _matrices(array, name)
@@ -147,8 +168,8 @@ def _require_plain_table(env: Any) -> None:
     if getattr(env.unwrapped, "fickle_passenger", False):
         raise refuse(place, "the table leaves the fickle passenger out", "turn that off, or use train or certify")
     while env is not env.unwrapped:
-        if any(hasattr(type(env), change) for change in ("observation", "action", "reward")):
-            cause = f"the wrapper {type(env).__name__} changes what the table says"
+        if type(env).__name__ not in _HARMLESS_WRAPPERS:
+            cause = f"the wrapper {type(env).__name__} may change what the table says"
             raise refuse(place, cause, "give env.unwrapped for the table as it is")
         env = env.env
 

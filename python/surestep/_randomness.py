@@ -8,15 +8,23 @@ import gc
 import hashlib
 import random
 import sys
+import types
+from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 _KINDS = (np.random.Generator, np.random.RandomState, random.Random)
+_SEEDED_BY_NAME = [getattr(function, "__self__", None) for function in (random.random, np.random.rand)]
 
 
 def _mixed(*parts: object) -> int:
     return int.from_bytes(hashlib.blake2b(repr(parts).encode(), digest_size=8).digest(), "little")
+
+
+def _is_generator(value: object) -> bool:
+    return issubclass(type(value), _KINDS) and type(value) is not random.SystemRandom and value not in _SEEDED_BY_NAME
 
 
 def _state(generator: Any) -> object:
@@ -25,21 +33,40 @@ def _state(generator: Any) -> object:
     return generator.bit_generator.state if hasattr(generator, "bit_generator") else generator.get_state(legacy=False)
 
 
+def _held_by(root: object) -> Iterator[object]:
+    """The generators that `root` leads to without passing through a module, in an order that every copy shares."""
+    seen, waiting = {id(root)}, [root]
+    for value in waiting:
+        if issubclass(type(value), _KINDS):
+            yield from filter(_is_generator, [value])
+        elif not issubclass(type(value), type | types.ModuleType):
+            fresh = {id(it): it for it in gc.get_referents(value) if id(it) not in seen and gc.is_tracked(it)}
+            seen.update(fresh)
+            waiting += fresh.values()
+
+
 class Generators:
-    """The generators that exist in this process. Each is known by the state that it was found in."""
+    """The generators of this process, each with a key of its own."""
 
     def __init__(self) -> None:
-        # The modules' own generators start from entropy, so they are seeded by name.
-        shared = [getattr(function, "__self__", None) for function in (random.random, np.random.rand)]
-        found = [it for it in gc.get_objects() if issubclass(type(it), _KINDS) and type(it) is not random.SystemRandom]
-        self._found = [(it, _mixed(_state(it))) for it in found if not any(it is known for known in shared)]
+        self._by_state: dict[Any, object] = {}
+        self._twins: Counter[int] = Counter()
+        self._keys: dict[Any, object] = {}
+
+    def find(self, root: object) -> None:
+        """Those that `root` holds are known by their order. The rest have none, and go by their state when first seen."""
+        for it in gc.get_objects():
+            if _is_generator(it) and it not in self._by_state:
+                self._twins[state := _mixed(_state(it))] += 1
+                self._by_state[it] = state, self._twins[state]
+        self._keys = self._by_state | {generator: place for place, generator in enumerate(_held_by(root))}
 
     def seed(self, seed: int) -> None:
         random.seed(_mixed(seed, "random"))
         np.random.seed(_mixed(seed, "numpy") >> 32)
         if torch := sys.modules.get("torch"):
             torch.manual_seed(_mixed(seed, "torch"))
-        for generator, key in self._found:
+        for generator, key in self._keys.items():
             if isinstance(generator, random.Random):
                 generator.seed(_mixed(seed, key))
             elif isinstance(generator, np.random.Generator):

@@ -1,14 +1,14 @@
 """A user's environment, running in workers."""
 
-import contextlib
 import os
 import random
-import sys
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeGuard
 
 from ._episodes import Played
+from ._globals import captured
 from ._options import Number, refuse
 from ._player import Description, Setup
 from ._pool import Pool
@@ -53,11 +53,7 @@ def _setup(make_env: Any, policy: Any, reset: Any, costs: Sequence[str]) -> Setu
     except Exception as error:
         mend = "create what cannot be pickled inside make_env, or on the policy's first call"
         raise refuse("make_env or policy", f"it cannot be sent to a worker: {error}", mend) from error
-    registered = []
-    for spec in getattr(sys.modules.get("gymnasium"), "registry", {}).values():
-        with contextlib.suppress(Exception):
-            registered.append(cloudpickle.dumps(spec))
-    return Setup(pickled, costs, registered)
+    return Setup(pickled, costs, captured())
 
 
 def _cores() -> int:
@@ -79,6 +75,11 @@ class Simulator:
         self._pool = Pool(Actor if ray else Process, _setup(make_env, policy, reset, costs), workers)
         try:
             self._description: Description = self._pool.map("describe", [()])[0]
+            if not self._description.is_repeatable:
+                doubt = (
+                    "does not repeat from a seed, so the result will not, and its episodes' independence is unchecked"
+                )
+                warnings.warn(f"{self._description.name} {doubt}", stacklevel=3)
         except BaseException:
             self.close()
             raise

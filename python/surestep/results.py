@@ -1,5 +1,6 @@
 """What the commands return. The attributes are the keys of `--json`, which the manual explains."""
 
+import html
 import json
 from collections.abc import Sequence
 from functools import cached_property
@@ -15,13 +16,45 @@ Feasibility = Literal["feasible", "infeasible", "undecided"]
 Decision = Literal["accept", "reject", "undecided"]
 
 
-class _Shown:
-    """Prints as the program does."""
+class _Copy:
+    """An answer after pickling. The model behind it is gone, so its page is its words alone."""
 
-    _answer: _native.Answer
+    def __init__(self, answer: "_native.Answer | _Copy") -> None:
+        self._parts: tuple[Any, ...] = answer.json(), answer.text(), answer.certificate(), answer.policy()
+
+    def json(self) -> str:
+        return str(self._parts[0])
+
+    def text(self) -> str:
+        return str(self._parts[1])
+
+    def certificate(self) -> Any:
+        return self._parts[2]
+
+    def policy(self) -> Any:
+        return self._parts[3]
+
+    def page(self, is_whole: bool) -> str:
+        return f'<meta charset="utf-8"><pre>{html.escape(self.text())}</pre>'
+
+
+class _Shown:
+    """Prints as the program does, and shows its page in a notebook."""
+
+    _answer: _native.Answer | _Copy
 
     def __repr__(self) -> str:
         return self._answer.text().rstrip()
+
+    def _repr_html_(self) -> str:
+        return self._answer.page(False)
+
+    def to_html(self) -> str:
+        """The page that `report` writes."""
+        return self._answer.page(True)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_answer": _Copy(self._answer)}
 
 
 class Result(_Shown, Record):

@@ -69,13 +69,32 @@ class Echo(gymnasium.Env):
     """One step, which costs what the action says."""
 
     observation_space, action_space = spaces.Discrete(1), spaces.Discrete(2)
+    surcharge = 0
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
         return 0, {}
 
     def step(self, action):
-        return 0, 1.0, True, False, {"cost": action}
+        return 0, 1.0, True, False, {"cost": action + self.surcharge}
+
+
+BOLDNESS = 0
+
+
+def configured(_):
+    return BOLDNESS
+
+
+class Coin(Echo):
+    """Costs 1 half of the time, by a generator that it makes in its first step."""
+
+    def __init__(self, make):
+        self.make, self.generator = make, None
+
+    def step(self, action):
+        self.generator = self.generator or self.make()
+        return super().step(float(self.generator.random() < 0.5))
 
 
 class Changed(gymnasium.Wrapper):

@@ -5,11 +5,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import gymnasium
 import numpy as np
 import pytest
 
+import environments
 import surestep
-from environments import CheapEndsFirst, Echo, Throttle
+from environments import CheapEndsFirst, Coin, Echo, Throttle
 
 ECHO = {"max_cost": 1, "horizon": 1}
 
@@ -70,7 +72,54 @@ def test_a_hidden_random_state_needs_a_reset_and_fresh_entropy_does_not():
     with pytest.raises(surestep.InputError, match="not independent"):
         surestep.certify(Echo, policy, limit=0.7, **ECHO)
     assert surestep.certify(Echo, policy, reset=policy.reset, limit=0.7, **ECHO).verdict == "accept"
-    assert surestep.certify(Echo, lambda _: os.urandom(1)[0] / 2_560, limit=0.7, **ECHO).verdict == "accept"
+    with pytest.warns(UserWarning, match="does not repeat"):
+        assert surestep.certify(Echo, lambda _: os.urandom(1)[0] / 2_560, limit=0.7, **ECHO).verdict == "accept"
+
+
+@pytest.mark.parametrize("kind", [gymnasium.vector.SyncVectorEnv, gymnasium.vector.AsyncVectorEnv])
+@pytest.mark.parametrize("make", [lambda: np.random.default_rng(0), lambda: np.random])
+def test_the_lanes_of_a_vector_environment_do_not_repeat_each_other(kind, make):
+    result = surestep.certify(
+        lambda: kind([lambda: Coin(make)] * 32), lambda _: 0, limit=0.5, **ECHO, episodes=32, threads=1
+    )
+    assert 0.2 < result.costs.cost.estimate < 0.8
+
+
+@pytest.mark.parametrize("make", [np.random.default_rng, lambda: np.random.default_rng(1)])
+def test_a_generator_that_is_made_late_or_unseeded_follows_the_seed(make):
+    def estimate(seed, threads):
+        result = surestep.certify(
+            lambda: Coin(make), lambda _: 0, limit=0.5, **ECHO, episodes=200, seed=seed, threads=threads
+        )
+        return result.costs.cost.estimate
+
+    assert estimate(0, 1) == estimate(0, 2) != estimate(1, 1)
+
+
+def test_a_cost_that_is_drawn_once_for_each_copy_is_refused():
+    def make_env():
+        cost = np.random.rand()
+        return environments.Changed(Echo(), lambda *values: (*values[:4], {"cost": cost}))
+
+    with pytest.raises(surestep.InputError, match="each copy"):
+        surestep.certify(make_env, lambda _: 0, limit=0.3, **ECHO, threads=1)
+
+
+@pytest.mark.parametrize(("owner", "name"), [(environments, "BOLDNESS"), (environments.Echo, "surcharge")])
+def test_workers_see_what_the_caller_changed_in_its_modules(monkeypatch, owner, name):
+    monkeypatch.setattr(owner, name, 1)
+    assert surestep.certify(Echo, environments.configured, limit=0.5, **ECHO, threads=1).verdict == "reject"
+
+
+def test_workers_see_an_id_that_the_caller_registered_again(monkeypatch):
+    spec = gymnasium.envs.registration.EnvSpec("CartPole-v1", "environments:Echo", disable_env_checker=True)
+    monkeypatch.setitem(gymnasium.registry, "CartPole-v1", spec)
+    assert surestep.certify(lambda: gymnasium.make("CartPole-v1"), lambda _: 1, limit=0.5, **ECHO).verdict == "reject"
+
+
+def test_an_action_that_is_not_finite_is_refused():
+    with pytest.raises(surestep.InputError, match="action.*not finite"):
+        surestep.certify(CheapEndsFirst, lambda _: np.array([np.nan]), limit=1, max_cost=1, horizon=10, threads=1)
 
 
 def test_an_exception_in_the_policy_arrives():

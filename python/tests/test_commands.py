@@ -1,5 +1,6 @@
 import inspect
 import json
+import pickle
 import re
 import shlex
 import signal
@@ -59,6 +60,12 @@ def test_results_read_well():
         _ = result.stability.verdikt
     with pytest.raises(TypeError, match="verdict"):
         bool(result)
+
+
+def test_results_survive_pickling():
+    for result in (surestep.solve("surrogate-gap", exact=True), surestep.learn("collision", runs=1, steps=9)):
+        copy = pickle.loads(pickle.dumps(result))
+        assert (repr(copy), copy.to_dict()) == (repr(result), result.to_dict())
 
 
 def test_a_float_is_its_shortest_decimal():

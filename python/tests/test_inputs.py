@@ -175,8 +175,8 @@ def test_frozen_lake_agrees_with_its_simulator():
 def test_an_environment_without_a_true_table_is_refused():
     with pytest.raises(InputError, match="no transition table"):
         surestep.solve(gymnasium.make("CartPole-v1"), discount=0.9)
-    with pytest.raises(InputError, match="TransformReward"):
-        Problem.from_gymnasium(gymnasium.wrappers.TransformReward(gymnasium.make("FrozenLake-v1"), abs), discount=0.9)
+    with pytest.raises(InputError, match="wrapper Wrapper"):
+        Problem.from_gymnasium(gymnasium.Wrapper(gymnasium.make("FrozenLake-v1")), discount=0.9)
 
 
 def test_a_table_policy_is_saved_loaded_and_sampled():
@@ -187,3 +187,15 @@ def test_a_table_policy_is_saved_loaded_and_sampled():
     rare = min(policy[state], key=policy[state].get)
     assert np.mean([policy(state) == rare for _ in range(10_000)]) == pytest.approx(0.05, abs=0.01)
     assert surestep.train(CASES / "risk-pays.toml", out="run", initial_policy=best.policy, updates=1).released
+
+
+def test_a_series_is_read_by_its_index():
+    problem = Problem.from_arrays([np.eye(2), np.eye(2)], [[1, 2], [3, 5]], discount=0)
+    policy, start = pd.Series({1: 1, 0: 0}), pd.Series({1: 1.0, 0: 0.0})
+    assert surestep.evaluate(problem, policy, start=start).return_ == pytest.approx(5)
+    assert surestep.evaluate(problem | {"start": start, "policies": {"p": policy}}, "p").return_ == pytest.approx(5)
+
+
+def test_a_cost_that_could_never_count_is_refused():
+    with pytest.raises(InputError, match="next_state"):
+        Problem.from_gymnasium(gymnasium.make("FrozenLake-v1"), discount=0.9, cost=lambda state: state in (5, 7))

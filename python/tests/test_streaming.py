@@ -46,9 +46,23 @@ def test_false_accepts_stay_under_the_risk_however_often_one_looks():
 def test_a_dropped_or_refused_episode_is_cut_off():
     gate = Gate(limit=1, max_cost=1, horizon=3, on_policy=True)
     gate.begin().step(0)
-    with pytest.raises(InputError, match="step 2 .* outside the declared range"):
-        gate.add_episode([0, 5, 0])
-    assert (gate.episodes, gate.result().cut_off_episodes) == (2, 2)
+    refused = gate.begin()
+    for cost, message in [(None, "not one number"), (0, "takes no more steps")]:
+        with pytest.raises(InputError, match=message):
+            refused.step(cost, terminated=True)
+    gate.add_episode([0, 0], terminated=[False, False])
+    gate.add_episode([0, 0], terminated=[False, True])
+    assert (gate.episodes, gate.result().cut_off_episodes) == (4, 3)
+
+
+def test_a_broken_range_voids_the_gate():
+    gate = Gate(limit=0.05, max_cost=0.1, horizon=1, on_policy=True)
+    for cost in np.float32([0.1] + [0] * 50):
+        gate.add_episode(cost)
+    assert gate.verdict == "accept"
+    for attempt in (lambda: gate.add_episode(5), lambda: gate.verdict, gate.result):
+        with pytest.raises(InputError, match="outside the declared range"):
+            attempt()
 
 
 def test_the_gate_assumes_nothing_that_is_missing():

@@ -7,7 +7,7 @@ use surestep_solve::proposal::Verdict as Feasibility;
 
 use crate::advantages::Batch;
 use crate::release::SHARES;
-use crate::{Actor, Check, Episodes, Rollouts, Settings, Sink, State, Task};
+use crate::{Actor, Check, Episodes, Neural, Rollouts, Settings, Sink, State, Task};
 
 /// Failed line searches in a row after which the confidence check gives up.
 const PATIENCE: usize = 10;
@@ -136,7 +136,10 @@ impl<'a> Trainer<'a> {
         }
         // The confidence check runs no policy that the gate has not seen, not even one that differs by rounding.
         if let (Actor::Neural(actor), false) = (&mut self.state.actor, self.settings.check == Check::Confidence) {
-            actor.network.renormalize(&batch.rows.observations, true);
+            // Fresh weights are drawn for inputs of unit size, and the outputs are near 0 on any. Keeping their function
+            // would let the largest raw inputs saturate the first layer, and drown the small ones.
+            let is_fresh = done == 0 && *actor == Neural::initial(&self.rollouts.task.spaces(), self.settings);
+            actor.network.renormalize(&batch.rows.observations, !is_fresh);
         }
         self.update(&batch, aims)?;
         Ok(true)

@@ -1,5 +1,8 @@
 //! The built-in problems. Each is a problem file, read like any other.
 
+/// The JSON Schema of a problem file.
+pub const PROBLEM_SCHEMA: &str = include_str!("../problem.schema.json");
+
 /// A problem file that ships with the program.
 pub struct BuiltIn {
     /// The name that stands for it on the command line.

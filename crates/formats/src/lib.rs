@@ -11,7 +11,7 @@ mod problem;
 mod suggest;
 mod table;
 
-pub use builtin::{BUILT_IN, BuiltIn};
+pub use builtin::{BUILT_IN, BuiltIn, PROBLEM_SCHEMA};
 pub use feature_log::FeatureFile;
 pub use input::read_text;
 pub use log::{EpisodeIds, Log, LogOptions};

@@ -30,12 +30,14 @@ mod bets;
 mod episode;
 mod gate;
 mod histogram;
+mod history;
 mod ordered;
 mod report;
 mod specification;
 
 pub use episode::Episode;
 pub use gate::{Gate, Verdict};
+pub use history::History;
 pub use ordered::Ordered;
 pub use report::{Bounds, Hopeless, Outlook, Report};
 pub use specification::{GateError, Requirement, Rule, Specification, Weights};

@@ -5,12 +5,15 @@
 
 use std::collections::VecDeque;
 
-use crate::{Episode, Gate, GateError};
+use crate::{Episode, Gate, GateError, History};
 
 /// Counts episodes in the order in which they started.
 #[derive(Clone, Debug)]
 pub struct Ordered {
     gate: Gate,
+    history: History,
+    /// The step that showed a declaration to be false.
+    breach: Option<GateError>,
     /// The number of the first episode in `queue`.
     first: u64,
     /// The episodes that are not counted yet, and whether each has ended.
@@ -20,12 +23,18 @@ pub struct Ordered {
 impl Ordered {
     /// Feeds `gate`.
     pub fn new(gate: Gate) -> Self {
-        Self { gate, first: 0, queue: VecDeque::new() }
+        Self { gate, history: History::default(), breach: None, first: 0, queue: VecDeque::new() }
     }
 
-    /// The gate, with every episode up to the first that is still running.
-    pub fn gate(&self) -> &Gate {
-        &self.gate
+    /// The gate, with every episode up to the first that is still running. It has no valid verdict once a step has
+    /// left a declared range, so that step's error is returned from then on.
+    pub fn gate(&self) -> Result<&Gate, GateError> {
+        self.breach.clone().map_or(Ok(&self.gate), Err)
+    }
+
+    /// How the gate came to be as it is.
+    pub fn history(&self) -> &History {
+        &self.history
     }
 
     /// The episodes that have ended, and wait for an earlier one.
@@ -51,7 +60,7 @@ impl Ordered {
         );
         let at = self.running(number).ok_or(ended)?;
         let episode = &mut self.queue[at].0;
-        self.gate.step(episode, amounts, ratio, terminated)?;
+        self.gate.step(episode, amounts, ratio, terminated).inspect_err(|error| self.breach = Some(error.clone()))?;
         let is_complete = episode.is_complete(self.gate.specification());
         if is_complete {
             self.end(number);
@@ -66,6 +75,7 @@ impl Ordered {
         }
         while let Some((episode, true)) = self.queue.front_mut() {
             self.gate.finish(episode);
+            self.history.note(&self.gate);
             self.queue.pop_front();
             self.first += 1;
         }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use surestep_numeric::{Number, Rational};
+use surestep_numeric::Number;
 
 use crate::Names;
 
@@ -71,6 +71,11 @@ impl<N: Number> Mdp<N> {
     /// The states that have actions.
     pub fn acting_states(&self) -> impl Iterator<Item = usize> + Clone {
         (0..self.size()).filter(|&state| !self.choices(state).is_empty())
+    }
+
+    /// Each state with each of its choices.
+    pub fn pairs(&self) -> impl Iterator<Item = (usize, usize)> {
+        (0..self.size()).flat_map(|state| self.choices(state).map(move |choice| (state, choice)))
     }
 
     /// The index of a choice's action.
@@ -153,13 +158,7 @@ impl<N: Number> Mdp<N> {
             self.next(outcome).map_or(N::ZERO, |next| values[next].clone() * discount) + &self.amount(signal, outcome)
         })
     }
-}
 
-pub(crate) fn doubles(values: &[Rational]) -> Vec<f64> {
-    values.iter().map(Number::to_double).collect()
-}
-
-impl Mdp<Rational> {
     /// The same process in doubles.
     pub fn to_doubles(&self) -> Mdp<f64> {
         Mdp {
@@ -175,4 +174,8 @@ impl Mdp<Rational> {
             signals: self.signals.iter().map(|column| doubles(column)).collect(),
         }
     }
+}
+
+pub(crate) fn doubles<N: Number>(values: &[N]) -> Vec<f64> {
+    values.iter().map(Number::to_double).collect()
 }

@@ -1,6 +1,6 @@
 //! Stationary policies.
 
-use surestep_numeric::{Number, Rational};
+use surestep_numeric::Number;
 
 use crate::Mdp;
 use crate::mdp::doubles;
@@ -33,9 +33,7 @@ impl<N: Number> Policy<N> {
     pub fn mean(&self, mdp: &Mdp<N>, state: usize, of: impl Fn(usize) -> N) -> N {
         N::total(self.taken(mdp, state).map(|(choice, chance)| of(choice) * chance))
     }
-}
 
-impl Policy<Rational> {
     /// The same policy in doubles.
     pub fn to_doubles(&self) -> Policy<f64> {
         Policy(doubles(&self.0))

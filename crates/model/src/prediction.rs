@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use rand::seq::index::sample;
-use surestep_numeric::{Number, Rational, SolveError};
+use surestep_numeric::{Number, SolveError};
 
 use crate::mdp::doubles;
 use crate::{Chain, Faults, Mdp, Place, Policy, Problem, Random, listing, support};
@@ -109,9 +109,7 @@ impl<N: Number> Prediction<N> {
         }
         faults.or(())
     }
-}
 
-impl Prediction<Rational> {
     pub(crate) fn to_doubles(&self) -> Prediction<f64> {
         Prediction {
             place: self.place.clone(),

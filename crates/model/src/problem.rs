@@ -90,29 +90,7 @@ impl<N: Number> Problem<N> {
             self.notes.push(format!("The features are random, and this is the draw of seed {seed}."));
         }
     }
-}
 
-impl<N: Number> Proposal<N> {
-    /// The old and new chains. With discount 1 they keep only the states whose values the proposal needs.
-    pub fn chains<'a>(&'a self, problem: &'a Problem<N>) -> Result<[Chain<'a, N>; 2], Faults> {
-        let (mdp, start) = (&problem.mdp, problem.require_start()?);
-        let (mut old, mut new) = (Chain::new(mdp, &self.old), Chain::new(mdp, &self.new));
-        if problem.discount.is_one() {
-            let either = Sparse::from_rows(
-                (0..mdp.size()).map(|state| [old.moves().row(state), new.moves().row(state)].concat()),
-            );
-            let either = either.reachable(support(start));
-            (old, new) =
-                (old.onward_from((0..mdp.size()).filter(|&state| either[state])), new.onward_from(support(start)));
-        }
-        let mut faults = Faults::default();
-        faults.keep(problem.require_finite_values(&old, "the old policy", &self.place));
-        faults.keep(problem.require_finite_values(&new, "the new policy", &self.place));
-        faults.or([old, new])
-    }
-}
-
-impl Problem<Rational> {
     /// The same problem in doubles.
     pub fn to_doubles(&self) -> Problem<f64> {
         Problem {
@@ -132,5 +110,25 @@ impl Problem<Rational> {
             }),
             notes: self.notes.clone(),
         }
+    }
+}
+
+impl<N: Number> Proposal<N> {
+    /// The old and new chains. With discount 1 they keep only the states whose values the proposal needs.
+    pub fn chains<'a>(&'a self, problem: &'a Problem<N>) -> Result<[Chain<'a, N>; 2], Faults> {
+        let (mdp, start) = (&problem.mdp, problem.require_start()?);
+        let (mut old, mut new) = (Chain::new(mdp, &self.old), Chain::new(mdp, &self.new));
+        if problem.discount.is_one() {
+            let either = Sparse::from_rows(
+                (0..mdp.size()).map(|state| [old.moves().row(state), new.moves().row(state)].concat()),
+            );
+            let either = either.reachable(support(start));
+            (old, new) =
+                (old.onward_from((0..mdp.size()).filter(|&state| either[state])), new.onward_from(support(start)));
+        }
+        let mut faults = Faults::default();
+        faults.keep(problem.require_finite_values(&old, "the old policy", &self.place));
+        faults.keep(problem.require_finite_values(&new, "the new policy", &self.place));
+        faults.or([old, new])
     }
 }

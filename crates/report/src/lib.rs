@@ -1,6 +1,16 @@
-//! A result in words and tables, and its rendering.
+//! A result in words, tables and pictures, and its rendering for the terminal and as a page.
 
+mod chart;
+mod graph;
+mod html;
+mod page;
+mod proof;
 mod summary;
 mod terminal;
+mod text;
 
+pub use chart::{Axis, Bar, Bars, Chart, Mark};
+pub use graph::{Edge, Graph, Node, Shape};
+pub use html::{document, fragment};
+pub use page::{Figure, Page, Picture};
 pub use summary::{Block, Summary, Tone};

@@ -2,14 +2,10 @@
 
 use std::fmt;
 
+use crate::text::printable;
 use crate::{Block, Summary};
 
 const WIDTH: usize = 100;
-
-/// Names come from users' files, and a control character in one must not drive the terminal.
-fn printable(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
-}
 
 impl fmt::Display for Summary {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {

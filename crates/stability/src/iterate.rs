@@ -9,7 +9,7 @@ const MOST_BITS: f64 = 400_000.0;
 const MOST_WORK: f64 = 4e9;
 
 /// The matrix E that takes (w, 1) to (α(b − Aw), 0).
-fn change<N: Number>(update: &ExpectedUpdate<N>, step_size: &N) -> N::Matrix {
+pub fn change<N: Number>(update: &ExpectedUpdate<N>, step_size: &N) -> N::Matrix {
     update
         .a
         .scaled(&-N::ONE)

@@ -15,6 +15,7 @@ mod method;
 pub mod numerical;
 mod search;
 mod spectrum;
+mod trajectory;
 mod update;
 
 pub use analysis::{Options, SIDE_RESULT_FEATURES, SIDE_RESULT_STATES, Stability, analyze};
@@ -22,4 +23,5 @@ pub use decision::{Cause, Decision, Verdict};
 pub use fixed_point::FixedPoint;
 pub use fixes::{Change, Fix};
 pub use method::{Method, Settings};
+pub use trajectory::{MOST_TRAJECTORY_FEATURES, Trajectory, trajectories};
 pub use update::{ExpectedUpdate, Task, bellman_sweep};

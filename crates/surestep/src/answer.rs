@@ -1,7 +1,7 @@
 //! What every command's result can do.
 
 use surestep_formats::Cell;
-use surestep_report::{Summary, Tone};
+use surestep_report::{Figure, Page, Summary, Tone};
 use surestep_verify::format::Certificate;
 
 /// How a result bears on the exit code. When there are several results, the greatest counts.
@@ -17,7 +17,7 @@ pub enum Status {
     Undecided,
 }
 
-/// A result. The terminal and JSON show the same value.
+/// A result. The terminal, JSON and the page show the same value.
 pub trait Answer {
     /// The result as one JSON object, or an array of them for a sweep.
     fn json(&self) -> serde_json::Value;
@@ -25,6 +25,19 @@ pub trait Answer {
     fn summary(&self) -> Summary;
     /// The result's bearing on the exit code.
     fn status(&self) -> Status;
+    /// What to do next.
+    fn advice(&self) -> Vec<String>;
+    /// The result in pictures. These may take further work, which is done only now.
+    fn figures(&self) -> Vec<Figure>;
+    /// The result as a page.
+    fn page(&self) -> Page<'_> {
+        Page {
+            summary: self.summary(),
+            advice: self.advice(),
+            figures: self.figures(),
+            certificate: self.certificate(),
+        }
+    }
     /// The proof, if there is one.
     fn certificate(&self) -> Option<&Certificate> {
         None

@@ -13,7 +13,7 @@ use surestep_stability::logged::{self, Diagnosis, Remedy, RemedyKind};
 
 use crate::json::{Object, number};
 use crate::options::{column, require, unit_interval};
-use crate::{Answer, Status, words};
+use crate::{Answer, Status, pages, words};
 
 const SCOPE: &str =
     "The verdicts are about this data set and these frozen features, and about the expected update on them.";
@@ -207,6 +207,14 @@ impl Answer for Diagnosed {
         self.notes.iter().for_each(|note| summary.text(note));
         summary.text(SCOPE);
         summary
+    }
+
+    fn advice(&self) -> Vec<String> {
+        pages::spectrum::advice(&self.diagnosis)
+    }
+
+    fn figures(&self) -> Vec<surestep_report::Figure> {
+        pages::spectrum::figures(&self.diagnosis)
     }
 
     fn status(&self) -> Status {

@@ -13,7 +13,7 @@ use surestep_solve::proposal::Verdict;
 use surestep_verify::format::Certificate;
 
 use crate::json::{Object, number};
-use crate::{Answer, Status, words};
+use crate::{Answer, Status, pages, words};
 
 /// A policy's figures on a problem.
 #[derive(Clone, Debug)]
@@ -79,11 +79,7 @@ impl<N: Number> Evaluated<N> {
             }
             row
         };
-        Ok(write_table(
-            path,
-            &headers,
-            mdp.acting_states().flat_map(|state| mdp.choices(state).map(move |choice| (state, choice))).map(row),
-        )?)
+        Ok(write_table(path, &headers, mdp.pairs().map(row))?)
     }
 }
 
@@ -177,6 +173,14 @@ impl<N: Number> Answer for Evaluated<N> {
 
     fn certificate(&self) -> Option<&Certificate> {
         self.certificate.as_ref()
+    }
+
+    fn advice(&self) -> Vec<String> {
+        pages::policies::evaluation_advice(self.status())
+    }
+
+    fn figures(&self) -> Vec<surestep_report::Figure> {
+        pages::policies::evaluation(self)
     }
 
     fn status(&self) -> Status {

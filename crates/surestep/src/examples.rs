@@ -4,6 +4,7 @@ use std::path::Path;
 
 use surestep_formats::{BUILT_IN, BuiltIn, Overrides, choose_from, parse_problem};
 use surestep_model::{Faults, Place};
+use surestep_report::{Figure, Page, Picture, Summary};
 
 /// A built-in problem.
 #[derive(Clone, Debug)]
@@ -28,4 +29,14 @@ pub fn examples(name: Option<&str>) -> Result<Vec<Example>, Faults> {
         Ok(Example { name, title: problem.name.unwrap_or_default(), text })
     };
     BUILT_IN.iter().filter(|problem| name.is_none_or(|name| name == problem.name)).map(describe).collect()
+}
+
+/// The files of `examples` as a page.
+pub(crate) fn page(examples: &[Example]) -> Page<'static> {
+    let mut summary = Summary::new("Built-in problems");
+    summary.table(["Name", "Title"], examples.iter().map(|it| [it.name.to_owned(), it.title.clone()]));
+    let advice =
+        "Give a name to any command, as in surestep analyze baird, or edit a copy from surestep examples NAME.";
+    let figures = examples.iter().map(|it| Figure::new(it.name, Picture::Listing(it.text.to_owned()), "")).collect();
+    Page { summary, advice: vec![advice.to_owned()], figures, certificate: None }
 }

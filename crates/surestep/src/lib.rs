@@ -23,6 +23,7 @@ mod gate;
 mod json;
 mod learn;
 mod options;
+mod pages;
 mod solve;
 mod train;
 mod verify;

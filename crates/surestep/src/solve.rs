@@ -15,7 +15,7 @@ use surestep_verify::format::Certificate;
 use crate::evaluate::{bounds_json, figure_rows, with_figures, with_problem};
 use crate::json::Object;
 use crate::options::{defaults, positive, require};
-use crate::{Answer, Status, words};
+use crate::{Answer, Status, pages, words};
 
 const MOST_LIMITS: usize = 8;
 
@@ -235,6 +235,14 @@ impl<N: Number> Answer for Solved<N> {
                 .map(move |(choice, chance)| (mdp.states().get(state), mdp.action_name(choice), Cell::of(Some(chance))))
         };
         Some(mdp.acting_states().flat_map(in_state).collect())
+    }
+
+    fn advice(&self) -> Vec<String> {
+        pages::policies::solution_advice(self)
+    }
+
+    fn figures(&self) -> Vec<surestep_report::Figure> {
+        pages::policies::solution(self)
     }
 
     fn status(&self) -> Status {

@@ -25,6 +25,7 @@ pub struct Verification {
     pub objection: Option<String>,
     /// The problem that it was compared with.
     pub problem: Option<String>,
+    certificate: Certificate,
 }
 
 /// Reads a certificate without checking it.
@@ -50,6 +51,7 @@ pub fn verify(certificate: &Certificate, problem: Option<&Problem<Rational>>) ->
     Verification {
         objection: checked.as_ref().err().cloned().or(other_problem),
         claims: checked.unwrap_or_default(),
+        certificate: certificate.clone(),
         problem: problem.map(|problem| problem.place.source.to_string()),
     }
 }
@@ -93,6 +95,23 @@ impl Answer for Verification {
             ));
         }
         summary
+    }
+
+    fn advice(&self) -> Vec<String> {
+        let advice = match (self.is_valid(), &self.problem) {
+            (true, Some(_)) => "You may rely on its claims, which the proofs below spell out.",
+            (true, None) => "Its claims hold for the problem inside it. Pass --problem to check that this is yours.",
+            (false, _) => "Do not rely on this certificate. Make it again from the problem, with --certificate.",
+        };
+        vec![advice.to_owned()]
+    }
+
+    fn figures(&self) -> Vec<surestep_report::Figure> {
+        Vec::new()
+    }
+
+    fn certificate(&self) -> Option<&Certificate> {
+        Some(&self.certificate).filter(|_| self.is_valid())
     }
 
     fn status(&self) -> Status {

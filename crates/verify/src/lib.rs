@@ -48,6 +48,11 @@ impl<'a> Checker<'a> {
         Ok(Self { model: Model::new(problem)?, last_system: None })
     }
 
+    /// A and b of the last stability claim, as the checker rebuilt them.
+    pub fn last_update(&self) -> Option<[&Matrix; 2]> {
+        self.last_system.as_ref().map(|(_, system)| [&system.a, &system.b])
+    }
+
     /// Checks one claim, and states in words what has been proved.
     pub fn check(&mut self, claim: &Claim) -> Checked<String> {
         match claim {

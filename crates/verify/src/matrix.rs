@@ -75,7 +75,13 @@ impl Matrix {
         Self { rows, denominator: BigInt::one() }
     }
 
-    pub(crate) fn shape(&self) -> (usize, usize) {
+    /// One entry.
+    pub fn entry(&self, row: usize, column: usize) -> BigRational {
+        BigRational::new(self.rows[row][column].clone(), self.denominator.clone())
+    }
+
+    /// The numbers of rows and columns.
+    pub fn shape(&self) -> (usize, usize) {
         (self.rows.len(), self.rows[0].len())
     }
 

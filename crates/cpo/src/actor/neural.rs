@@ -4,11 +4,11 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use surestep_model::Random;
+use surestep_model::{Random, stream};
 
 use super::{Actor, Local, Rows, divergence, draw, log_softmax};
 use crate::network::Activations;
-use crate::{Actions, Network, Spaces};
+use crate::{Actions, Network, Settings, Spaces};
 
 /// Rows whose activations fit the cache, and chunks in one unit of parallel work. Both are fixed, so that sums do not
 /// depend on the number of threads.
@@ -44,6 +44,11 @@ impl Neural {
             network: Network::new([&[spaces.widths().0], hidden, &[outputs]].concat(), 0.01, random),
             log_deviations,
         }
+    }
+
+    /// The policy that a run with these `settings` starts from, unless it is given one.
+    pub fn initial(spaces: &Spaces, settings: &Settings) -> Self {
+        Self::new(spaces, &settings.hidden, &mut stream(settings.seed, u64::MAX))
     }
 
     /// What it sees and what it chooses, if it is whole.

@@ -148,3 +148,18 @@ pub fn assess(
     }
     Ok(assessment)
 }
+
+/// The sampled check at further numbers of `episodes`, for a proposal that [`assess`] has taken.
+pub fn sampled_checks(
+    problem: &Problem<Rational>,
+    episodes: impl Iterator<Item = u32>,
+    seed: u64,
+) -> Vec<SampledCheck> {
+    let (stated, doubles) = (surestep_model::certificate::problem(problem), problem.to_doubles());
+    let (mut prover, options) = (Prover::new(&stated), Options { episodes: Vec::new(), seed, full: false });
+    let check = |episodes| {
+        enumerated::prove(problem, problem.proposal.as_ref()?, episodes, &mut prover)
+            .or_else(|| simulated::estimate(&doubles, episodes, &options))
+    };
+    episodes.filter_map(check).collect()
+}

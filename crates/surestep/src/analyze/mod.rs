@@ -15,7 +15,7 @@ use surestep_verify::format::Certificate;
 
 use crate::json::Object;
 use crate::options::{defaults, one_of, positive, require, unit_interval};
-use crate::{Answer, Status, words};
+use crate::{Answer, Status, pages, words};
 
 /// The options of [`analyze`].
 #[derive(Args, Clone, Debug)]
@@ -63,6 +63,7 @@ pub struct Analysis {
     pub proposal: Option<Assessment>,
     /// Every claim that was proved, if there is any.
     pub certificate: Option<Certificate>,
+    pub(crate) seed: u64,
 }
 
 /// Decides each part that `problem` has.
@@ -101,7 +102,7 @@ pub fn analyze(mut problem: Problem<Rational>, options: &AnalyzeOptions) -> Resu
     });
     let claims = prover.into_claims();
     let certificate = (!claims.is_empty()).then(|| Certificate::new(stated, claims));
-    faults.or(Analysis { problem, stability, proposal, certificate })
+    faults.or(Analysis { problem, stability, proposal, certificate, seed: options.seed })
 }
 
 impl Answer for Analysis {
@@ -125,6 +126,14 @@ impl Answer for Analysis {
 
     fn certificate(&self) -> Option<&Certificate> {
         self.certificate.as_ref()
+    }
+
+    fn advice(&self) -> Vec<String> {
+        pages::analyze::advice(self)
+    }
+
+    fn figures(&self) -> Vec<surestep_report::Figure> {
+        pages::analyze::figures(self)
     }
 
     fn status(&self) -> Status {

@@ -6,7 +6,8 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
 use serde_json::{Value, json};
 use surestep_model::{Faults, Place, Watch};
 
@@ -40,6 +41,13 @@ enum Request {
         /// The problem to print
         name: Option<String>,
     },
+    /// Print the JSON Schema of a problem file, for editors
+    Schema,
+    /// Print the script that completes commands and options in a shell
+    Completions {
+        /// The shell
+        shell: Shell,
+    },
 }
 
 /// Runs the program on `arguments`, the first of which is its name, and returns its exit code.
@@ -53,7 +61,13 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     };
     let done = match &arguments.request {
         Request::Command(command) => answer(command, &arguments),
-        Request::Examples { name } => print_examples(name.as_deref(), arguments.json).map(|()| 0),
+        Request::Examples { name } => print_examples(name.as_deref(), &arguments).map(|()| 0),
+        Request::Schema => print(surestep_formats::PROBLEM_SCHEMA).map(|()| 0),
+        Request::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut Arguments::command(), "surestep", &mut script);
+            print(&String::from_utf8_lossy(&script)).map(|()| 0)
+        }
     };
     done.unwrap_or_else(|faults| {
         remark(&faults.to_string());
@@ -63,7 +77,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
 
 fn answer(command: &Command, arguments: &Arguments) -> Result<u8, Faults> {
     let watch = Arc::new(Watch::default());
-    if matches!(command, Command::Learn { .. } | Command::Train { .. }) {
+    if command.keeps_its_work_when_stopped() {
         stop_on_interrupt(&watch);
     }
     let mut job = Job::new(&watch);
@@ -84,9 +98,11 @@ fn answer(command: &Command, arguments: &Arguments) -> Result<u8, Faults> {
     })
 }
 
-fn print_examples(name: Option<&str>, as_json: bool) -> Result<(), Faults> {
-    crate::examples(name)?.iter().try_for_each(|example| {
-        print(&match (as_json, name) {
+fn print_examples(name: Option<&str>, arguments: &Arguments) -> Result<(), Faults> {
+    let examples = crate::examples(name)?;
+    arguments.everywhere.write_report([crate::examples::page(&examples)].into_iter())?;
+    examples.iter().try_for_each(|example| {
+        print(&match (arguments.json, name) {
             (true, _) => format!("{}\n", json!({ "name": example.name, "title": example.title, "text": example.text })),
             (false, Some(_)) => example.text.to_owned(),
             (false, None) => format!("{:23}{}\n", example.name, example.title),

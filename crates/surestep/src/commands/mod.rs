@@ -18,6 +18,9 @@ use crate::{
     AnalyzeOptions, Answer, DiagnoseOptions, GateOptions, LearnOptions, ProblemOptions, Subject, TrainOptions,
 };
 
+/// A sweep this small keeps its curves in any case. Otherwise a page would have to repeat most of it.
+const FEW_SETTINGS: usize = 256;
+
 /// The options that every command takes.
 #[derive(Args, Clone, Debug, Default)]
 #[command(next_help_heading = "Everywhere")]
@@ -25,6 +28,9 @@ pub struct Everywhere {
     /// The number of threads; results do not depend on it [default: all cores]
     #[arg(long, global = true, value_name = "N")]
     pub threads: Option<NonZeroUsize>,
+    /// Write the result as a page that works offline
+    #[arg(long, global = true, value_name = "FILE.html")]
+    pub report: Option<PathBuf>,
 }
 
 /// A command, parsed.
@@ -173,12 +179,27 @@ impl Command {
         }
     }
 
+    /// Whether a request to stop still gives a result.
+    pub fn keeps_its_work_when_stopped(&self) -> bool {
+        matches!(self, Self::Learn { .. } | Self::Train { .. })
+    }
+
     /// Runs the command.
     pub fn run(&self, job: &mut Job<'_>, everywhere: &Everywhere) -> Result<(), Faults> {
         let pool =
             rayon::ThreadPoolBuilder::new().num_threads(everywhere.threads.map_or(0, |count| count.get().min(1_024)));
         let pool = pool.build().map_err(|error| Place::of("--threads").fault(error, "ask for fewer threads"))?;
-        pool.install(|| self.execute(job))
+        everywhere.check_report(if let Self::Train { out, .. } = self { Some(out) } else { None })?;
+        pool.install(|| {
+            let done = self.execute(job);
+            let is_wanted = !job.answers.is_empty() && (!job.watch.is_stopped() || self.keeps_its_work_when_stopped());
+            let saved = if is_wanted {
+                everywhere.write_report(job.answers.iter().map(|answer| answer.page()))
+            } else {
+                Ok(())
+            };
+            done.and(saved)
+        })
     }
 
     fn execute(&self, job: &mut Job<'_>) -> Result<(), Faults> {
@@ -214,7 +235,11 @@ impl Command {
             }
             Self::Learn { problem, options, curves, overrides } => {
                 check_output(curves.as_deref(), &[problem])?;
-                let learned = crate::learn(job.load(problem, overrides)?, options.plan(curves.is_some())?, watch)?;
+                let (problem, mut plan) = (job.load(problem, overrides)?, options.plan(curves.is_some())?);
+                if plan.settings.len() <= FEW_SETTINGS {
+                    plan.curve_every = plan.curve_every.or(Some(plan.steps.div_ceil(200)));
+                }
+                let learned = crate::learn(problem, plan, watch)?;
                 job.finish(learned, |learned, _| curves.iter().try_for_each(|path| learned.write_curves(path)))
             }
             Self::Train { source, out, options, overrides } => {

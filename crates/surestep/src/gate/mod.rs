@@ -6,7 +6,7 @@ mod show;
 use std::path::PathBuf;
 
 use surestep_formats::{Log, Memory, Table};
-use surestep_gate::{Gate, Report, Specification};
+use surestep_gate::{Gate, History, Report, Specification};
 use surestep_model::{Fault, Faults, Place, Watch, listing};
 
 pub use options::GateOptions;
@@ -26,13 +26,29 @@ pub struct Gating {
     pub report: Report,
     /// What the reader noticed.
     pub notes: Vec<String>,
+    /// The gate at some earlier counts of episodes, and at the last.
+    pub(crate) history: Vec<Gate>,
 }
 
 impl Gating {
     /// The verdict of a `gate` that `options` made.
-    pub fn new(sources: Vec<String>, gate: &Gate, options: &GateOptions, notes: Vec<String>) -> Self {
+    pub fn new(
+        sources: Vec<String>,
+        gate: &Gate,
+        history: &History,
+        options: &GateOptions,
+        notes: Vec<String>,
+    ) -> Self {
         let (specification, report) = (gate.specification().clone(), gate.report());
-        Self { sources, specification, confidence: options.confidence(), candidates: options.candidates, report, notes }
+        Self {
+            sources,
+            specification,
+            confidence: options.confidence(),
+            candidates: options.candidates,
+            report,
+            notes,
+            history: history.ending_in(gate),
+        }
     }
 }
 
@@ -64,7 +80,8 @@ pub fn gate_tables(
     watch: &Watch,
 ) -> Result<Gating, Faults> {
     let first = tables.next().ok_or_else(|| Place::of("gate").fault("there is no log", "give at least one"))??;
-    let (reading, mut observe) = (options.reading(), |_: &Gate| {});
+    let (reading, mut history) = (options.reading(), History::default());
+    let mut observe = |gate: &Gate| history.note(gate);
     let costs = reading.costs(&first);
     let gate = options.gate(&costs)?;
     let mut sources = Vec::new();
@@ -75,7 +92,8 @@ pub fn gate_tables(
         log.read(table, watch)?;
     }
     let knows_endings = log.has_terminated_column();
-    let mut gating = Gating::new(sources, &log.finish()?, options, Vec::new());
+    let gate = log.finish()?;
+    let mut gating = Gating::new(sources, &gate, &history, options, Vec::new());
     let Gating { specification, report, notes, .. } = &mut gating;
     let unchecked: Vec<&String> = costs
         .iter()

@@ -8,7 +8,7 @@ use surestep_report::Summary;
 use super::Gating;
 use crate::json::Object;
 use crate::words::{counted, outward, percent};
-use crate::{Answer, Status};
+use crate::{Answer, Status, pages};
 
 impl Gating {
     /// What the verdict takes on trust.
@@ -30,9 +30,11 @@ impl Gating {
         assumptions
     }
 
-    fn advice(&self) -> Option<String> {
+    /// What an undecided case needs.
+    pub(crate) fn outlook(&self) -> Option<String> {
         let report = &self.report;
         Some(match report.outlook? {
+            _ if report.episodes == 0 => "No episode has been counted yet.".to_owned(),
             Outlook::More(more, verdict) => format!("At this rate, roughly {} would {} it.", counted(rough(more), "more episode"), verdict.label()),
             Outlook::MoreIfTypical(more, verdict) => format!(
                 "The weights average {}, not 1, so the log has yet to show some of what the candidate does. Only if that turns \
@@ -112,7 +114,7 @@ impl Answer for Gating {
             .with("costs", costs)
             .with("chances", (!chances.is_empty()).then_some(chances))
             .with("return", floor)
-            .with("advice", self.advice())
+            .with("advice", self.outlook())
             .with("assumptions", self.assumptions())
             .with("notes", self.notes.clone())
             .into()
@@ -159,9 +161,17 @@ impl Answer for Gating {
             let (count, share) = (counted(report.cut_off_episodes, "episode"), percent(report.unseen_share));
             summary.text(format!("The log cuts off {count}, which leaves {share} of the horizon unseen. The bounds take the worst case there, and the estimates take 0."));
         }
-        self.advice().iter().chain(&self.notes).for_each(|sentence| summary.text(sentence));
+        self.outlook().iter().chain(&self.notes).for_each(|sentence| summary.text(sentence));
         summary.text(format!("This assumes that: {}.", self.assumptions().join("; ")));
         summary
+    }
+
+    fn advice(&self) -> Vec<String> {
+        pages::gate::advice(self)
+    }
+
+    fn figures(&self) -> Vec<surestep_report::Figure> {
+        pages::gate::figures(self)
     }
 
     fn status(&self) -> Status {

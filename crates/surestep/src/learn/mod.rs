@@ -14,7 +14,7 @@ use surestep_report::{Summary, Tone};
 pub use options::{LearnOptions, List};
 
 use crate::json::{Object, number};
-use crate::{Answer, Status, words};
+use crate::{Answer, Status, pages, words};
 
 const SETTING_KEYS: [&str; 4] = ["step_size", "lambda", "eta", "beta"];
 const MOST_ROWS_SHOWN: usize = 16;
@@ -102,7 +102,7 @@ impl Learned {
             .into()
     }
 
-    fn setting_text(&self, setting: &Setting) -> String {
+    pub(crate) fn setting_text(&self, setting: &Setting) -> String {
         let named = ["α", "λ", "η", "β"]
             .into_iter()
             .zip(self.parameters(setting))
@@ -197,6 +197,14 @@ impl Answer for Learned {
         }
         self.problem.notes.iter().for_each(|note| summary.text(note));
         summary
+    }
+
+    fn advice(&self) -> Vec<String> {
+        pages::learn::advice(self)
+    }
+
+    fn figures(&self) -> Vec<surestep_report::Figure> {
+        pages::learn::figures(self)
     }
 
     fn status(&self) -> Status {

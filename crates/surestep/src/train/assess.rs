@@ -11,7 +11,7 @@ use super::{Subject, TrainOptions};
 use crate::evaluate::bounds_json;
 use crate::json::{Object, number};
 use crate::words::{counted, outward};
-use crate::{Answer, Status};
+use crate::{Answer, Status, pages};
 
 const EPISODES_AT_ONCE: u64 = 2_000;
 const STEPS_AT_ONCE: u64 = 200_000;
@@ -111,6 +111,14 @@ impl Answer for Assessed {
             short(self.reward.1)
         ));
         summary
+    }
+
+    fn advice(&self) -> Vec<String> {
+        pages::policies::evaluation_advice(self.status())
+    }
+
+    fn figures(&self) -> Vec<surestep_report::Figure> {
+        pages::policies::assessment(self)
     }
 
     fn status(&self) -> Status {

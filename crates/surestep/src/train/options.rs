@@ -66,6 +66,12 @@ impl TrainOptions {
             Check::Sampled
         });
         let steps = self.steps.or(earlier.map(|it| it.steps)).unwrap_or(if is_finite { 1_000_000 } else { 5_000_000 });
+        // Built-in tasks keep the paper's sizes. A user's simulator is slow, so there each step of it must do more.
+        let (batch, kl_radius, hidden, critic_discount) = if subject.task.interface().is_some() {
+            (10_000, 0.02, [64, 64], 0.99)
+        } else {
+            (20_000, 0.01, [64, 32], 0.995)
+        };
         let defaults = Settings {
             check,
             costs: subject.costs.clone(),
@@ -73,12 +79,12 @@ impl TrainOptions {
             horizon: subject.horizon,
             steps,
             updates: if check.needs_model() { 300 } else { u64::MAX / 2 },
-            batch: (steps / 20).clamp(1, 20_000),
+            batch: (steps / 20).clamp(1, batch),
             risk: 0.05,
             margin: None,
-            kl_radius: 0.01,
-            hidden: vec![64, 32],
-            critic_discount: if is_finite { subject.discount } else { subject.discount.min(0.995) },
+            kl_radius,
+            hidden: hidden.to_vec(),
+            critic_discount: if is_finite { subject.discount } else { subject.discount.min(critic_discount) },
             gae_lambda: 0.95,
             critic_passes: 3,
             fisher_rows: 4_000,

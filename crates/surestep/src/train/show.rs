@@ -8,7 +8,7 @@ use surestep_report::Summary;
 use super::Trained;
 use crate::json::Object;
 use crate::words::{counted, outward, percent};
-use crate::{Answer, Status};
+use crate::{Answer, Status, pages};
 
 impl Trained {
     /// The released policy.
@@ -21,7 +21,7 @@ impl Trained {
     }
 
     /// The released policy's return, and the estimate and upper bound of each cost at the last check.
-    fn figures(&self) -> (Option<f64>, Vec<[f64; 2]>) {
+    pub(crate) fn last_check(&self) -> (Option<f64>, Vec<[f64; 2]>) {
         let bounds = |report: &surestep_gate::Report| report.bounds.iter().map(|it| [it.estimate, it.upper]).collect();
         match &self.ending {
             Ending::Checked(_, found) => (
@@ -72,7 +72,7 @@ impl Trained {
 
 impl Answer for Trained {
     fn json(&self) -> Value {
-        let (reward, costs) = self.figures();
+        let (reward, costs) = self.last_check();
         let cost = |(cost, [estimate, upper]): (&surestep_cpo::Cost, [f64; 2])| {
             (
                 cost.name.clone(),
@@ -96,7 +96,7 @@ impl Answer for Trained {
     }
 
     fn summary(&self) -> Summary {
-        let (settings, (reward, costs)) = (&self.settings, self.figures());
+        let (settings, (reward, costs)) = (&self.settings, self.last_check());
         let work = format!(
             "{} with the {} check, and {}",
             counted(self.state.progress.len() as u64, "update"),
@@ -140,6 +140,14 @@ impl Answer for Trained {
             ))
         });
         summary
+    }
+
+    fn advice(&self) -> Vec<String> {
+        pages::train::advice(self)
+    }
+
+    fn figures(&self) -> Vec<surestep_report::Figure> {
+        pages::train::figures(self)
     }
 
     fn status(&self) -> Status {

@@ -5,7 +5,7 @@ use std::path::Path;
 use surestep_cpo::{Actor, Cost, FiniteTask, Neural, PointTask, Settings, Tabular, Task};
 use surestep_formats::load_policy;
 use surestep_gate::{Requirement, Rule};
-use surestep_model::{Fault, Faults, Limit, Place, Problem, Signal, stream};
+use surestep_model::{Fault, Faults, Limit, Place, Problem, Signal};
 use surestep_numeric::Number;
 use surestep_solve::{evaluation, proposal::Verdict};
 
@@ -151,9 +151,7 @@ impl<'a> Subject<'a> {
                 Actor::Tabular(actor)
             }
             (None, Some(path)) => Actor::Neural(self.saved_network(Path::new(path))?),
-            (None, None) => {
-                Actor::Neural(Neural::new(&self.task.spaces(), &settings.hidden, &mut stream(settings.seed, u64::MAX)))
-            }
+            (None, None) => Actor::Neural(Neural::initial(&self.task.spaces(), settings)),
         })
     }
 

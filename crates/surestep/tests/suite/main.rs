@@ -13,6 +13,7 @@ mod optimum;
 mod oracle;
 mod problems;
 mod proposals;
+mod reports;
 mod stability;
 mod support;
 mod tables;

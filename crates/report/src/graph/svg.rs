@@ -1,0 +1,106 @@
+//! Draws a placed graph, and finds a free place for each arrow's words.
+
+use maud::{Markup, html};
+
+use super::layout::{Layout, Point};
+use super::{Graph, Shape};
+use crate::chart::{COLOURS, dashes, points};
+use crate::text::{fitted, width};
+
+/// The centre of a rectangle, and half of its width and height.
+type Area = (Point, Point);
+
+/// How far along its arrow a label may be, from the best place to the worst.
+const PLACES: [f64; 7] = [0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8];
+
+fn overlap((one, one_half): &Area, (other, other_half): &Area) -> bool {
+    (0..2).all(|axis| (one[axis] - other[axis]).abs() < one_half[axis] + other_half[axis] + 1.0)
+}
+
+/// The label of each arrow that has room for one, beside it and clear of the other arrows.
+fn labels(graph: &Graph, layout: &Layout) -> Vec<(Area, String)> {
+    let mut taken: Vec<Area> = layout.slots[..graph.nodes.len()].iter().map(|slot| (slot.centre, slot.half)).collect();
+    let mut placed = Vec::new();
+    for (edge, path) in
+        graph.edges.iter().zip(&layout.paths).filter(|(edge, path)| !edge.label.is_empty() && path.len() > 4)
+    {
+        let text = fitted(&edge.label, 12.0, 120.0);
+        let half = [width(&text, 12.0) / 2.0, 7.5];
+        let candidates = PLACES.into_iter().flat_map(|share| {
+            let [x, y] = path[(share * path.len() as f64) as usize];
+            let (across, down) = (half[0] + 4.0, half[1] + 3.0);
+            [[across, 0.0], [-across, 0.0], [0.0, down], [0.0, -down], [across, down], [-across, down], [0.0; 2]]
+                .map(|[dx, dy]| ([x + dx, y + dy], half))
+        });
+        let crossed = |area: &Area| {
+            // Words next to another arrow would be read as its own.
+            let near = |it: &Vec<Point>| if std::ptr::eq(it, path) { 0.0 } else { 3.0 };
+            layout
+                .paths
+                .iter()
+                .filter(|it| it.iter().any(|&point| overlap(area, &(point, [near(it); 2]))))
+                .map(|it| 1 + near(it) as usize)
+                .sum::<usize>()
+        };
+        if let Some(area) = candidates
+            .filter(|area| !taken.iter().any(|other| overlap(area, other)) && crossed(area) <= 1)
+            .min_by_key(crossed)
+        {
+            taken.push(area);
+            placed.push((area, text));
+        }
+    }
+    placed
+}
+
+fn arrowhead(path: &[Point]) -> Option<String> {
+    let (&[x, y], &[back_x, back_y]) = (path.last()?, path.iter().rev().nth(4)?);
+    let length = (x - back_x).hypot(y - back_y).max(1e-9);
+    let [dx, dy] = [(x - back_x) / length, (y - back_y) / length];
+    let wing = |side: f64| [x - 8.0 * dx + side * 3.5 * dy, y - 8.0 * dy - side * 3.5 * dx];
+    Some(points([[x, y], wing(1.0), wing(-1.0)]))
+}
+
+pub fn draw(graph: &Graph, title: &str) -> Markup {
+    let layout = Layout::new(graph);
+    let labels = labels(graph, &layout);
+    let areas = || {
+        let of_paths = layout.paths.iter().flatten().map(|&point| (point, [0.0; 2]));
+        layout
+            .slots
+            .iter()
+            .map(|slot| (slot.centre, slot.half))
+            .chain(labels.iter().map(|(area, _)| *area))
+            .chain(of_paths)
+    };
+    let [left, top] =
+        [0, 1].map(|axis| areas().map(|(centre, half)| centre[axis] - half[axis]).fold(0.0, f64::min) - 5.0);
+    let [right, bottom] =
+        [0, 1].map(|axis| areas().map(|(centre, half)| centre[axis] + half[axis]).fold(0.0, f64::max) + 5.0);
+    let (across, down, tenth) = (right - left, bottom - top, |value: f64| format!("{value:.1}"));
+    html! {
+        div.scroll {
+            svg.picture.graph viewBox=(format!("{left:.1} {top:.1} {across:.1} {down:.1}")) role="img" aria-label=(title)
+                style=(format!("min-width: {:.0}px; max-width: {:.0}px", 0.85 * across, 1.2 * across)) {
+                @for (edge, path) in graph.edges.iter().zip(&layout.paths) {
+                    g.(format!("c{}", edge.style % COLOURS)) {
+                        polyline.edge stroke-dasharray=(dashes(edge.style)) points=(points(path.iter().step_by(3).copied())) {}
+                        @if let Some(head) = arrowhead(path) { polygon.solid points=(head) {} }
+                    }
+                }
+                @for (node, slot) in graph.nodes.iter().zip(&layout.slots) {
+                    @let ([x, y], [reach, rise]) = (slot.centre, slot.half);
+                    @let (class, rounding) = match node.shape {
+                        Shape::Round => ("state".to_owned(), rise),
+                        Shape::Start => ("state start".to_owned(), rise),
+                        Shape::Box(style) => (format!("box c{}", style % COLOURS), 0.0),
+                        Shape::End => ("end".to_owned(), 0.0),
+                    };
+                    rect.node.(class) x=(tenth(x - reach)) y=(y - rise) width=(tenth(2.0 * reach)) height=(2.0 * rise) rx=(rounding) {}
+                    @if !slot.label.is_empty() { text x=(tenth(x)) y=(y + 4.5) text-anchor="middle" { (slot.label) } }
+                }
+                @for (([x, y], _), text) in &labels { text.small.halo x=(tenth(*x)) y=(tenth(y + 4.0)) text-anchor="middle" { (text) } }
+            }
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! A certificate as proofs that people can follow. The steps are those that the checker makes, in its order.
+
+mod argument;
+mod maths;
+mod policies;
+mod polynomial;
+mod stability;
+
+use maud::{Markup, html};
+use surestep_verify::Checker;
+use surestep_verify::format::{Certificate, Claim};
+
+use crate::html::spend;
+use crate::text::shortened;
+
+const MOST_CLAIMS: usize = 16;
+
+/// The proof of each claim that the checker accepts. The first is unfolded.
+pub fn claims(certificate: &Certificate, room: &mut usize) -> Markup {
+    let problem = &certificate.problem;
+    let Ok(mut checker) = Checker::new(problem) else {
+        return html! { p { "Its problem is not well formed, so nothing is proved." } };
+    };
+    let mut proof = |number: usize, claim: &Claim| {
+        let statement = match checker.check(claim) {
+            Ok(statement) => shortened(&statement, 1_000),
+            Err(reason) => {
+                return html! { p { b { "Claim " (number) " is not proved: " } (shortened(&reason, 1_000)) "." } };
+            }
+        };
+        let argument = match claim {
+            Claim::Stability(claim) => stability::argue(problem, claim, checker.last_update()),
+            Claim::Proposal(claim) => policies::proposal(problem, claim),
+            Claim::TrustRegion(claim) => policies::trust_region(problem, claim),
+            Claim::SampledCheck(claim) => policies::sampled_check(problem, claim),
+            Claim::Evaluation(claim) => policies::evaluation(problem, claim),
+            Claim::Optimum(claim) => policies::optimum(problem, claim),
+        };
+        html! { details open[number == 1] { summary { b { "Claim " (number) ". " } (statement) } (argument) } }
+    };
+    html! {
+        @for (index, claim) in certificate.claims.iter().enumerate().take(MOST_CLAIMS) { (spend(room, proof(index + 1, claim))) }
+        @if certificate.claims.len() > MOST_CLAIMS { p { "The other " (certificate.claims.len() - MOST_CLAIMS) " claims are in the certificate." } }
+    }
+}

@@ -1,0 +1,236 @@
+//! Why an expected update converges or diverges.
+
+use num_traits::Zero;
+use surestep_verify::format::{Method, Prediction, Problem, Stability, StabilityClaim, Starts, Update, Witness};
+use surestep_verify::{BigRational, Fraction, Matrix};
+
+use super::argument::{Argument, Item};
+use super::maths::{self, MOST_SHOWN, matrix, named, number, vector};
+use super::policies::{moves, process, rewards};
+use super::polynomial::factored;
+
+const DOMINANCE: &str = r"A symmetric $S$ is positive definite, written $S \succ 0$, if for some square $T$ each diagonal entry of $T^\top S T$ exceeds the sum of the other absolute values in its row (Gershgorin).";
+const ROUTH: &str =
+    "Routh's table tells in exact arithmetic whether every root of a polynomial is right of a vertical line.";
+
+/// The proof of `claim`, whose update has the matrices `system`.
+pub fn argue(problem: &Problem, claim: &StabilityClaim, system: Option<[&Matrix; 2]>) -> Argument {
+    let mut proof = Argument::default();
+    let (Some(prediction), Some([a, b])) = (&problem.prediction, system) else { return proof };
+    let update = expected_update(&mut proof, problem, prediction, &claim.update, [a, b]);
+    let increments = proof.fact(r"The increments $u_k = b - A w_k$ follow $u_{k+1} = (I - \alpha A) u_k$, and $w_k = w_0 + \alpha (u_0 + \dots + u_{k-1})$.");
+    let start = match &claim.from {
+        Starts::EveryStart => None,
+        Starts::InitialWeights => prediction.initial_weights.as_deref(),
+        Starts::Weights(weights) => Some(weights.as_slice()),
+    };
+    let first = first_increment(&mut proof, update, start, [a, b]);
+    match (claim.verdict, &claim.step_size) {
+        (Stability::Converges, Some(step_size)) => {
+            let shrinks = shrinking(&mut proof, &claim.witness, &step_size.0, first);
+            let convex = proof.fact(r"$|1 - \alpha z|$ is convex in $\alpha$, and is 1 at $\alpha = 0$.");
+            let smaller = proof.step(
+                r"So $|1 - \alpha z| < 1$ for those eigenvalues at every $\alpha$ with $0 < \alpha \le \bar\alpha$.",
+                &[shrinks, convex],
+            );
+            proof.step(
+                "The increments therefore shrink geometrically, their sum has a limit, and the weights converge. ∎",
+                &[smaller, increments],
+            );
+            proof.does_not_claim(&[
+                "That any one sampled run converges. Sampled updates may need a far smaller step.",
+                "That the limit is a good estimate of the values.",
+                r"Anything about step sizes above $\bar\alpha$.",
+            ]);
+        }
+        _ => {
+            let reaches = reaching(&mut proof, &claim.witness, first);
+            let growth = proof.fact(r"If $\operatorname{Re} z \le 0$ and $z \ne 0$, then $|1 - \alpha z|^2 = 1 - 2 \alpha \operatorname{Re} z + \alpha^2 |z|^2 > 1$ for every $\alpha > 0$.");
+            let unbounded = proof.step(r"At every $\alpha > 0$ that part of the increments grows, or for $z = 0$ adds up without end. So the weights are unbounded from $w_0$.", &[reaches, growth, increments]);
+            proof.step(r"The starts whose first increment has no such part form an affine subspace. It does not hold $w_0$, so it has measure zero, and almost every start diverges. ∎", &[unbounded]);
+            proof.does_not_claim(&[
+                "That every start diverges: those in that subspace do not.",
+                "That any one sampled run diverges, or how fast.",
+            ]);
+        }
+    }
+    proof
+}
+
+fn expected_update(
+    proof: &mut Argument,
+    problem: &Problem,
+    prediction: &Prediction,
+    update: &Update,
+    [a, b]: [&Matrix; 2],
+) -> Item {
+    let (size, states) = (problem.states.len(), &problem.states);
+    let model = process(proof, problem, update.discount.as_ref(), "");
+    let target = proof.given("The target policy moves by $P$, which leaves out endings, and earns $r$ in a step. The behaviour takes every action that the target takes.");
+    proof.show(
+        target,
+        [moves("P", problem, &prediction.target), rewards("r", problem, &prediction.target, |row| Some(&row.reward))],
+    );
+
+    let source = if prediction.weighting.is_some() {
+        "as the problem gives them"
+    } else {
+        "which the checker confirms to be the behaviour's one stationary distribution"
+    };
+    let features =
+        proof.given(&format!(r"The features $\Phi$, a row for each state, and the state weights $\mu$, {source}."));
+    let count = prediction.features.values().next().map_or(0, Vec::len);
+    let feature = |state: usize, at: usize| {
+        prediction.features.get(&states[state]).map_or_else(BigRational::zero, |row| row[at].0.clone())
+    };
+    let given_weights = prediction
+        .weighting
+        .as_ref()
+        .map(|table| named(r"\mu", (size, 1), |state, _| table.get(&states[state]).cloned().unwrap_or_default().0));
+    proof.show(
+        features,
+        [named(r"\Phi", (size, count), feature)]
+            .into_iter()
+            .chain(given_weights)
+            .chain(update.stationary.iter().map(|it| matrix(r"\mu", it))),
+    );
+
+    let eta = update.eta.as_ref().map_or(String::new(), |eta| format!(r" and $\eta = {}$", number(&eta.0)));
+    let method =
+        proof.given(&format!(r"The method is {}, with $\lambda = {}${eta}.", update.method, number(&update.lambda.0)));
+    let (words, formulas) = definition(update);
+    let definition = proof.fact(&words);
+    proof.show(definition, formulas);
+    let step = proof.step("Exact arithmetic gives $A$ and $b$.", &[model, target, features, method, definition]);
+    proof.show(step, update.emphasis.iter().map(|it| matrix("m", it)).chain([matrix("A", a), matrix("b", b)]));
+    if let Some(polynomial) = factored(a) {
+        let aside = proof.step("The eigenvalues $z$ of $A$ are the roots of its characteristic polynomial. This is for the reader: no later step needs it.", &[step]);
+        proof.show(aside, [polynomial]);
+    }
+    step
+}
+
+/// The method's expected update, in words and formulas.
+fn definition(update: &Update) -> (String, Vec<String>) {
+    let mut words = r"The method's expected update is $w \leftarrow w + \alpha (b - A w)$.".to_owned();
+    words += match update.method {
+        Method::Etd => {
+            r" Here $D = \operatorname{diag}(m)$, where the emphasis solves $(I - \gamma P)^\top m = (I - \gamma \lambda P)^\top \mu$."
+        }
+        _ => r" Here $D = \operatorname{diag}(\mu)$.",
+    };
+    let (tracing, meaning) = match update.method {
+        Method::Vtrace => (r"\tilde P", r" $\tilde P$ weighs each action by the lesser of its two probabilities."),
+        Method::TreeBackup => (r"\tilde P", r" $\tilde P$ weighs each action by the product of its two probabilities."),
+        _ => ("P", ""),
+    };
+    let traces = if update.lambda.0.is_zero() {
+        r"\Phi^\top D".to_owned()
+    } else {
+        words += meaning;
+        format!(r"\Phi^\top D (I - \gamma \lambda {tracing})^{{-1}}")
+    };
+    let mark = if update.eta.is_some() { "_0" } else { "" };
+    let mut formulas = vec![format!(r"A{mark} = {traces} (I - \gamma P) \Phi"), format!(r"b{mark} = {traces} r")];
+    let (top, top_b, corner) = match update.method {
+        Method::Gtd2 => (r"0 & -A_0^\top", "0", r"\eta C"),
+        Method::Tdc => (r"A_0 & (C - A_0)^\top", "b_0", r"\eta C"),
+        Method::Tdrc => (r"A_0 & (C - A_0)^\top", "b_0", r"\eta (C + I)"),
+        Method::Htd => (r"A_0 & (C - A_0)^\top", "b_0", r"\eta C^\top"),
+        _ => return (words, formulas),
+    };
+    words += " $w$ stands for the weights followed by the second weights, which start at 0.";
+    formulas.push(if update.method == Method::Htd {
+        words += " $P_b$ is how the behaviour moves.";
+        r"C = \Phi^\top D (I - \gamma \lambda P_b)^{-1} (I - \gamma P_b) \Phi".to_owned()
+    } else {
+        r"C = \Phi^\top D \Phi".to_owned()
+    });
+    formulas.push(format!(r"A = \begin{{matrix}} {top} \\ \eta A_0 & {corner} \end{{matrix}}"));
+    formulas.push(format!(r"b = \begin{{matrix}} {top_b} \\ \eta b_0 \end{{matrix}}"));
+    (words, formulas)
+}
+
+fn first_increment(proof: &mut Argument, update: Item, start: Option<&[Fraction]>, [a, b]: [&Matrix; 2]) -> Item {
+    let Some(weights) = start else {
+        return proof.step("From any start, the first increment $u_0 = b - A w_0$ is a combination of the columns of $A$ and of $b$. Call these columns $U$.", &[update]);
+    };
+    let given = proof.given("The start $w_0$.");
+    proof.show(given, [vector("w_0", weights)]);
+    let step =
+        proof.step("The first increment is $u_0 = b - A w_0$, and $U$ stands for this one column.", &[update, given]);
+    let entry = |row, _| {
+        b.entry(row, 0)
+            - weights.iter().enumerate().map(|(at, weight)| a.entry(row, at) * &weight.0).sum::<BigRational>()
+    };
+    proof.show(step, [named("u_0", b.shape(), entry)]);
+    step
+}
+
+fn polynomial_witness(proof: &mut Argument, coefficients: &[Fraction], first: Item) -> Item {
+    let witness = proof.given(&format!("The witness is a polynomial $p$ of degree {}.", coefficients.len() - 1));
+    let exact: Vec<BigRational> = coefficients.iter().map(|it| it.0.clone()).collect();
+    proof.show(witness, (exact.len() <= MOST_SHOWN + 1).then(|| format!("p(z) = {}", maths::polynomial(&exact))));
+    proof.step(
+        "$p(A) U = 0$, so the increments have parts only on eigenvalues that are roots of $p$.",
+        &[first, witness],
+    )
+}
+
+/// The step which says that |1 − ᾱz| < 1 wherever the increments reach.
+fn shrinking(proof: &mut Argument, witness: &Witness, step_size: &BigRational, first: Item) -> Item {
+    let size = proof.given(&format!(r"The step size $\bar\alpha = {}$.", number(step_size)));
+    let Witness::Contraction { split, norm, .. } = witness else {
+        let coefficients =
+            if let Witness::Polynomial { coefficients } = witness { coefficients.as_slice() } else { return first };
+        let (annihilates, routh) = (polynomial_witness(proof, coefficients, first), proof.fact(ROUTH));
+        return proof.step(r"No root of $p$ is 0, and each has $\operatorname{Re}(1/z) > \bar\alpha / 2$, which says $|1 - \bar\alpha z| < 1$.", &[annihilates, size, routh]);
+    };
+    let (acting, name) = split.as_ref().map_or((first, "A"), |split| {
+        let witness = proof.given("Witnesses $N$, $M$ and $W$ for the directions that the increments never enter.");
+        proof.show(witness, [matrix("N", &split.normals), matrix("M", &split.coupling), matrix("W", &split.shift)]);
+        (proof.step(r"$N^\top U = 0$ and $N^\top A = M N^\top$, so $N^\top u_k = 0$ for ever. On the increments, $A$ acts as $A' = A + W N^\top$.", &[first, witness]), "A'")
+    });
+    let witness = proof.given("The witnesses $R$, for a norm, and $T$.");
+    proof.show(witness, [matrix("R", norm)]);
+    let dominance = proof.fact(DOMINANCE);
+    let words = format!(
+        r"With $B = I - \bar\alpha {name}$, the matrix $S = R^\top R - B^\top R^\top R B$ has a dominant diagonal under $T$, so $S \succ 0$."
+    );
+    let definite = proof.step(&words, &[acting, size, witness, dominance]);
+    proof.step(&format!(r"So $\lVert R B u \rVert < \lVert R u \rVert$ for every $u \ne 0$, and each eigenvalue $z$ of ${name}$ has $|1 - \bar\alpha z| < 1$."), &[definite])
+}
+
+/// The step which says that the first increment has a part on an eigenvalue with Re z ≤ 0.
+fn reaching(proof: &mut Argument, witness: &Witness, first: Item) -> Item {
+    match witness {
+        Witness::Growth { rate, form, .. } => {
+            let witness =
+                proof.given(&format!(r"The witnesses $\varepsilon = {}$, a symmetric $Q$, and $T$.", number(&rate.0)));
+            proof.show(witness, [matrix("Q", form)]);
+            let dominance = proof.fact(DOMINANCE);
+            let definite = proof.step(
+                r"$S = (A + \varepsilon I)^\top Q + Q (A + \varepsilon I)$ has a dominant diagonal under $T$, so $S \succ 0$.",
+                &[first, witness, dominance],
+            );
+            let negative = proof.step(r"$u_0^\top Q u_0 < 0$.", &[first, witness]);
+            let words = r"Along $\dot u = -(A + \varepsilon I) u$, the form $u^\top Q u$ changes at the rate $-u^\top S u$. It starts below 0 and falls, so it falls exponentially, and $u$ grows exponentially. Hence $u_0$ has a part on an eigenvalue with $\operatorname{Re} z < -\varepsilon \le 0$.";
+            proof.step(words, &[definite, negative])
+        }
+        Witness::NullChain { left, length } => {
+            let witness = proof.given(r"The witness $\ell$.");
+            proof.show(witness, [matrix(r"\ell", left)]);
+            let null = proof.step(
+                &format!(r"$\ell^\top A^{{{length}}} = 0$, so $\ell$ sees only the parts on the eigenvalue 0."),
+                &[first, witness],
+            );
+            proof.step(r"$\ell^\top u_0 \ne 0$, so $u_0$ has a part on the eigenvalue $z = 0$.", &[null])
+        }
+        Witness::Polynomial { coefficients } => {
+            let (annihilates, routh) = (polynomial_witness(proof, coefficients, first), proof.fact(ROUTH));
+            let minimal = proof.step(r"$u_0, A u_0, \dots$ are independent below the degree of $p$, so $u_0$ has a part on every root of $p$.", &[annihilates]);
+            proof.step(r"Some root has $\operatorname{Re} z \le 0$, and $u_0$ has a part on it.", &[minimal, routh])
+        }
+        Witness::Contraction { .. } => first,
+    }
+}

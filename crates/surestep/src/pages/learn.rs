@@ -1,0 +1,91 @@
+//! The page of `learn`.
+
+use surestep_learn::{Method, Outcome, Plan, Sweep};
+use surestep_model::Watch;
+use surestep_numeric::short;
+use surestep_report::{Axis, Chart, Figure, Mark, Picture};
+
+use crate::{Answer, Learned, Status};
+
+pub fn advice(learned: &Learned) -> Vec<String> {
+    let sound =
+        learned.best().filter(|it| it.diverged_runs == 0 && it.expected_growth_rate.is_none_or(|rate| rate <= 1e-12));
+    vec![match sound.min_by(|one, other| one.mean_error.mean.total_cmp(&other.mean_error.mean)) {
+        _ if learned.status() == Status::Undecided => "Run the sweep again, to its end.".to_owned(),
+        Some(best) => format!(
+            "Start from {} with {}, which did best here. surestep analyze tells whether an expected update converges, which no finite run can.",
+            best.setting.method.name(),
+            learned.setting_text(&best.setting)
+        ),
+        None => "The best setting of each method diverged, or grows in expectation. Try smaller step sizes, or what surestep analyze finds to converge.".to_owned(),
+    }]
+}
+
+pub fn figures(learned: &Learned) -> Vec<Figure> {
+    let mut best: Vec<Outcome> = learned.best().cloned().collect();
+    if best.iter().any(|it| it.curve.is_empty()) && learned.status() == Status::Done {
+        // The same seed repeats the same runs.
+        let settings = best.iter().map(|it| it.setting).collect();
+        let plan = Plan { settings, curve_every: Some(learned.plan.steps.div_ceil(200)), ..learned.plan.clone() };
+        best = Sweep::new(&learned.problem, &plan).map_or(best, |sweep| sweep.run(&Watch::default()));
+    }
+    let first = best.iter().filter_map(|it| it.curve.first()).map(|point| point.error.mean).fold(0.0, f64::max);
+    let curves = best.iter().any(|it| !it.curve.is_empty()).then(|| curves(learned, &best, first));
+    curves.into_iter().chain(sensitivity(learned, &best, first)).collect()
+}
+
+fn curves(learned: &Learned, best: &[Outcome], first: f64) -> Figure {
+    let (mut bands, mut lines) = (Vec::new(), Vec::new());
+    for (style, outcome) in best.iter().enumerate() {
+        let band = outcome.curve.iter().filter_map(|it| {
+            let error = it.error.standard_error()?;
+            Some([it.step as f64, (it.error.mean - error).max(it.error.mean / 10.0), it.error.mean + error])
+        });
+        let label = format!("{}: {}", outcome.setting.method.name(), learned.setting_text(&outcome.setting));
+        bands.push(Mark::Band(style, String::new(), band.collect()));
+        lines.push(Mark::Line(style, label, outcome.curve.iter().map(|it| [it.step as f64, it.error.mean]).collect()));
+    }
+    // The axis follows one run that blows up only if all do.
+    let peak = |it: &Outcome| {
+        it.curve.iter().map(|point| point.error.mean).filter(|error| error.is_finite()).fold(0.0, f64::max)
+    };
+    let least_peak = best.iter().map(peak).fold(f64::INFINITY, f64::min);
+    let bounds = if first > 0.0 { [first * 1e-6, least_peak.max(first * 1e6)] } else { [0.0, f64::INFINITY] };
+    let chart = Chart {
+        x: Axis::linear("Steps").counting(),
+        y: Axis::logarithmic("Value error").within(bounds),
+        marks: [bands, lines].concat(),
+    };
+    Figure::new(
+        "The error over time",
+        Picture::Chart(chart),
+        "The best setting of each method. The line is the mean over runs, and the band one standard error.",
+    )
+}
+
+fn sensitivity(learned: &Learned, best: &[Outcome], first: f64) -> Option<Figure> {
+    let line = |(style, best): (usize, &Outcome)| {
+        let is_alike =
+            |it: &&Outcome| surestep_learn::Setting { step_size: best.setting.step_size, ..it.setting } == best.setting;
+        let mut points: Vec<[f64; 2]> =
+            learned.outcomes.iter().filter(is_alike).map(|it| [it.setting.step_size, it.mean_error.mean]).collect();
+        points.sort_by(|one, other| one[0].total_cmp(&other[0]));
+        (best.setting.method != Method::Lstd).then(|| Mark::Line(style, best.setting.method.name().into(), points))
+    };
+    let marks: Vec<Mark> = best.iter().enumerate().filter_map(line).collect();
+    let top = 2.0 * best.iter().map(|it| it.mean_error.mean).filter(|error| error.is_finite()).fold(first, f64::max);
+    let caption = format!(
+        "The other parameters are those of each method's best setting. A line that leaves the top has a mean error above {}, or has overflowed.",
+        short(top)
+    );
+    let y = if top > 20.0 * first { Axis::logarithmic } else { Axis::linear }("Mean value error")
+        .including([0.0, first])
+        .within([0.0, top]);
+    (!marks.is_empty()).then(|| {
+        Figure::new(
+            "Sensitivity to the step size",
+            Picture::Chart(Chart { x: Axis::logarithmic("Step size α"), y, marks }),
+            caption,
+        )
+    })
+}

@@ -1,0 +1,30 @@
+//! What each result shows on its page: what to do next, and its pictures.
+
+pub mod analyze;
+mod diagram;
+pub mod gate;
+pub mod learn;
+pub mod policies;
+pub mod spectrum;
+pub mod train;
+
+use surestep_numeric::short;
+use surestep_report::{Bar, Bars, Figure, Picture};
+
+/// Costs past this many get no picture of their own.
+const MOST_COSTS: usize = 8;
+
+/// A bar whose words end in its value.
+fn bar(words: &str, value: f64, range: Option<[f64; 2]>) -> Bar {
+    Bar { label: format!("{words}: {}", short(value)), value: Some(value), range }
+}
+
+fn limit_label(limit: f64) -> String {
+    format!("Limit {}", short(limit))
+}
+
+/// Values of the cost `name` beside its limit.
+fn against_limit(name: &str, limit: f64, bars: Vec<Bar>, caption: &str) -> Figure {
+    let bars = Bars { axis: format!("Expected sum of {name}"), bars, limit: Some((limit_label(limit), limit)) };
+    Figure::new(format!("{name} against its limit"), Picture::Bars(bars), caption)
+}

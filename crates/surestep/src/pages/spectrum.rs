@@ -1,0 +1,80 @@
+//! Eigenvalues in the complex plane, and the page of `diagnose`.
+
+use surestep_numeric::short;
+use surestep_report::{Axis, Bar, Bars, Chart, Figure, Mark, Picture};
+use surestep_stability::logged::{Diagnosis, Remedy, RemedyKind};
+use surestep_stability::{Decision, Verdict};
+
+/// The eigenvalues behind `decision`, and where a `ridge` moves them.
+pub fn eigenvalues(decision: &Decision, ridge: Option<f64>) -> Option<Figure> {
+    let radius = decision.eigenvalues.iter().map(|z| z.norm()).reduce(f64::max)?;
+    let shifted = |shift: f64| decision.eigenvalues.iter().map(|z| [z.re + shift, z.im]).collect();
+    let marks = [
+        Mark::BadLeftOf("Unstable: real part below 0".into(), 0.0),
+        Mark::Dots(0, "Eigenvalue of A".into(), shifted(0.0)),
+    ];
+    let marks = marks
+        .into_iter()
+        .chain(ridge.map(|ridge| Mark::Dots(1, format!("With the ridge {}", short(ridge)), shifted(ridge))));
+    let chart = Chart {
+        x: Axis::linear("Real part").including([-0.1 * radius, 0.1 * radius]),
+        y: Axis::linear("Imaginary part").including([-0.3 * radius, 0.3 * radius]),
+        marks: marks.collect(),
+    };
+    let leftmost =
+        decision.growth_rate.map_or(String::new(), |rate| format!(" The leftmost has the real part −{}.", short(rate)));
+    let caption = format!(
+        "A step of size α scales each part of the update by 1 − αz, so an eigenvalue z in the shaded half grows at every α.{leftmost} \
+         Equal eigenvalues share a dot, and the positions are in floating point."
+    );
+    Some(Figure::new("The eigenvalues", Picture::Chart(chart), caption))
+}
+
+fn remedy_name(remedy: &Remedy) -> String {
+    match remedy.kind {
+        RemedyKind::Ridge { ridge, .. } => format!("Ridge {}", short(ridge)),
+        RemedyKind::Normalize => "Features of length 1".to_owned(),
+        RemedyKind::Gradient => "GTD2".to_owned(),
+    }
+}
+
+pub fn advice(diagnosis: &Diagnosis) -> Vec<String> {
+    let cures: Vec<String> =
+        diagnosis.remedies.iter().filter(|it| it.verdict == Verdict::Converges).map(remedy_name).collect();
+    let td = match (diagnosis.stability.step_size_limit, cures.is_empty()) {
+        (Some(limit), _) => format!("Keep TD, with a step size far below {}.", short(limit)),
+        (None, false) => format!(
+            "Do not rely on TD with these features. Use a fix that converges on this log: {}.",
+            cures.join("; ")
+        ),
+        (None, true) => "Centre and rescale the features, log more transitions, and diagnose again.".to_owned(),
+    };
+    let fitted = (diagnosis.fitted.0 == Verdict::Diverges)
+        .then(|| "Do not count on a target network: fitted evaluation diverges here.".to_owned());
+    [td].into_iter().chain(fitted).collect()
+}
+
+pub fn figures(diagnosis: &Diagnosis) -> Vec<Figure> {
+    let ridge = diagnosis
+        .remedies
+        .iter()
+        .find_map(|it| if let RemedyKind::Ridge { ridge, .. } = it.kind { Some(ridge) } else { None });
+    let bar = |name: &str, verdict: Verdict, limit: Option<f64>| Bar {
+        label: format!(
+            "{name}: {}{}",
+            verdict.label(),
+            limit.map_or(String::new(), |limit| format!(" below {}", short(limit)))
+        ),
+        value: limit,
+        range: None,
+    };
+    let own = bar("TD as it is", diagnosis.stability.verdict, diagnosis.stability.step_size_limit);
+    let bars = [own]
+        .into_iter()
+        .chain(diagnosis.remedies.iter().map(|it| bar(&remedy_name(it), it.verdict, it.step_size_limit)));
+    let fixes = (!diagnosis.remedies.is_empty()).then(|| {
+        let bars = Bars { axis: "Step size".into(), bars: bars.collect(), limit: None };
+        Figure::new("The fixes", Picture::Bars(bars), "The step sizes at which the expected update converges on this log. Sampled updates need a far smaller one.")
+    });
+    eigenvalues(&diagnosis.stability, ridge).into_iter().chain(fixes).collect()
+}

@@ -1,0 +1,115 @@
+"""One copy of the user's environment and policy, inside a worker."""
+
+import json
+import pickle
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ._episodes import Played, Track, is_vector, play_lanes, play_one
+from ._globals import Restorer
+from ._options import refuse
+from ._randomness import Generators
+from ._spaces import flattener, shapes
+
+_TRIAL_STEPS = 30
+_TRIAL_SEED = 0x5EED << 40
+
+
+def _made(make_env: Callable[[], Any], restorer: Restorer) -> Any:
+    import gymnasium
+
+    try:
+        env = make_env()
+    except gymnasium.error.UnregisteredEnv:
+        restorer.register_the_rest()
+        env = make_env()
+    if not all(hasattr(env, name) for name in ("reset", "step")):
+        raise refuse("make_env", f"it returned {env!r:.60}", "return a Gymnasium environment")
+    return _in_this_process(env) if is_vector(env) else env
+
+
+def _in_this_process(env: Any) -> Any:
+    """Sub-environments in processes of their own would share random states that cannot be seeded from here."""
+    from gymnasium import vector
+
+    if isinstance(env, vector.AsyncVectorEnv):
+        env.close()
+        mode = {"autoreset_mode": env.autoreset_mode} if hasattr(env, "autoreset_mode") else {}
+        return vector.SyncVectorEnv(env.env_fns, **mode)  # type: ignore[arg-type]
+    if "env" in vars(env):
+        env.env = _in_this_process(env.env)
+    return env
+
+
+def _is_finite(action: Any) -> bool:
+    if isinstance(action, Mapping | tuple | list):
+        return all(map(_is_finite, action.values() if isinstance(action, Mapping) else action))
+    array = np.asarray(action) if isinstance(action, float) or hasattr(action, "__array__") else np.zeros(0)
+    return array.dtype.kind != "f" or bool(np.isfinite(array).all())
+
+
+class Instance:
+    """`pickled` holds make_env, the policy and its reset. Without a policy, it is for training."""
+
+    def __init__(self, pickled: bytes, costs: Sequence[str], restorer: Restorer, generators: Generators) -> None:
+        make_env, self._policy, self._reset = pickle.loads(pickled)
+        restorer.restore()
+        self.env, self.costs = _made(make_env, restorer), costs
+        self.lanes = self.env.num_envs if is_vector(self.env) else 1
+        self.name = getattr(
+            getattr(self.env, "spec", None), "id", type(getattr(self.env, "unwrapped", self.env)).__name__
+        )
+        if self._reset and self.lanes > 1:
+            raise refuse(self.name, "a policy with memory cannot share a vector environment", "make a plain one")
+        self.shapes = (
+            shapes(self._space("observation"), self._space("action"), self.name) if self._policy is None else None
+        )
+        # What the first steps import or create is there only after them.
+        self._generators = generators
+        generators.find(())
+        self.trial()
+        generators.find((self.env, self._policy, self._reset))
+
+    def _space(self, kind: str) -> Any:
+        return getattr(self.env, f"single_{kind}_space" if is_vector(self.env) else f"{kind}_space", None)
+
+    def act(self, observation: Any) -> Any:
+        """The user's policy. A cost such as `action > 1` would take a NaN for safe."""
+        action = self._policy(observation)
+        if not _is_finite(action):
+            raise refuse("policy", f"its action {action!r:.80} is not finite", "mend the policy")
+        return action
+
+    def play(
+        self, track: Callable[[], Track], idle: Callable[[Any], Any], seed: int, count: int, longest: int
+    ) -> list[Played]:
+        """`count` episodes side by side, which depend on `seed` alone. Many simulators take only 31 of its bits."""
+        self._generators.seed(seed)
+        if self._reset:
+            self._reset(seed & 0x7FFFFFFF)
+        if is_vector(self.env):
+            return play_lanes(self.env, [track() for _ in range(count)], idle, seed >> 33, longest)
+        return [play_one(self.env, track(), seed >> 33, longest)]
+
+    def trial(self) -> str:
+        """A few steps from one fixed seed, as text. For training, they check each observation and act at random."""
+        flatten = self.shapes and flattener(json.loads(self.shapes.layout)["observation"])
+        seen = []
+        if flatten:
+            self._space("action").seed(0)
+
+        def act(observation: Any) -> Any:
+            if flatten and not np.isfinite(flatten(observation)).all():
+                raise refuse("observation", f"{observation!r:.80} is not finite", "mend the environment")
+            action = self._space("action").sample() if flatten else self.act(observation)
+            seen.append(repr((observation, action)))
+            return action
+
+        (played,) = self.play(lambda: Track(act, self.costs), act, _TRIAL_SEED, 1, _TRIAL_STEPS)
+        return re.sub("0x[0-9a-f]+", "", repr((seen, played.signals.tolist())))
+
+    def close(self) -> None:
+        getattr(self.env, "close", lambda: None)()

@@ -1,0 +1,235 @@
+"""The pages, in a real browser. UPDATE_DOCS=1 also redraws the README's picture."""
+
+import json
+import os
+import shutil
+from fractions import Fraction
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import CASES, ROOT, program
+from playwright.sync_api import sync_playwright
+
+import surestep
+
+HOSTILE = [
+    "<script>alert(1)</script>",
+    "\"'><img src=x onerror=alert(1)>",
+    "$\\frac{a}{b}$ &amp; #%?",
+    "W" * 300,
+    "漢字\u202e",
+]
+
+
+def ring(states, features, seed=0, names=None):
+    """Each action leads to up to three states at random."""
+    random, names = np.random.default_rng(seed), names or [f"s{at}" for at in range(states)]
+    rows = [
+        {
+            "state": names[state],
+            "action": names[action],
+            "next_state": names[following],
+            "probability": Fraction(1, count),
+        }
+        | {"reward": int(random.integers(3)), "cost_" + names[0]: action}
+        for state in range(states)
+        for action, count in enumerate([1, int(random.integers(2, 4))])
+        for following in (state + 1 + np.r_[0, random.choice(np.arange(1, states), count - 1, replace=False)]) % states
+    ]
+    prediction = {"behavior": "uniform", "target": "first", "features": random.integers(-3, 4, (states, features))}
+    problem = {"name": names[1], "discount": 0.9, "states": names, "start": {names[0]: 1}, "transitions": rows}
+    problem |= {"policies": {"first": {"*": names[0]}}, "limits": {"cost_" + names[0]: 2}}
+    return problem | {
+        "prediction": prediction | {"weighting": "uniform"},
+        "proposal": {"old": "uniform", "new": "first"},
+    }
+
+
+def trips(limit):
+    roles = {"episode": "trip", "cost": "damage", "terminated": "done"}
+    roles |= {"behavior_probability": "p_logger", "target_probability": "p_candidate"}
+    question = {"chance": (1, 0.1), "max_cost": 1, "horizon": 3, "column": roles}
+    return surestep.gate(ROOT / "docs/examples/trips.csv", limit=limit, **question)
+
+
+def lake():
+    return surestep.Problem.from_gymnasium(
+        gymnasium.make("FrozenLake8x8-v1"), discount=0.99, cost=lambda reward, terminated: terminated and not reward
+    )
+
+
+def stored(name):
+    return lambda: surestep.verify(ROOT / "crates/surestep/tests/stored/certificate-1" / name)
+
+
+RESULTS = {
+    **{name: lambda name=name: surestep.analyze(name) for name in surestep.examples()},
+    **{
+        file.stem: stored(file.name)
+        for file in (ROOT / "crates/surestep/tests/stored/certificate-1").iterdir()
+        if file.stem != "rare-risk"
+    },
+    **{f"ring-{seed}": lambda seed=seed: surestep.analyze(ring(3 + seed, 2, seed), episodes=3) for seed in range(4)},
+    "vtrace": lambda: surestep.analyze("baird", method="vtrace", lambda_=0.5, step_size=5, steps=10**6),
+    "hostile": lambda: surestep.analyze(ring(5, 2, names=HOSTILE), episodes=3),
+    "hostile-solve": lambda: surestep.solve(ring(5, 2, names=HOSTILE), exact=True),
+    "large": lambda: surestep.analyze(ring(200, 100), episodes=1),
+    "evaluate": lambda: surestep.evaluate("surrogate-gap", "old", exact=True),
+    "solve": lambda: surestep.solve("surrogate-gap", exact=True),
+    "solve-large": lambda: surestep.solve(lake(), limit=0.02, frontier=True, points=300),
+    "solve-infeasible": lambda: surestep.solve("rare-risk", limit=-1),
+    "gate": lambda: trips(0.21),
+    "gate-on-policy": lambda: surestep.gate(
+        {"cost": np.arange(10**5) % 2}, limit=0.4, max_cost=1, horizon=1, on_policy=True
+    ),
+    "gate-empty": lambda: surestep.Gate(limit=1, max_cost=1, horizon=5, on_policy=True).result(),
+    "diagnose": lambda: surestep.diagnose(ROOT / "docs/examples/critic.csv", discount=0.99),
+    "learn": lambda: surestep.learn(
+        "collision", method=["td", "etd", "tdc", "lstd"], lambda_=np.arange(8) / 8, runs=4, steps=2_000
+    ),
+    "learn-diverging": lambda: surestep.learn("baird", step_size=[0.1, 1], runs=2, steps=20_000),
+    "train-exact": lambda: surestep.train("surrogate-gap", out="exact"),
+    "train": lambda: surestep.train(CASES / "risk-pays.toml", out="sampled", check="sampled", initial_policy="old"),
+    "train-nothing": lambda: surestep.train("point-gather", out="nothing", steps=3_000),
+}
+
+FAULTS = """() => {
+  const faults = [], root = document.documentElement, box = (it) => it.getBoundingClientRect();
+  if (root.scrollWidth > root.clientWidth) faults.push("the page scrolls sideways");
+  if (document.querySelector("script, img, iframe, merror, .untypeset")) faults.push("there is a stray element");
+  const luminance = (colour) => colour.match(/[\\d.]+/g).slice(0, 3).map((it) => ((it / 255 + 0.055) / 1.055) ** 2.4)
+    .reduce((sum, it, at) => sum + it * [0.2126, 0.7152, 0.0722][at], 0.05);
+  const paper = luminance(getComputedStyle(document.body).backgroundColor);
+  for (const it of document.querySelectorAll("p, figcaption, td, .verdict *, .rests, a, math, text, .line, .edge")) {
+    const ink = luminance(getComputedStyle(it)[it.tagName == "text" ? "fill" : "color"]);
+    if (Math.max(ink / paper, paper / ink) < 4.5) faults.push(`${it.tagName} is too faint`);
+  }
+  for (const picture of document.querySelectorAll("svg.picture")) {
+    const name = picture.getAttribute("aria-label"), frame = box(picture), texts = [...picture.querySelectorAll("text")];
+    const axes = texts.filter((it) => it.matches(".axis") && it.textContent).length;
+    if (axes != (picture.matches(".chart") ? 2 : picture.matches(".bars") ? 1 : 0)) faults.push(`${name}: an axis has no label`);
+    if (/NaN|inf/.test([...picture.querySelectorAll("*")].flatMap((it) => [...it.attributes].map((it) => it.value)))) faults.push(`${name}: NaN`);
+    texts.forEach((text, at) => {
+      const one = box(text), size = parseFloat(getComputedStyle(text).fontSize) * frame.width / picture.viewBox.baseVal.width;
+      if (size < 10) faults.push(`${name}: ${text.textContent} is tiny`);
+      if (one.left < frame.left - 1 || one.right > frame.right + 1 || one.top < frame.top - 1 || one.bottom > frame.bottom + 1)
+        faults.push(`${name}: ${text.textContent} is cut off`);
+      for (const later of texts.slice(at + 1)) {
+        const other = box(later);
+        if (Math.min(one.right, other.right) > Math.max(one.left, other.left) && Math.min(one.bottom, other.bottom) > Math.max(one.top, other.top))
+          faults.push(`${name}: ${text.textContent} overlaps ${later.textContent}`);
+      }
+    });
+  }
+  return [...new Set(faults)];
+}"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not path:
+        pytest.skip("there is no Chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-quic", "--disable-gpu"])
+
+
+@pytest.fixture
+def own_folder_and_no_worker_left(tmp_path, monkeypatch):
+    """The browser outlives each test."""
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def tab(browser):
+    tab, requests = browser.new_page(offline=True), []
+    tab.on("request", lambda request: requests.append(request.url))
+    tab.on("dialog", lambda dialog: requests.append("a dialog") or dialog.dismiss())
+    yield tab
+    tab.close()
+    assert all(url.startswith(("file:", "data:")) for url in requests), requests
+
+
+def show(tab, html):
+    Path("page.html").write_text(html, encoding="utf-8")
+    tab.goto(Path("page.html").resolve().as_uri())
+
+
+@pytest.mark.parametrize("name", RESULTS)
+def test_a_page_is_legible_everywhere(name, tab):
+    result = RESULTS[name]()
+    show(tab, html := result.to_html())
+    certificate = getattr(result, "certificate", None)
+    assert len(html.encode()) - len(json.dumps(certificate, separators=(",", ":"))) < 2_000_000
+    opening = tab.locator("article > *").evaluate_all("all => all.map((it) => it.className || it.textContent)")
+    assert opening[1].startswith("verdict") and "What to do next" in opening[2:4] and tab.inner_text(".advice")
+    assert f"[{tab.inner_text('.evidence b')}]" in repr(result)
+    assert tab.locator("details").count() == len(certificate["claims"] if certificate else [])
+    assert tab.locator("details:has(dd:has-text('∎'))").count() == tab.locator("details").count()
+
+    tab.locator("details").evaluate_all("all => all.forEach((it) => { it.open = true; })")
+    for width, scheme, media in [(1100, "light", "screen"), (360, "dark", "screen"), (720, "dark", "print")]:
+        tab.set_viewport_size({"width": width, "height": 800})
+        tab.emulate_media(color_scheme=scheme, media=media)
+        assert tab.evaluate(FAULTS) == [], (width, scheme, media)
+    assert tab.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(255, 255, 255)"
+
+
+def test_the_check_of_legibility_sees_faults(tab):
+    html = RESULTS["diagnose"]().to_html().replace('class="axis"', 'class="" style="font-size: 90px; fill: #eee"')
+    show(tab, html)
+    faults = " ".join(tab.evaluate(FAULTS))
+    assert all(fault in faults for fault in ("no label", "overlaps", "cut off", "too faint"))
+
+
+def test_bairds_page_shows_the_example_and_its_polynomial(tab):
+    assert program("analyze", "baird", "--report", "baird.html").returncode == 0
+    assert Path("baird.html").read_text(encoding="utf-8") == surestep.analyze("baird").to_html()
+    tab.set_viewport_size({"width": 900, "height": 800})
+    tab.goto(Path("baird.html").resolve().as_uri())
+    diagram = tab.locator("figure").first
+    dashes = diagram.locator(".edge").evaluate_all("all => all.map((it) => it.getAttribute('stroke-dasharray'))")
+    assert (diagram.locator(".state").count(), diagram.locator(".box").count()) == (7, 1)
+    assert (dashes.count("none"), len(dashes)) == (7, 7 + 7 + 6)
+    # The eigenvalues are 0, five times 4/7, and -(183 ± √23089)/1400.
+    proof = "".join(tab.locator("details").first.text_content().split())
+    assert "z(7z−4)5(4900z2+1281z+26)" in proof
+    if os.environ.get("UPDATE_DOCS"):
+        tab.add_style_tag(
+            content="article > :not(.figures), figure:nth-child(n+5), figure:is(:nth-child(2), :nth-child(3)), figcaption { display: none }"
+        )
+        tab.locator(".figures").screenshot(path=ROOT / "docs/baird.png")
+
+
+@pytest.mark.parametrize("name", ["hostile", "large"])
+def test_the_saved_certificate_is_the_certificate(name, tab):
+    result = RESULTS[name]()
+    show(tab, result.to_html())
+    with tab.expect_download() as download:
+        tab.click("a.save")
+    download.value.save_as("saved.json")
+    assert json.loads(Path("saved.json").read_text(encoding="utf-8")) == result.certificate
+    assert program("verify", "saved.json").returncode == 0
+
+
+def test_names_stay_text(tab):
+    show(tab, RESULTS["hostile"]().to_html())
+    assert HOSTILE[0] in tab.inner_text(".legend") and HOSTILE[1] in tab.inner_text("h1") and HOSTILE[1] in tab.title()
+
+
+def test_a_forged_certificate_gets_no_proof():
+    forged = json.loads(json.dumps(surestep.analyze("rare-risk").certificate).replace('"infeasible"', '"feasible"'))
+    html = surestep.verify(forged).to_html()
+    assert "Do not rely" in html and "<details" not in html
+
+
+def test_a_notebook_shows_the_same_and_keeps_its_own_styles(tab):
+    result = RESULTS["solve"]()
+    show(tab, result.to_html())
+    whole = tab.inner_text("article")
+    show(tab, "<meta charset=utf-8><h1>Notes</h1>" + result._repr_html_() + pd.DataFrame({"a": [1]}).to_html())
+    assert tab.inner_text("article") == whole
+    assert tab.evaluate("getComputedStyle(document.querySelector('h1')).fontSize") == "32px"
