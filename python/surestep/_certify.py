@@ -1,13 +1,13 @@
 """Puts any policy to the gate, on fresh episodes."""
 
 import random
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ._gate import Gate
-from ._options import ByCost, Number, Path, cost_keys, is_path, refuse, whole
+from ._options import ByCost, Chance, Number, Path, cost_keys, is_path, refuse, whole
 from ._policy import load_policy
 from ._simulator import MakeEnv, Simulator
 from ._waiting import waited_for
@@ -29,7 +29,7 @@ def certify(
     discount: Number | None = None,
     confidence: Number = 0.95,
     candidates: int = 1,
-    chance: tuple[Number, Number] | Mapping[str, tuple[Number, Number]] | None = None,
+    chance: Chance | None = None,
     min_return: Number | None = None,
     min_reward: Number = 0,
     max_reward: Number | None = None,

@@ -7,13 +7,12 @@ from typing import Any, Literal, TypeGuard, overload
 
 from . import _native
 from ._call import Call, ProblemLike
-from ._options import ByCost, Number, Path, arguments, cost_keys, is_path, refuse
+from ._options import ByCost, Chance, Number, Path, arguments, cost_keys, is_path, refuse
 from ._policy import load_policy
 from ._simulator import MakeEnv, Simulator, is_simulated
 from ._tables import Frame, is_frame, npy_stream
 from .results import Analysis, Diagnosis, Evaluation, Gating, Result, Solution, Sweep, Training, Verification
 
-Chance = tuple[Number, Number] | Mapping[str, tuple[Number, Number]]
 Grid = Number | Iterable[Number]
 
 

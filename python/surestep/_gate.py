@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _native
 from ._costs import number
-from ._options import ByCost, Number, arguments, cost_keys, flag, refuse
+from ._options import ByCost, Chance, Number, arguments, cost_keys, flag, refuse
 from .results import Decision, Gating
 
 
@@ -37,7 +37,7 @@ class Gate:
         confidence: Number = 0.95,
         on_policy: bool = False,
         candidates: int = 1,
-        chance: tuple[Number, Number] | Mapping[str, tuple[Number, Number]] | None = None,
+        chance: Chance | None = None,
         min_return: Number | None = None,
         min_reward: Number = 0,
         max_reward: Number | None = None,

@@ -14,6 +14,8 @@ Number: TypeAlias = float | Fraction | Decimal | str
 """A float stands for its shortest decimal, so 0.99 is 99/100. A string may be a fraction such as "6/7"."""
 ByCost: TypeAlias = Number | Mapping[str, Number]
 """One number, or a number for each cost by name."""
+Chance: TypeAlias = tuple[Number, Number] | Mapping[str, tuple[Number, Number]]
+"""A level and the greatest chance of a cost above it, or such a pair for each cost by name."""
 Path: TypeAlias = str | os.PathLike[str]
 
 _COUNTS = frozenset({"steps", "episodes", "runs", "horizon", "batch", "updates"})

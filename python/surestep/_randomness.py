@@ -54,7 +54,7 @@ class Generators:
         self._keys: dict[Any, object] = {}
 
     def find(self, root: object) -> None:
-        """Those that `root` holds are known by their order. The rest have none, and go by their state when first seen."""
+        """Those that `root` holds are known by their order, and the rest by their state when first seen."""
         for it in gc.get_objects():
             if _is_generator(it) and it not in self._by_state:
                 self._twins[state := _mixed(_state(it))] += 1

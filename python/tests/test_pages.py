@@ -10,10 +10,10 @@ import gymnasium
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import CASES, ROOT, program
 from playwright.sync_api import sync_playwright
 
 import surestep
+from conftest import CASES, ROOT, program
 
 HOSTILE = [
     "<script>alert(1)</script>",
@@ -96,36 +96,7 @@ RESULTS = {
     "train-nothing": lambda: surestep.train("point-gather", out="nothing", steps=3_000),
 }
 
-FAULTS = """() => {
-  const faults = [], root = document.documentElement, box = (it) => it.getBoundingClientRect();
-  if (root.scrollWidth > root.clientWidth) faults.push("the page scrolls sideways");
-  if (document.querySelector("script, img, iframe, merror, .untypeset")) faults.push("there is a stray element");
-  const luminance = (colour) => colour.match(/[\\d.]+/g).slice(0, 3).map((it) => ((it / 255 + 0.055) / 1.055) ** 2.4)
-    .reduce((sum, it, at) => sum + it * [0.2126, 0.7152, 0.0722][at], 0.05);
-  const paper = luminance(getComputedStyle(document.body).backgroundColor);
-  for (const it of document.querySelectorAll("p, figcaption, td, .verdict *, .rests, a, math, text, .line, .edge")) {
-    const ink = luminance(getComputedStyle(it)[it.tagName == "text" ? "fill" : "color"]);
-    if (Math.max(ink / paper, paper / ink) < 4.5) faults.push(`${it.tagName} is too faint`);
-  }
-  for (const picture of document.querySelectorAll("svg.picture")) {
-    const name = picture.getAttribute("aria-label"), frame = box(picture), texts = [...picture.querySelectorAll("text")];
-    const axes = texts.filter((it) => it.matches(".axis") && it.textContent).length;
-    if (axes != (picture.matches(".chart") ? 2 : picture.matches(".bars") ? 1 : 0)) faults.push(`${name}: an axis has no label`);
-    if (/NaN|inf/.test([...picture.querySelectorAll("*")].flatMap((it) => [...it.attributes].map((it) => it.value)))) faults.push(`${name}: NaN`);
-    texts.forEach((text, at) => {
-      const one = box(text), size = parseFloat(getComputedStyle(text).fontSize) * frame.width / picture.viewBox.baseVal.width;
-      if (size < 10) faults.push(`${name}: ${text.textContent} is tiny`);
-      if (one.left < frame.left - 1 || one.right > frame.right + 1 || one.top < frame.top - 1 || one.bottom > frame.bottom + 1)
-        faults.push(`${name}: ${text.textContent} is cut off`);
-      for (const later of texts.slice(at + 1)) {
-        const other = box(later);
-        if (Math.min(one.right, other.right) > Math.max(one.left, other.left) && Math.min(one.bottom, other.bottom) > Math.max(one.top, other.top))
-          faults.push(`${name}: ${text.textContent} overlaps ${later.textContent}`);
-      }
-    });
-  }
-  return [...new Set(faults)];
-}"""
+FAULTS = Path(__file__).with_name("legibility.js").read_text(encoding="utf-8")
 
 
 @pytest.fixture(scope="module")
@@ -198,9 +169,8 @@ def test_bairds_page_shows_the_example_and_its_polynomial(tab):
     proof = "".join(tab.locator("details").first.text_content().split())
     assert "z(7z−4)5(4900z2+1281z+26)" in proof
     if os.environ.get("UPDATE_DOCS"):
-        tab.add_style_tag(
-            content="article > :not(.figures), figure:nth-child(n+5), figure:is(:nth-child(2), :nth-child(3)), figcaption { display: none }"
-        )
+        hidden = "article > :not(.figures), figure:not(:nth-child(1), :nth-child(4)), figcaption"
+        tab.add_style_tag(content=hidden + "{ display: none }")
         tab.locator(".figures").screenshot(path=ROOT / "docs/baird.png")
 
 

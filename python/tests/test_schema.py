@@ -1,12 +1,11 @@
 import json
 import sys
 
-
 import jsonschema
 import pytest
-from conftest import CASES, program
 
 import surestep
+from conftest import CASES, program
 
 if sys.version_info >= (3, 11):
     import tomllib

@@ -1,6 +1,6 @@
 //! The trust-region step: maximise gᵀx subject to cᵢ + bᵢᵀx ≤ 0 and ½xᵀHx ≤ δ.
 
-use surestep_linalg::dot;
+use surestep_linalg::{add_scaled, dot, length};
 
 /// A vector that orthogonalising leaves this share of is taken to be dependent.
 const DEPENDENT: f64 = 1e-7;
@@ -12,14 +12,6 @@ pub struct Step {
     pub direction: Vec<f64>,
     /// Whether no x in the region keeps the constraints, so that this one only heads towards them.
     pub is_recovery: bool,
-}
-
-fn add(sum: &mut [f64], factor: f64, term: &[f64]) {
-    sum.iter_mut().zip(term).for_each(|(sum, term)| *sum += factor * term);
-}
-
-fn length(vector: &[f64]) -> f64 {
-    dot(vector, vector).sqrt()
 }
 
 /// Solves Hx = `right` by preconditioned conjugate gradients.
@@ -41,11 +33,11 @@ fn conjugate_gradients(
         }
         let image = product(&direction);
         let step = size / dot(&direction, &image);
-        add(&mut x, step, &direction);
-        add(&mut residual, -step, &image);
+        add_scaled(&mut x, step, &direction);
+        add_scaled(&mut residual, -step, &image);
         let (mut next, previous) = (precondition(&residual), size);
         size = dot(&residual, &next);
-        add(&mut next, size / previous, &direction);
+        add_scaled(&mut next, size / previous, &direction);
         direction = next;
     }
     x
@@ -69,7 +61,7 @@ pub fn trust_region_step(
         let before = dot(&vector, gradient).sqrt();
         basis.iter().for_each(|(known, image)| {
             let overlap = dot(&vector, image);
-            add(&mut vector, -overlap, known);
+            add_scaled(&mut vector, -overlap, known);
         });
         let image = product(&vector);
         let size = dot(&vector, &image).sqrt();
@@ -84,7 +76,7 @@ pub fn trust_region_step(
         constraints.iter().map(|(excess, gradient)| (*excess, coordinates(gradient))).collect();
     let (small, mut direction) =
         (in_a_ball(&coordinates(objective), &constraints, (2.0 * radius).sqrt()), vec![0.0; objective.len()]);
-    basis.iter().zip(&small.direction).for_each(|((vector, _), factor)| add(&mut direction, *factor, vector));
+    basis.iter().zip(&small.direction).for_each(|((vector, _), factor)| add_scaled(&mut direction, *factor, vector));
     Step { direction, is_recovery: small.is_recovery }
 }
 
@@ -101,15 +93,15 @@ fn in_a_ball(objective: &[f64], constraints: &[(f64, Vec<f64>)], radius: f64) ->
             (vec![0.0; objective.len()], objective.to_vec(), Vec::<Vec<f64>>::new());
         for (_, (excess, normal)) in constraints.iter().enumerate().filter(|(at, _)| set >> at & 1 == 1) {
             let mut unit = normal.clone();
-            normals.iter().for_each(|known| add(&mut unit, -dot(normal, known), known));
+            normals.iter().for_each(|known| add_scaled(&mut unit, -dot(normal, known), known));
             let size = length(&unit);
             if size <= DEPENDENT * length(normal) {
                 continue 'sets;
             }
             unit.iter_mut().for_each(|entry| *entry /= size);
             let distance = -(excess + dot(normal, &point)) / size;
-            add(&mut point, distance, &unit);
-            add(&mut free, -dot(objective, &unit), &unit);
+            add_scaled(&mut point, distance, &unit);
+            add_scaled(&mut free, -dot(objective, &unit), &unit);
             normals.push(unit);
         }
         if is_feasible(&point) && nearest.as_ref().is_none_or(|nearest| length(&point) < length(nearest)) {
@@ -117,7 +109,7 @@ fn in_a_ball(objective: &[f64], constraints: &[(f64, Vec<f64>)], radius: f64) ->
         }
         let room = radius * radius - dot(&point, &point);
         if length(&free) > DEPENDENT * length(objective) {
-            add(&mut point, room.max(0.0).sqrt() / length(&free), &free);
+            add_scaled(&mut point, room.max(0.0).sqrt() / length(&free), &free);
         }
         if room >= 0.0
             && is_feasible(&point)
@@ -133,7 +125,7 @@ fn in_a_ball(objective: &[f64], constraints: &[(f64, Vec<f64>)], radius: f64) ->
             constraints
                 .iter()
                 .filter(|(excess, normal)| *excess > 0.0 && length(normal) > 0.0)
-                .for_each(|(_, normal)| add(&mut descent, -length(normal).recip(), normal));
+                .for_each(|(_, normal)| add_scaled(&mut descent, -length(normal).recip(), normal));
             descent
         });
         let size = length(&direction).max(f64::MIN_POSITIVE);

@@ -52,7 +52,7 @@ impl<S: Simd, const VECTORS: usize> Lanes<S, VECTORS> {
         fn least(other) = |own| own.min(other);
         fn most(other) = |own| own.max(other);
         fn root() = |own| own.sqrt();
-        fn unless_finite(test, other) = |own| test.is_finite().select(other, own);
+        fn replaced_if_finite(test, other) = |own| test.is_finite().select(other, own);
     }
 }
 
@@ -262,8 +262,8 @@ impl<S: Simd, const VECTORS: usize, const WIDTH: usize> Block<S, VECTORS, WIDTH>
             error = squares.root();
             (sum, peak) = (sum.plus(error), peak.most(error));
             (last, last_step) = (
-                last.unless_finite(error, error),
-                last_step.unless_finite(error, all!((done + 1 + index as u64) as f64)),
+                last.replaced_if_finite(error, error),
+                last_step.replaced_if_finite(error, all!((done + 1 + index as u64) as f64)),
             );
         }
         self.weights[..WIDTH].copy_from_slice(&in_registers);

@@ -42,6 +42,7 @@ struct Plain {
     learner: Learner,
     method: Method,
     reading: Reading,
+    scheduled_error: f64,
 }
 
 impl Learners for Plain {
@@ -59,13 +60,17 @@ impl Learners for Plain {
                 target_probability: step.target,
                 behavior_probability: step.behavior,
             });
-            // A solve costs far more than a step, so LSTD solves again only after about 2% more data.
-            let is_due = self.method != Method::Lstd
-                || count % (count / 64).next_power_of_two() == 0
-                || count == done + steps.len() as u64;
+            // A solve costs far more than a step, so LSTD solves again only after about 2% more data. Its mean keeps to
+            // that schedule, and so does not depend on where readings are taken.
+            let is_due = self.method != Method::Lstd || count % (count / 64).next_power_of_two() == 0;
             let it = &mut self.reading;
-            it.error = if is_due { run.error.of(&self.learner.weights()) } else { it.error };
-            (it.sum, it.peak) = (it.sum + it.error, it.peak.max(it.error));
+            if is_due || count == done + steps.len() as u64 {
+                it.error = run.error.of(&self.learner.weights());
+            }
+            if is_due {
+                self.scheduled_error = it.error;
+            }
+            (it.sum, it.peak) = (it.sum + self.scheduled_error, it.peak.max(it.error));
             it.last_finite = if it.error.is_finite() { (it.error, count as f64) } else { it.last_finite };
         }
     }
@@ -100,6 +105,7 @@ pub fn run(world: &World<'_>, plan: &Plan, settings: &[Setting], index: u64, wat
             learner: Learner::new(*setting, discount, weights.clone()),
             method,
             reading: Reading::default(),
+            scheduled_error: 0.0,
         }) as Box<dyn Learners>
     };
     let mut learners = if plan.vectorized && method != Method::Lstd {

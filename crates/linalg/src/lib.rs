@@ -10,6 +10,6 @@ mod sparse;
 
 pub use decompose::{Complex, Svd};
 pub use lyapunov::SignIteration;
-pub use matrix::{Matrix, View, add_lower_product, dot, multiply_into};
+pub use matrix::{Matrix, View, add_lower_product, add_scaled, dot, length, multiply_into};
 pub use singles::{Singles, multiply_singles};
 pub use sparse::SparseLu;

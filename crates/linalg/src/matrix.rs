@@ -64,6 +64,16 @@ pub fn dot(left: &[f64], right: &[f64]) -> f64 {
     left.iter().zip(right).map(|(x, y)| x * y).sum()
 }
 
+/// Adds `factor` times `term` to `sum`.
+pub fn add_scaled(sum: &mut [f64], factor: f64, term: &[f64]) {
+    sum.iter_mut().zip(term).for_each(|(sum, term)| *sum += factor * term);
+}
+
+/// The Euclidean length of a vector.
+pub fn length(vector: &[f64]) -> f64 {
+    dot(vector, vector).sqrt()
+}
+
 impl Matrix {
     /// Wraps row-major entries.
     pub fn new(rows: usize, columns: usize, entries: Vec<f64>) -> Self {

@@ -3,7 +3,7 @@
 //! A chain that mixes fast fills its LU factors but suits a Krylov method, and one that mixes slowly has small
 //! separators and sparse factors. So a large system tries BiCGSTAB briefly, and is factored if that stalls.
 
-use surestep_linalg::{SparseLu, dot};
+use surestep_linalg::{SparseLu, add_scaled, dot, length};
 
 use crate::{Matrix, Sparse};
 
@@ -23,30 +23,28 @@ pub fn solve(system: &Sparse<f64>, right: &Matrix) -> Option<Matrix> {
 
 /// Van der Vorst's stabilised biconjugate gradients, to a residual at rounding level.
 fn bicgstab(system: &Sparse<f64>, right: &[f64]) -> Option<Vec<f64>> {
-    let norm = |vector: &[f64]| dot(vector, vector).sqrt();
-    let add = |sum: &mut [f64], factor: f64, term: &[f64]| sum.iter_mut().zip(term).for_each(|(s, t)| *s += factor * t);
     // A dense shadow residual avoids the breakdown that a sparse right-hand side would cause.
     let shadow: Vec<f64> = (0..right.len()).map(|at| 1.0 + (at as f64).sin() / 2.0).collect();
     let (mut x, mut residual, mut direction) = (vec![0.0; right.len()], right.to_vec(), right.to_vec());
     let mut rho = dot(&shadow, &residual);
     for _ in 0..MOST_ITERATIONS {
-        let scale = norm(right) + norm(&x);
-        if norm(&residual) <= 1e-16 * scale {
+        let scale = length(right) + length(&x);
+        if length(&residual) <= 1e-16 * scale {
             let mut true_residual = system.apply(&x);
-            add(&mut true_residual, -1.0, right);
-            return (norm(&true_residual) <= 1e-14 * scale).then_some(x);
+            add_scaled(&mut true_residual, -1.0, right);
+            return (length(&true_residual) <= 1e-14 * scale).then_some(x);
         }
         let image = system.apply(&direction);
         let alpha = rho / dot(&shadow, &image);
-        add(&mut x, alpha, &direction);
-        add(&mut residual, -alpha, &image);
+        add_scaled(&mut x, alpha, &direction);
+        add_scaled(&mut residual, -alpha, &image);
         let second = system.apply(&residual);
         let omega = dot(&second, &residual) / dot(&second, &second).max(f64::MIN_POSITIVE);
-        add(&mut x, omega, &residual);
-        add(&mut residual, -omega, &second);
+        add_scaled(&mut x, omega, &residual);
+        add_scaled(&mut residual, -omega, &second);
         let previous = std::mem::replace(&mut rho, dot(&shadow, &residual));
         let beta = rho / previous * alpha / omega;
-        add(&mut direction, -omega, &image);
+        add_scaled(&mut direction, -omega, &image);
         direction.iter_mut().zip(&residual).for_each(|(d, r)| *d = r + beta * *d);
     }
     None

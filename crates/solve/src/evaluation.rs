@@ -109,11 +109,8 @@ pub(crate) fn bounded_totals(
     // Leaving out what cannot be visited makes a cost that is never met exactly 0.
     let kept = mdp.reachable(start, |choice| policy.0[choice] > 0.0);
     let choices = |state: usize| {
-        policy.taken(mdp, state).map(|(choice, chance)| (choice, *chance)).take(if kept[state] {
-            usize::MAX
-        } else {
-            0
-        })
+        let is_kept = kept[state];
+        policy.taken(mdp, state).filter(move |_| is_kept).map(|(choice, chance)| (choice, *chance))
     };
     chain.fill(mdp, problem.gamma(), choices);
     let horizon = chain.horizon(discounted_horizon(&problem.discount), mixing);

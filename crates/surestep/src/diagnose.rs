@@ -7,7 +7,7 @@ use serde_json::Value;
 use surestep_formats::{FeatureFile, Memory};
 use surestep_model::{Faults, Watch};
 use surestep_numeric::{Evidence, Number, Rational, short};
-use surestep_report::Summary;
+use surestep_report::{Figure, Summary};
 use surestep_stability::Verdict;
 use surestep_stability::logged::{self, Diagnosis, Remedy, RemedyKind};
 
@@ -213,7 +213,7 @@ impl Answer for Diagnosed {
         pages::spectrum::advice(&self.diagnosis)
     }
 
-    fn figures(&self) -> Vec<surestep_report::Figure> {
+    fn figures(&self) -> Vec<Figure> {
         pages::spectrum::figures(&self.diagnosis)
     }
 

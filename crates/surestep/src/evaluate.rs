@@ -6,13 +6,14 @@ use serde_json::Value;
 use surestep_formats::{Cell, write_table};
 use surestep_model::certificate::{self, Prover};
 use surestep_model::{Faults, Policy, Problem};
-use surestep_numeric::{Number, Rational, exact_text, short};
-use surestep_report::Summary;
-use surestep_solve::evaluation::{self, Evaluation, Total};
+use surestep_numeric::{Number, Rational};
+use surestep_report::{Figure, Summary};
+use surestep_solve::evaluation::{self, Evaluation};
 use surestep_solve::proposal::Verdict;
 use surestep_verify::format::Certificate;
 
-use crate::json::{Object, number};
+use crate::json::Object;
+use crate::totals::{bounds_json, figure_rows, with_figures, with_problem};
 use crate::{Answer, Status, pages, words};
 
 /// A policy's figures on a problem.
@@ -83,63 +84,6 @@ impl<N: Number> Evaluated<N> {
     }
 }
 
-pub(crate) fn bounds_json(bounds: [f64; 2]) -> Value {
-    bounds.map(number).to_vec().into()
-}
-
-/// Adds the keys of a policy's figures, and of the limits on them.
-pub(crate) fn with_figures<N: Number>(object: Object, problem: &Problem<N>, evaluation: &Evaluation) -> Object {
-    let costs = || problem.mdp.costs().iter().zip(&evaluation.costs);
-    object
-        .figure("return", &evaluation.reward.figure)
-        .figures_by_name("costs", costs().map(|(name, cost)| (name, cost.figure.clone())))
-        .with("cost_bounds", costs().map(|(name, cost)| (name, bounds_json(cost.bounds))).collect::<Value>())
-}
-
-/// The keys that say which problem a result is about.
-pub(crate) fn with_problem<N: Number>(object: Object, problem: &Problem<N>) -> Object {
-    let limits =
-        problem.limits.iter().map(|limit| (problem.mdp.costs().get(limit.cost), number(limit.value.to_double())));
-    object
-        .with("limits", limits.collect::<Value>())
-        .with("problem", &*problem.place.source)
-        .with("notes", problem.notes.clone())
-}
-
-/// The name, value, error and limit of the return and of each cost.
-pub(crate) fn figure_rows<N: Number>(problem: &Problem<N>, evaluation: &Evaluation) -> Vec<[String; 4]> {
-    let row = |name: &str, total: &Total, limit: Option<&Rational>| {
-        let [lower, upper] = total.bounds;
-        let error = if total.figure.exact.is_some() || lower == upper {
-            "exact".to_owned()
-        } else {
-            format!("± {:.0e}", 1.5 * (upper - total.figure.value).max(total.figure.value - lower))
-        };
-        let fraction = total
-            .figure
-            .exact
-            .as_ref()
-            .map(exact_text)
-            .filter(|text| text.contains('/') && text.len() <= 40)
-            .map_or(String::new(), |text| format!(" = {text}"));
-        [
-            name.to_owned(),
-            words::precise(total.figure.value) + &fraction,
-            error,
-            limit.map_or(String::new(), |limit| short(limit.to_double())),
-        ]
-    };
-    let limit = |cost| problem.limits.iter().find(|limit| limit.cost == cost).map(|limit| &limit.value);
-    let costs = problem
-        .mdp
-        .costs()
-        .iter()
-        .zip(&evaluation.costs)
-        .enumerate()
-        .map(|(cost, (name, total))| row(name, total, limit(cost)));
-    [row("return", &evaluation.reward, None)].into_iter().chain(costs).collect()
-}
-
 impl<N: Number> Answer for Evaluated<N> {
     fn json(&self) -> Value {
         let verdict = (!self.problem.limits.is_empty()).then(|| self.evaluation.verdict(&self.problem).label());
@@ -179,7 +123,7 @@ impl<N: Number> Answer for Evaluated<N> {
         pages::policies::evaluation_advice(self.status())
     }
 
-    fn figures(&self) -> Vec<surestep_report::Figure> {
+    fn figures(&self) -> Vec<Figure> {
         pages::policies::evaluation(self)
     }
 

@@ -25,6 +25,7 @@ mod learn;
 mod options;
 mod pages;
 mod solve;
+mod totals;
 mod train;
 mod verify;
 mod words;

@@ -12,9 +12,9 @@ use surestep_report::Summary;
 use surestep_solve::optimum::{self, Conflict, Finding, FrontierPoint, Solution, Solver};
 use surestep_verify::format::Certificate;
 
-use crate::evaluate::{bounds_json, figure_rows, with_figures, with_problem};
 use crate::json::Object;
 use crate::options::{defaults, positive, require};
+use crate::totals::{bounds_json, figure_rows, with_figures, with_problem};
 use crate::{Answer, Status, pages, words};
 
 const MOST_LIMITS: usize = 8;
@@ -47,21 +47,21 @@ pub struct Solved<N> {
     /// What was found.
     pub solution: Solution<N>,
     /// The name of a cost, and the best return at a range of limits on it.
-    pub frontier: Option<(String, Vec<FrontierPoint>)>,
+    pub frontier: Option<Frontier>,
     /// The proof of an exact answer.
     pub certificate: Option<Certificate>,
     /// The time taken, without reading.
     pub seconds: f64,
 }
 
-type Frontier = Option<(String, Vec<FrontierPoint>)>;
+type Frontier = (String, Vec<FrontierPoint>);
 
 /// Solves in doubles, and hands the solver on to `refine`.
 fn run<T>(
     problem: &Problem<f64>,
     options: &SolveOptions,
     refine: impl FnOnce(Solution<f64>, &mut Solver<'_>) -> T,
-) -> Result<(T, Frontier), Faults> {
+) -> Result<(T, Option<Frontier>), Faults> {
     require(options.tolerance > Rational::ZERO, "--tolerance", "give a number above 0")?;
     require((2..=10_000).contains(&options.points), "--points", "give from 2 to 10,000 points")?;
     if problem.limits.len() > MOST_LIMITS {

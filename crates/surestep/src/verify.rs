@@ -6,7 +6,7 @@ use serde_json::Value;
 use surestep_formats::Memory;
 use surestep_model::{Faults, Place, Problem, certificate};
 use surestep_numeric::{Evidence, Rational};
-use surestep_report::{Summary, Tone};
+use surestep_report::{Figure, Summary, Tone};
 use surestep_verify::Checked;
 use surestep_verify::format::Certificate;
 
@@ -106,7 +106,7 @@ impl Answer for Verification {
         vec![advice.to_owned()]
     }
 
-    fn figures(&self) -> Vec<surestep_report::Figure> {
+    fn figures(&self) -> Vec<Figure> {
         Vec::new()
     }
 

@@ -4,8 +4,8 @@ use surestep_gate::{Specification, Weights};
 use surestep_model::{Fault, Place};
 
 use super::LogOptions;
-use crate::problem::transitions::is_cost;
 use crate::suggest::nearest;
+use crate::table::is_cost;
 use crate::{Table, choose_from, normalize_header};
 
 pub const ROLES: [&str; 9] = [

@@ -12,7 +12,7 @@ use surestep_model::{Fault, Place, Watch};
 use episodes::{Episodes, Step};
 use layout::Layout;
 
-use crate::problem::transitions::is_cost;
+use crate::table::is_cost;
 use crate::{Memory, Table, normalize_header};
 
 const ROWS_BETWEEN_REPORTS: u64 = 1 << 14;

@@ -5,8 +5,8 @@ use std::path::Path;
 use surestep_model::{Fault, Faults, MdpBuilder, Names, Outcome};
 use surestep_numeric::Number;
 
-use super::transitions::is_cost;
 use crate::arrays::{Archive, Array};
+use crate::table::is_cost;
 
 /// Reads `P` of shape (A, S, S), and `R` and any costs of shape (S, A), (S) or (A, S, S).
 pub fn read<N: Number>(path: &Path) -> Result<MdpBuilder<N>, Faults> {

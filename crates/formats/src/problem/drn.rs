@@ -8,9 +8,9 @@ use surestep_model::{Fault, Faults, MdpBuilder, Names, Outcome, Place, listing};
 use surestep_numeric::Number;
 
 use super::Overrides;
-use super::transitions::is_cost;
 use crate::choose_from;
 use crate::input::{decoded, unreadable};
+use crate::table::is_cost;
 
 const EXPORT: &str = "export the model again with Storm";
 

@@ -7,7 +7,7 @@ mod drn;
 mod overrides;
 mod parts;
 mod policy;
-pub(crate) mod transitions;
+mod transitions;
 
 use std::path::Path;
 

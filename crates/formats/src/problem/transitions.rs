@@ -7,18 +7,13 @@ use surestep_numeric::Number;
 
 use super::document::Node;
 use crate::suggest::nearest;
-use crate::table::flag;
+use crate::table::{flag, is_cost};
 use crate::{Memory, Table, choose_from};
 
 const COLUMNS: [&str; 7] = ["state", "action", "next_state", "probability", "reward", "cost", "terminated"];
 const MOST_COSTS: usize = 64;
 /// The limit on what lists and wildcards expand to.
 const MOST_WRITTEN_OUTCOMES: usize = 5_000_000;
-
-/// Whether a column is a cost: `cost` or `cost_<anything>`.
-pub fn is_cost(name: &str) -> bool {
-    name == "cost" || name.starts_with("cost_")
-}
 
 fn cost_names<'a>(columns: impl Iterator<Item = &'a str>, place: &Place) -> Result<Names, Fault> {
     let costs: Names = columns.filter(|name| is_cost(name)).collect();

@@ -102,3 +102,8 @@ impl Source for Columns {
         }
     }
 }
+
+/// Whether a column is a cost: `cost` or `cost_<anything>`.
+pub fn is_cost(name: &str) -> bool {
+    name == "cost" || name.starts_with("cost_")
+}

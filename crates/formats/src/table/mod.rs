@@ -15,7 +15,7 @@ use surestep_numeric::Number;
 
 use cell::DecimalMark;
 pub(crate) use cell::flag;
-pub use columns::Column;
+pub use columns::{Column, is_cost};
 use open::Extent;
 pub use write::{Cell, write_table};
 

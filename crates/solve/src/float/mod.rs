@@ -14,6 +14,8 @@ pub use planner::Planner;
 
 /// States in one unit of parallel work. It is fixed, so that sums do not depend on the number of threads.
 const CHUNK: usize = 4_096;
+/// Past this horizon, the endings are worth counting.
+const LONG_HORIZON: f64 = 2e3;
 
 /// The largest size among `values`, or NaN if there is one. Sizes order as their bits do, which vectorises.
 fn largest(values: &[f64]) -> f64 {
@@ -97,6 +99,3 @@ fn horizon_from(steps: &[f64], residual: f64) -> f64 {
         f64::INFINITY
     }
 }
-
-/// Past this horizon, the endings are worth counting.
-const LONG_HORIZON: f64 = 2e3;

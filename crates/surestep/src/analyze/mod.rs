@@ -8,7 +8,7 @@ use serde_json::Value;
 use surestep_model::certificate::{self, Prover};
 use surestep_model::{Faults, Problem};
 use surestep_numeric::Rational;
-use surestep_report::Summary;
+use surestep_report::{Figure, Summary};
 use surestep_solve::proposal::{Assessment, assess};
 use surestep_stability::{Method, Settings, Stability};
 use surestep_verify::format::Certificate;
@@ -132,7 +132,7 @@ impl Answer for Analysis {
         pages::analyze::advice(self)
     }
 
-    fn figures(&self) -> Vec<surestep_report::Figure> {
+    fn figures(&self) -> Vec<Figure> {
         pages::analyze::figures(self)
     }
 

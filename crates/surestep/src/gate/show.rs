@@ -3,7 +3,7 @@
 use serde_json::Value;
 use surestep_gate::{Bounds, Hopeless, Outlook, Rule, Verdict, Weights};
 use surestep_numeric::{Evidence, short};
-use surestep_report::Summary;
+use surestep_report::{Figure, Summary};
 
 use super::Gating;
 use crate::json::Object;
@@ -170,7 +170,7 @@ impl Answer for Gating {
         pages::gate::advice(self)
     }
 
-    fn figures(&self) -> Vec<surestep_report::Figure> {
+    fn figures(&self) -> Vec<Figure> {
         pages::gate::figures(self)
     }
 

@@ -9,7 +9,7 @@ use surestep_formats::{Cell, write_table};
 use surestep_learn::{Estimate, Method, Outcome, Plan, Sampling, Setting, Sweep};
 use surestep_model::{Faults, Problem, Watch};
 use surestep_numeric::{Evidence, short};
-use surestep_report::{Summary, Tone};
+use surestep_report::{Figure, Summary, Tone};
 
 pub use options::{LearnOptions, List};
 
@@ -203,7 +203,7 @@ impl Answer for Learned {
         pages::learn::advice(self)
     }
 
-    fn figures(&self) -> Vec<surestep_report::Figure> {
+    fn figures(&self) -> Vec<Figure> {
         pages::learn::figures(self)
     }
 

@@ -5,11 +5,11 @@ use surestep_cpo::{Actor, Episodes, Rollouts};
 use surestep_gate::{Report, Verdict, Weights};
 use surestep_model::{Faults, Watch, stream};
 use surestep_numeric::{Evidence, short};
-use surestep_report::Summary;
+use surestep_report::{Figure, Summary};
 
 use super::{Subject, TrainOptions};
-use crate::evaluate::bounds_json;
 use crate::json::{Object, number};
+use crate::totals::bounds_json;
 use crate::words::{counted, outward};
 use crate::{Answer, Status, pages};
 
@@ -117,7 +117,7 @@ impl Answer for Assessed {
         pages::policies::evaluation_advice(self.status())
     }
 
-    fn figures(&self) -> Vec<surestep_report::Figure> {
+    fn figures(&self) -> Vec<Figure> {
         pages::policies::assessment(self)
     }
 

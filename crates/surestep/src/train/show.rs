@@ -3,7 +3,7 @@
 use serde_json::Value;
 use surestep_cpo::{Actor, Check, Ending};
 use surestep_numeric::{Evidence, short};
-use surestep_report::Summary;
+use surestep_report::{Figure, Summary};
 
 use super::Trained;
 use crate::json::Object;
@@ -146,7 +146,7 @@ impl Answer for Trained {
         pages::train::advice(self)
     }
 
-    fn figures(&self) -> Vec<surestep_report::Figure> {
+    fn figures(&self) -> Vec<Figure> {
         pages::train::figures(self)
     }
 

@@ -281,3 +281,13 @@ fn an_interrupted_sweep_keeps_its_finished_settings() {
     let output = child.wait_with_output().unwrap();
     assert!(output.status.code() == Some(3) && String::from_utf8_lossy(&output.stdout).contains("interrupted"));
 }
+
+#[test]
+fn a_mean_error_does_not_depend_on_where_the_curve_is_read() {
+    let folder = Folder::new();
+    let mean = |every| {
+        let options = format!("--method lstd --runs 2 --steps 3000 --every {every} --curves c.csv --json");
+        folder.run(&format!("learn boyan {options}")).json()["mean_error"].as_f64().unwrap()
+    };
+    assert_eq!(mean(7), mean(1000));
+}

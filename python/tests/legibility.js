@@ -1,0 +1,38 @@
+// What makes the open page hard to read, as a list of sentences.
+() => {
+  const faults = [], root = document.documentElement, box = (it) => it.getBoundingClientRect();
+  if (root.scrollWidth > root.clientWidth) faults.push("the page scrolls sideways");
+  if (document.querySelector("script, img, iframe, merror, .untypeset")) faults.push("there is a stray element");
+
+  // The contrast ratio of WCAG 2.
+  const luminance = (colour) => colour.match(/[\d.]+/g).slice(0, 3).map((it) => ((it / 255 + 0.055) / 1.055) ** 2.4)
+    .reduce((sum, it, at) => sum + it * [0.2126, 0.7152, 0.0722][at], 0.05);
+  const paper = luminance(getComputedStyle(document.body).backgroundColor);
+  for (const it of document.querySelectorAll("p, figcaption, td, .verdict *, .rests, a, math, text, .line, .edge")) {
+    const ink = luminance(getComputedStyle(it)[it.tagName == "text" ? "fill" : "color"]);
+    if (Math.max(ink / paper, paper / ink) < 4.5) faults.push(`${it.tagName} is too faint`);
+  }
+
+  const overlap = (one, other) =>
+    Math.min(one.right, other.right) > Math.max(one.left, other.left) &&
+    Math.min(one.bottom, other.bottom) > Math.max(one.top, other.top);
+  const juts = (one, frame) =>
+    one.left < frame.left - 1 || one.right > frame.right + 1 || one.top < frame.top - 1 || one.bottom > frame.bottom + 1;
+  for (const picture of document.querySelectorAll("svg.picture")) {
+    const note = (fault) => faults.push(`${picture.getAttribute("aria-label")}: ${fault}`);
+    const frame = box(picture), texts = [...picture.querySelectorAll("text")];
+    const axes = texts.filter((it) => it.matches(".axis") && it.textContent).length;
+    if (axes != (picture.matches(".chart") ? 2 : picture.matches(".bars") ? 1 : 0)) note("an axis has no label");
+    const values = [...picture.querySelectorAll("*")].flatMap((it) => [...it.attributes].map((it) => it.value));
+    if (/NaN|inf/.test(values)) note("NaN");
+    texts.forEach((text, at) => {
+      const size = parseFloat(getComputedStyle(text).fontSize) * frame.width / picture.viewBox.baseVal.width;
+      if (size < 10) note(`${text.textContent} is tiny`);
+      if (juts(box(text), frame)) note(`${text.textContent} is cut off`);
+      for (const later of texts.slice(at + 1)) {
+        if (overlap(box(text), box(later))) note(`${text.textContent} overlaps ${later.textContent}`);
+      }
+    });
+  }
+  return [...new Set(faults)];
+}
