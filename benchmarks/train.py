@@ -34,7 +34,8 @@ def against_solve(path: Path, limits: dict[str, float]) -> tuple[float, int, int
     feasible = progress.select(pl.all_horizontal(pl.col(f"true_{name}") <= limits[name] for name in limits)).to_series()
     near = (feasible & (progress["true_return"] >= 0.99 * best)).arg_true()
     assert checked["verdict"] == "feasible"
-    return checked["return"] / best, near[0] if len(near) else -1, (~feasible[feasible.arg_true()[0] :]).sum()
+    breaches = int((~feasible[feasible.arg_true()[0] :]).sum())
+    return checked["return"] / best, near[0] if len(near) else -1, breaches
 
 
 def exact() -> Iterator[Row]:
@@ -43,7 +44,8 @@ def exact() -> Iterator[Row]:
         return [case, f"{min(shares):.2%}", f"{min(updates)} to {max(updates)}", sum(breaches)]
 
     with tempfile.TemporaryDirectory() as name:
-        path, lake = Path(name) / "model.csv", gymnasium.make("FrozenLake-v1").unwrapped
+        lake: Any = gymnasium.make("FrozenLake-v1").unwrapped
+        path = Path(name) / "model.csv"
         outcomes = [
             (state, action, *row) for state in lake.P for action in lake.P[state] for row in lake.P[state][action]
         ]

@@ -75,7 +75,8 @@ class TablePolicy(Mapping[Name, Mapping[Name, float | Fraction]]):
                 raise refuse("policy", f"action {action!r} is listed twice in state {state!r}", "keep one of the rows")
             row[_name(action)] = fraction(chance) if isinstance(chance, str) else chance
         for name, row in self._table.items():
-            if any(float(chance) < 0 for chance in row.values()) or abs(sum(row.values()) - 1) > 1e-6:
+            chances = [float(chance) for chance in row.values()]
+            if min(chances) < 0 or not abs(sum(chances) - 1) <= 1e-6:
                 raise refuse("policy", f"state {name!r} has the probabilities {row}", "make them add up to 1")
 
     def __call__(self, state: Any) -> Name:
