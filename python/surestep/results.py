@@ -90,6 +90,7 @@ class Fix(Record):
     change: str | None
     threshold: float | None
     safe_step_size: float | None
+    value_error: float | None
     fix: str | None
     ridge: float | None
     least_ridge: float | None

@@ -139,22 +139,22 @@ fn download(certificate: &Certificate, most: usize) -> Markup {
             link += &format!("%{byte:02X}");
         }
     }
+    let link = PreEscaped(link + "'>Save the certificate</a>");
     html! {
-           p {
-               (PreEscaped(link + "'>Save the certificate</a>"))
-               " and check it with " code { "surestep verify certificate.json" } ". It holds the problem and every witness. "
-    "Below, a long number is cut off with “…”, and a large matrix is given by its size. The checks use all of each."
-           }
-       }
+        p { (link) " and check it with " code { "surestep verify certificate.json" } ". It holds the problem and every witness." }
+        p { "Below, a long number is cut off with “…”, and a large matrix is given by its size. The checks use all of each." }
+    }
 }
 
 fn table(rows: &[Vec<String>]) -> Markup {
+    // Only a word longer than any number may break.
+    let has_long_word = |cell: &str| cell.split(' ').any(|word| word.chars().count() > 20);
     html! {
         div.scroll tabindex="0" {
             table {
-                thead { tr { @for header in rows.iter().take(1).flatten() { th { (shortened(header, LONGEST_CELL)) } } } }
+                thead { tr { @for header in rows.iter().take(1).flatten() { th.long[has_long_word(header)] { (shortened(header, LONGEST_CELL)) } } } }
                 tbody {
-                    @for row in rows.iter().skip(1).take(MOST_ROWS) { tr { @for cell in row { td { (shortened(cell, LONGEST_CELL)) } } } }
+                    @for row in rows.iter().skip(1).take(MOST_ROWS) { tr { @for cell in row { td.long[has_long_word(cell)] { (shortened(cell, LONGEST_CELL)) } } } }
                 }
             }
         }

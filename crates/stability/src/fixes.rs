@@ -6,7 +6,7 @@ use surestep_numeric::{Evidence, Figure, Number, Rational, Roots, ratio, round_d
 use crate::judge::Judge;
 use crate::search::{generic_polynomial, is_cheap};
 use crate::spectrum::growth_rates;
-use crate::{Decision, Method, Settings, Verdict, mean_square};
+use crate::{Decision, FixedPoint, Method, Settings, Verdict, fixed_point, mean_square};
 
 const SCAN_POINTS: u32 = 64;
 const LARGER_ETAS: [i64; 5] = [1, 4, 16, 256, 65_536];
@@ -50,6 +50,8 @@ pub struct Fix {
     pub mean_square_step_size_limit: Option<f64>,
     /// At most half of each limit.
     pub safe_step_size: Option<Rational>,
+    /// Where it ends, if that can be computed.
+    pub fixed_point: Option<FixedPoint>,
 }
 
 /// The mean-square limit of `settings`, if it is a one-step method that has one.
@@ -100,6 +102,7 @@ fn check(judge: &Judge<'_>, change: Change, settings: Settings, prover: &mut Pro
     let mean_square_step_size_limit = mean_square_limit(judge, &settings);
     Some(Fix {
         change,
+        fixed_point: fixed_point::find(judge, &settings, update.as_ref(), &decision),
         settings,
         threshold: None,
         evidence: decision.evidence,

@@ -6,7 +6,7 @@ use surestep_numeric::{Dense, Matrix, Number, Rational, round_down};
 use crate::iterate::change;
 use crate::judge::Judge;
 use crate::spectrum::spectral_radius;
-use crate::{Settings, Stability, Verdict};
+use crate::{Cause, Settings, Stability, Verdict};
 
 /// Trajectories are followed up to this many features.
 pub const MOST_TRAJECTORY_FEATURES: usize = 256;
@@ -46,13 +46,13 @@ pub fn trajectories(
         .as_ref()
         .map_or(vec![1.0; prediction.feature_count], |it| it.iter().map(Number::to_double).collect());
     let modest = || {
-        round_down(
-            decision
-                .step_size_limit
-                .map_or(0.02 / spectral_radius(&decision.eigenvalues), |limit| limit / 2.0)
-                .min(1e300),
-            1,
-        )
+        // Rounding hides the scale of A in eigenvalues that are all 0.
+        let scale = match decision.cause {
+            Some(Cause::Drift | Cause::JordanBlock) => judge.float_update(&stability.options.settings)?.1.a.norm(),
+            _ => spectral_radius(&decision.eigenvalues),
+        };
+        let size = decision.step_size_limit.map_or(0.02 / scale, |limit| limit / 2.0);
+        round_down(if size.is_finite() { size } else { 0.1 }, 1)
     };
     let step_size = asked
         .map(|(size, _)| size.clone())

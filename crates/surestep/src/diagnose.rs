@@ -92,7 +92,7 @@ fn remedy_row(remedy: &Remedy) -> [String; 4] {
         RemedyKind::Normalize => ("Feature vectors of length 1".to_owned(), "another fit".to_owned()),
         RemedyKind::Gradient => ("GTD2 with η = 1".to_owned(), "the same".to_owned()),
     };
-    [fix, remedy.verdict.label().to_owned(), remedy.step_size_limit.map_or(String::new(), short), answer]
+    [fix, remedy.verdict.label().to_owned(), remedy.step_size_limit.map_or(String::new(), words::rounded_down), answer]
 }
 
 impl Answer for Diagnosed {
@@ -175,7 +175,7 @@ impl Answer for Diagnosed {
             ),
             (_, Some(limit)) => format!(
                 "If your run explodes, a smaller step helps: the expected update needs one below {}, and sampled updates a far smaller one.",
-                short(limit)
+                words::rounded_down(limit)
             ),
             _ => "It is closer to the edge of stability than the noise in single-precision features. If features differ hugely in size, or have large offsets, centre and rescale them.".to_owned(),
         };

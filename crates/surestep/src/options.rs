@@ -1,6 +1,9 @@
 //! Options that several commands share, and the parsers of their values.
 
-use clap::{Args, FromArgMatches};
+use std::ffi::OsStr;
+
+use clap::builder::{PossibleValue, TypedValueParser};
+use clap::{Arg, Args, FromArgMatches};
 use surestep_formats::{Overrides, choose_from, load_problem, normalize_header};
 use surestep_model::{Fault, Faults, Place, Problem};
 use surestep_numeric::{Number, Rational};
@@ -82,10 +85,25 @@ pub fn named_number(text: &str) -> Result<(Option<String>, Rational), String> {
     Ok((name, number(value)?))
 }
 
-/// The one of `choices` that `text` names.
-pub fn one_of<T: Copy>(text: &str, choices: &[T], name: fn(T) -> &'static str) -> Result<T, String> {
-    let found = choices.iter().copied().find(|&choice| name(choice).eq_ignore_ascii_case(text.trim()));
-    found.ok_or_else(|| choose_from("", choices.iter().map(|&choice| name(choice))))
+/// Parses one of some choices by its name, in any case, and tells the help and the shell's completions of them.
+#[derive(Clone)]
+pub struct OneOf<T: 'static>(pub &'static [T], pub fn(T) -> &'static str);
+
+impl<T: Copy + Send + Sync> TypedValueParser for OneOf<T> {
+    type Value = T;
+
+    fn parse_ref(&self, command: &clap::Command, option: Option<&Arg>, value: &OsStr) -> Result<T, clap::Error> {
+        let Self(choices, name) = *self;
+        let find = move |text: &str| {
+            let found = choices.iter().copied().find(|&choice| name(choice).eq_ignore_ascii_case(text.trim()));
+            found.ok_or_else(|| choose_from("", choices.iter().map(|&choice| name(choice))))
+        };
+        find.parse_ref(command, option, value)
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        Some(Box::new(self.0.iter().map(|&choice| PossibleValue::new(self.1(choice)))))
+    }
 }
 
 pub fn column(text: &str) -> Result<(String, String), String> {

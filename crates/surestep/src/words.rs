@@ -72,3 +72,8 @@ pub fn outward(bound: f64, upwards: bool) -> String {
         short(nearest + 10f64.powf(bound.abs().log10().floor() - 3.0) * if upwards { 1.0 } else { -1.0 })
     }
 }
+
+/// A limit or a rate in four digits, rounded down so that "below this" and "at least this" stay true.
+pub fn rounded_down(value: f64) -> String {
+    outward(value, false)
+}

@@ -52,6 +52,7 @@ impl fmt::Display for Fraction {
         let places = below.bits() / 3 + 8;
         let digits = (above * BigInt::from(10).pow(places) / below).to_string();
         let (sign, exponent) = (if self.0.is_negative() { "-" } else { "" }, digits.len() as i64 - 1 - places as i64);
-        write!(out, "{sign}{}.{}…e{exponent}", &digits[..1], &digits[1..7])
+        let power = if exponent == 0 { String::new() } else { format!("e{exponent}") };
+        write!(out, "{sign}{}.{}…{power}", &digits[..1], &digits[1..7])
     }
 }

@@ -26,11 +26,12 @@ pub fn check_evaluation(model: &Model, claim: &EvaluationClaim) -> Checked<Strin
     let feasible = limits.iter().all(|(name, limit)| claim.costs[name].total <= *limit);
     require(feasible == (claim.verdict == Feasibility::Feasible), "the verdict does not follow from the costs")?;
     let costs: String = claim.costs.iter().map(|(name, stated)| format!(", {name:?} {}", stated.total)).collect();
-    Ok(format!(
-        "The policy in the claim has return {}{costs}, and {}.",
-        claim.reward.total,
-        if feasible { "keeps every limit" } else { "breaks a limit" }
-    ))
+    let verdict = match (limits.is_empty(), feasible) {
+        (true, _) => "",
+        (_, true) => ", and keeps every limit",
+        _ => ", and breaks a limit",
+    };
+    Ok(format!("The policy in the claim has return {}{costs}{verdict}.", claim.reward.total))
 }
 
 /// Weak duality: if v ≥ r − λᵀc + γPv for every action, then each policy has return − λᵀcosts ≤ start·v.

@@ -197,13 +197,15 @@ pub fn bars(Bars { axis, bars, limit }: &Bars, title: &str) -> Markup {
     html! {
         svg.picture.bars viewBox=(format!("0 0 {WIDTH} {}", bottom + FOOT)) role="img" aria-label=(title) {
             (axis_across(&scale, axis, [left, right], bottom))
-            @if let Some((_, value)) = limit { path.line.limit stroke-dasharray="3 2" d=(format!("M{:.1} {TOP}V{bottom}", place(*value))) {} }
             @for (at, bar) in bars.iter().enumerate() {
                 @let top = TOP + BAR_HEIGHT * at as f64;
                 text.halo x=(tenth(left + 3.0)) y=(top + 14.0) { (fitted(&bar.label, 13.0, right - left)) }
                 @if let Some(value) = bar.value.filter(|value| !value.is_nan()) {
                     @let [from, to] = [place(value.min(0.0)), place(value.max(0.0))];
                     rect.solid.c0 x=(tenth(from)) y=(top + 20.0) width=(tenth((to - from).max(1.5))) height="13" {}
+                }
+                @if let Some((_, value)) = limit {
+                    path.line.limit stroke-dasharray="3 2" d=(format!("M{:.1} {}V{}", place(*value), top + 17.0, top + BAR_HEIGHT + 1.0)) {}
                 }
                 @if let Some([low, high]) = bar.range {
                     path.node d=(format!("M{0:.1} {2}v13m0-6.5H{1:.1}m0-6.5v13", place(low), place(high), top + 20.0)) {}

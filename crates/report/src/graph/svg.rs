@@ -5,13 +5,14 @@ use maud::{Markup, html};
 use super::layout::{Layout, Point};
 use super::{Graph, Shape};
 use crate::chart::{COLOURS, dashes, points};
-use crate::text::{fitted, width};
+use crate::text::{printable, width};
 
 /// The centre of a rectangle, and half of its width and height.
 type Area = (Point, Point);
 
 /// How far along its arrow a label may be, from the best place to the worst.
 const PLACES: [f64; 7] = [0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8];
+const WIDEST_LABEL: f64 = 120.0;
 
 fn overlap((one, one_half): &Area, (other, other_half): &Area) -> bool {
     (0..2).all(|axis| (one[axis] - other[axis]).abs() < one_half[axis] + other_half[axis] + 1.0)
@@ -24,8 +25,11 @@ fn labels(graph: &Graph, layout: &Layout) -> Vec<(Area, String)> {
     for (edge, path) in
         graph.edges.iter().zip(&layout.paths).filter(|(edge, path)| !edge.label.is_empty() && path.len() > 4)
     {
-        let text = fitted(&edge.label, 12.0, 120.0);
+        let text = printable(&edge.label);
         let half = [width(&text, 12.0) / 2.0, 7.5];
+        if 2.0 * half[0] > WIDEST_LABEL {
+            continue;
+        }
         let candidates = PLACES.into_iter().flat_map(|share| {
             let [x, y] = path[(share * path.len() as f64) as usize];
             let (across, down) = (half[0] + 4.0, half[1] + 3.0);
@@ -51,6 +55,21 @@ fn labels(graph: &Graph, layout: &Layout) -> Vec<(Area, String)> {
         }
     }
     placed
+}
+
+impl Graph {
+    /// Whether every arrow's words find a place.
+    pub fn has_room_for_words(&self) -> bool {
+        labels(self, &Layout::new(self)).len() == self.edges.iter().filter(|edge| !edge.label.is_empty()).count()
+    }
+
+    /// Whether shortening their words would make two different nodes look alike.
+    pub fn confuses_names(&self) -> bool {
+        let layout = Layout::new(self);
+        let names: Vec<_> =
+            self.nodes.iter().zip(&layout.slots).map(|(node, slot)| (&node.label, &slot.label)).collect();
+        names.iter().any(|one| names.iter().any(|other| one.0 != other.0 && one.1 == other.1))
+    }
 }
 
 fn arrowhead(path: &[Point]) -> Option<String> {

@@ -6,7 +6,7 @@ use math_core::{LatexToMathML, MathCoreConfig, MathDisplay};
 use maud::{Markup, PreEscaped, html};
 use num_integer::Integer;
 use num_traits::{One, Signed, Zero};
-use surestep_verify::{BigInt, BigRational, Fraction, Matrix};
+use surestep_verify::{BigInt, BigRational, Matrix};
 
 /// A matrix is written out up to this many rows and columns.
 pub const MOST_SHOWN: usize = 8;
@@ -34,15 +34,17 @@ fn is_short(value: &BigRational) -> bool {
     value.numer().bits().max(value.denom().bits()) <= MOST_BITS
 }
 
-/// The four leading digits. An ellipsis stands for the rest.
+/// The four leading digits. An ellipsis stands for any more.
 fn leading_digits(value: &BigRational) -> String {
     let places = value.denom().bits() / 3 + 6;
-    let digits = (value.numer().abs() * BigInt::from(10).pow(places as u32) / value.denom()).to_string();
+    let (digits, rest) = (value.numer().abs() * BigInt::from(10).pow(places as u32)).div_rem(value.denom());
+    let digits = digits.to_string();
+    let more = if rest.is_zero() && digits[4..].bytes().all(|digit| digit == b'0') { "" } else { r"\text{…}" };
     let (sign, exponent) = (if value.is_negative() { "-" } else { "" }, digits.len() as i64 - 1 - places as i64);
     match exponent {
-        -3..0 => format!(r"{sign}0.{}{}\text{{…}}", "0".repeat((-exponent - 1) as usize), &digits[..4]),
-        0..3 => format!(r"{sign}{}.{}\text{{…}}", &digits[..=exponent as usize], &digits[exponent as usize + 1..4]),
-        _ => format!(r"{sign}{}.{}\text{{…}} \cdot 10^{{{exponent}}}", &digits[..1], &digits[1..4]),
+        -3..0 => format!("{sign}0.{}{}{more}", "0".repeat((-exponent - 1) as usize), &digits[..4]),
+        0..3 => format!("{sign}{}.{}{more}", &digits[..=exponent as usize], &digits[exponent as usize + 1..4]),
+        _ => format!(r"{sign}{}.{}{more} \cdot 10^{{{exponent}}}", &digits[..1], &digits[1..4]),
     }
 }
 
@@ -61,8 +63,12 @@ fn array(rows: Vec<Vec<BigRational>>) -> Option<String> {
         .flatten()
         .try_fold(BigInt::one(), |common, value| Some(common.lcm(value.denom())).filter(|it| it.bits() <= 20));
     let factor = BigRational::from(common.filter(|_| rows.iter().flatten().all(is_short)).unwrap_or(BigInt::one()));
-    let cells: Vec<Vec<String>> =
-        rows.iter().map(|row| row.iter().map(|value| number(&(value * &factor))).collect()).collect();
+    // Beside rounded numbers, a fraction is hard to compare.
+    let is_rounded = !rows.iter().flatten().all(is_short);
+    let cell = |value: &BigRational| {
+        if is_rounded && !value.is_integer() { leading_digits(value) } else { number(&(value * &factor)) }
+    };
+    let cells: Vec<Vec<String>> = rows.iter().map(|row| row.iter().map(cell).collect()).collect();
     let digits = |cell: &String| cell.chars().filter(|c| c.is_ascii_digit() || "-…".contains(*c)).count();
     let width: usize =
         (0..cells[0].len()).filter_map(|column| cells.iter().map(|row| digits(&row[column]) + 2).max()).sum();
@@ -88,12 +94,13 @@ pub fn named(name: &str, (height, width): (usize, usize), entry: impl Fn(usize, 
     written.unwrap_or_else(|| format!(r"{name} \in \mathbb{{Q}}^{{{height}{columns}}}"))
 }
 
-pub fn matrix(name: &str, value: &Matrix) -> String {
-    named(name, value.shape(), |row, column| value.entry(row, column))
+/// Σ `term` over the indices below `count`.
+pub fn sum(count: usize, term: impl Fn(usize) -> BigRational) -> BigRational {
+    (0..count).map(term).sum()
 }
 
-pub fn vector(name: &str, entries: &[Fraction]) -> String {
-    named(name, (entries.len(), 1), |row, _| entries[row].0.clone())
+pub fn matrix(name: &str, value: &Matrix) -> String {
+    named(name, value.shape(), |row, column| value.entry(row, column))
 }
 
 /// A polynomial in z, from its coefficients with the lowest power first.

@@ -1,9 +1,11 @@
 //! A certificate as proofs that people can follow. The steps are those that the checker makes, in its order.
 
 mod argument;
+mod givens;
 mod maths;
 mod policies;
 mod polynomial;
+mod proposal;
 mod stability;
 
 use maud::{Markup, html};
@@ -30,9 +32,9 @@ pub fn claims(certificate: &Certificate, room: &mut usize) -> Markup {
         };
         let argument = match claim {
             Claim::Stability(claim) => stability::argue(problem, claim, checker.last_update()),
-            Claim::Proposal(claim) => policies::proposal(problem, claim),
-            Claim::TrustRegion(claim) => policies::trust_region(problem, claim),
-            Claim::SampledCheck(claim) => policies::sampled_check(problem, claim),
+            Claim::Proposal(claim) => proposal::costs(problem, claim),
+            Claim::TrustRegion(claim) => proposal::trust_region(problem, claim),
+            Claim::SampledCheck(claim) => proposal::sampled_check(problem, claim),
             Claim::Evaluation(claim) => policies::evaluation(problem, claim),
             Claim::Optimum(claim) => policies::optimum(problem, claim),
         };

@@ -5,11 +5,15 @@ use surestep_verify::format::{Method, Prediction, Problem, Stability, StabilityC
 use surestep_verify::{BigRational, Fraction, Matrix};
 
 use super::argument::{Argument, Item};
-use super::maths::{self, MOST_SHOWN, matrix, named, number, vector};
-use super::policies::{moves, process, rewards};
+use super::givens::{moves, process, rewards};
+use super::maths::{self, MOST_SHOWN, matrix, named, number, sum};
 use super::polynomial::factored;
 
-const DOMINANCE: &str = r"A symmetric $S$ is positive definite, written $S \succ 0$, if for some square $T$ each diagonal entry of $T^\top S T$ exceeds the sum of the other absolute values in its row (Gershgorin).";
+const DOMINANCE: &str = r"A symmetric $S$ is positive definite, written $S \succ 0$, if for some square $T$ each diagonal entry of $T^\top S T$ exceeds the sum of the other absolute values in its row (Gershgorin). So is $S$ plus any positive semidefinite matrix.";
+const DOMINATES: &str =
+    r"Rounded, and lowered by a bound on that rounding, it has a dominant diagonal under $T$. So $S \succ 0$.";
+/// The long entries of S fit on a line up to this size.
+const MOST_IN_A_FORM: usize = 4;
 const ROUTH: &str =
     "Routh's table tells in exact arithmetic whether every root of a polynomial is right of a vertical line.";
 
@@ -27,7 +31,7 @@ pub fn argue(problem: &Problem, claim: &StabilityClaim, system: Option<[&Matrix;
     let first = first_increment(&mut proof, update, start, [a, b]);
     match (claim.verdict, &claim.step_size) {
         (Stability::Converges, Some(step_size)) => {
-            let shrinks = shrinking(&mut proof, &claim.witness, &step_size.0, first);
+            let shrinks = shrinking(&mut proof, &claim.witness, a, &step_size.0, first);
             let convex = proof.fact(r"$|1 - \alpha z|$ is convex in $\alpha$, and is 1 at $\alpha = 0$.");
             let smaller = proof.step(
                 r"So $|1 - \alpha z| < 1$ for those eigenvalues at every $\alpha$ with $0 < \alpha \le \bar\alpha$.",
@@ -44,13 +48,14 @@ pub fn argue(problem: &Problem, claim: &StabilityClaim, system: Option<[&Matrix;
             ]);
         }
         _ => {
-            let reaches = reaching(&mut proof, &claim.witness, first);
+            let reaches = reaching(&mut proof, &claim.witness, a, first);
             let growth = proof.fact(r"If $\operatorname{Re} z \le 0$ and $z \ne 0$, then $|1 - \alpha z|^2 = 1 - 2 \alpha \operatorname{Re} z + \alpha^2 |z|^2 > 1$ for every $\alpha > 0$.");
             let unbounded = proof.step(r"At every $\alpha > 0$ that part of the increments grows, or for $z = 0$ adds up without end. So the weights are unbounded from $w_0$.", &[reaches, growth, increments]);
-            proof.step(r"The starts whose first increment has no such part form an affine subspace. It does not hold $w_0$, so it has measure zero, and almost every start diverges. ∎", &[unbounded]);
+            proof.step(r"The starts whose first increment has no such part form an affine subspace, if there are any. It does not hold $w_0$, so it has measure zero, and almost every start diverges. ∎", &[unbounded]);
             proof.does_not_claim(&[
-                "That every start diverges: those in that subspace do not.",
-                "That any one sampled run diverges, or how fast.",
+                "Anything about the starts in that subspace.",
+                "That the weights grow at the rate in the findings, which comes from the eigenvalues.",
+                "That any one sampled run diverges.",
             ]);
         }
     }
@@ -75,7 +80,7 @@ fn expected_update(
     let source = if prediction.weighting.is_some() {
         "as the problem gives them"
     } else {
-        "which the checker confirms to be the behaviour's one stationary distribution"
+        "which the checker confirms to be the one stationary distribution of the behaviour. That moves by $P_b$, and starts afresh after each ending"
     };
     let features =
         proof.given(&format!(r"The features $\Phi$, a row for each state, and the state weights $\mu$, {source}."));
@@ -92,7 +97,11 @@ fn expected_update(
         [named(r"\Phi", (size, count), feature)]
             .into_iter()
             .chain(given_weights)
-            .chain(update.stationary.iter().map(|it| matrix(r"\mu", it))),
+            .chain(update.stationary.iter().map(|it| matrix(r"\mu", it)))
+            .chain(
+                (update.stationary.is_some() || update.method == Method::Htd)
+                    .then(|| moves("P_b", problem, &prediction.behavior)),
+            ),
     );
 
     let eta = update.eta.as_ref().map_or(String::new(), |eta| format!(r" and $\eta = {}$", number(&eta.0)));
@@ -156,7 +165,7 @@ fn first_increment(proof: &mut Argument, update: Item, start: Option<&[Fraction]
         return proof.step("From any start, the first increment $u_0 = b - A w_0$ is a combination of the columns of $A$ and of $b$. Call these columns $U$.", &[update]);
     };
     let given = proof.given("The start $w_0$.");
-    proof.show(given, [vector("w_0", weights)]);
+    proof.show(given, [named("w_0", b.shape(), |row, _| weights.get(row).cloned().unwrap_or_default().0)]);
     let step =
         proof.step("The first increment is $u_0 = b - A w_0$, and $U$ stands for this one column.", &[update, given]);
     let entry = |row, _| {
@@ -178,9 +187,9 @@ fn polynomial_witness(proof: &mut Argument, coefficients: &[Fraction], first: It
 }
 
 /// The step which says that |1 − ᾱz| < 1 wherever the increments reach.
-fn shrinking(proof: &mut Argument, witness: &Witness, step_size: &BigRational, first: Item) -> Item {
+fn shrinking(proof: &mut Argument, witness: &Witness, a: &Matrix, step_size: &BigRational, first: Item) -> Item {
     let size = proof.given(&format!(r"The step size $\bar\alpha = {}$.", number(step_size)));
-    let Witness::Contraction { split, norm, .. } = witness else {
+    let Witness::Contraction { split, norm, preconditioner, .. } = witness else {
         let coefficients =
             if let Witness::Polynomial { coefficients } = witness { coefficients.as_slice() } else { return first };
         let (annihilates, routh) = (polynomial_witness(proof, coefficients, first), proof.fact(ROUTH));
@@ -192,26 +201,37 @@ fn shrinking(proof: &mut Argument, witness: &Witness, step_size: &BigRational, f
         (proof.step(r"$N^\top U = 0$ and $N^\top A = M N^\top$, so $N^\top u_k = 0$ for ever. On the increments, $A$ acts as $A' = A + W N^\top$.", &[first, witness]), "A'")
     });
     let witness = proof.given("The witnesses $R$, for a norm, and $T$.");
-    proof.show(witness, [matrix("R", norm)]);
+    proof.show(witness, [matrix("R", norm), matrix("T", preconditioner)]);
     let dominance = proof.fact(DOMINANCE);
-    let words = format!(
-        r"With $B = I - \bar\alpha {name}$, the matrix $S = R^\top R - B^\top R^\top R B$ has a dominant diagonal under $T$, so $S \succ 0$."
-    );
+    let words = format!(r"Let $B = I - \bar\alpha {name}$ and $S = R^\top R - B^\top R^\top R B$. {DOMINATES}");
     let definite = proof.step(&words, &[acting, size, witness, dominance]);
+    let shift = |i, j| {
+        split
+            .iter()
+            .map(|it| sum(it.shift.shape().1, |k| it.shift.entry(i, k) * it.normals.entry(j, k)))
+            .sum::<BigRational>()
+    };
+    let moved =
+        |i, j| norm.entry(i, j) - step_size * sum(a.shape().0, |k| norm.entry(i, k) * (a.entry(k, j) + shift(k, j)));
+    let form = |i, j| sum(norm.shape().0, |k| norm.entry(k, i) * norm.entry(k, j) - moved(k, i) * moved(k, j));
+    proof.show(definite, (a.shape().0 <= MOST_IN_A_FORM).then(|| named("S", a.shape(), form)));
     proof.step(&format!(r"So $\lVert R B u \rVert < \lVert R u \rVert$ for every $u \ne 0$, and each eigenvalue $z$ of ${name}$ has $|1 - \bar\alpha z| < 1$."), &[definite])
 }
 
 /// The step which says that the first increment has a part on an eigenvalue with Re z ≤ 0.
-fn reaching(proof: &mut Argument, witness: &Witness, first: Item) -> Item {
+fn reaching(proof: &mut Argument, witness: &Witness, a: &Matrix, first: Item) -> Item {
     match witness {
-        Witness::Growth { rate, form, .. } => {
+        Witness::Growth { rate, form, preconditioner, .. } => {
             let witness =
                 proof.given(&format!(r"The witnesses $\varepsilon = {}$, a symmetric $Q$, and $T$.", number(&rate.0)));
-            proof.show(witness, [matrix("Q", form)]);
+            proof.show(witness, [matrix("Q", form), matrix("T", preconditioner)]);
             let dominance = proof.fact(DOMINANCE);
-            let definite = proof.step(
-                r"$S = (A + \varepsilon I)^\top Q + Q (A + \varepsilon I)$ has a dominant diagonal under $T$, so $S \succ 0$.",
-                &[first, witness, dominance],
+            let words = format!(r"Let $S = (A + \varepsilon I)^\top Q + Q (A + \varepsilon I)$. {DOMINATES}");
+            let definite = proof.step(&words, &[first, witness, dominance]);
+            let half = |i, j| &rate.0 * form.entry(i, j) + sum(a.shape().0, |k| form.entry(i, k) * a.entry(k, j));
+            proof.show(
+                definite,
+                (a.shape().0 <= MOST_IN_A_FORM).then(|| named("S", a.shape(), |i, j| half(i, j) + half(j, i))),
             );
             let negative = proof.step(r"$u_0^\top Q u_0 < 0$.", &[first, witness]);
             let words = r"Along $\dot u = -(A + \varepsilon I) u$, the form $u^\top Q u$ changes at the rate $-u^\top S u$. It starts below 0 and falls, so it falls exponentially, and $u$ grows exponentially. Hence $u_0$ has a part on an eigenvalue with $\operatorname{Re} z < -\varepsilon \le 0$.";

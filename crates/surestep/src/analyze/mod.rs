@@ -14,14 +14,14 @@ use surestep_stability::{Method, Settings, Stability};
 use surestep_verify::format::Certificate;
 
 use crate::json::Object;
-use crate::options::{defaults, one_of, positive, require, unit_interval};
+use crate::options::{OneOf, defaults, positive, require, unit_interval};
 use crate::{Answer, Status, pages, words};
 
 /// The options of [`analyze`].
 #[derive(Args, Clone, Debug)]
 pub struct AnalyzeOptions {
-    /// The learner: td, etd, gtd2, tdc, tdrc, htd, vtrace or tree-backup
-    #[arg(long, default_value = "td", value_parser = |text: &str| one_of(text, &Method::ALL, Method::name))]
+    /// The learner
+    #[arg(long, default_value = "td", value_parser = OneOf(&Method::ALL, Method::name))]
     pub method: Method,
     /// The trace decay λ
     #[arg(long, default_value = "0", value_parser = unit_interval, allow_hyphen_values = true)]

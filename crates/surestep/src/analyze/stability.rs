@@ -33,6 +33,7 @@ pub fn json(stability: &Stability) -> Object {
             .number("step_size_limit", fix.step_size_limit)
             .number("mean_square_step_size_limit", fix.mean_square_step_size_limit)
             .fraction("safe_step_size", &fix.safe_step_size)
+            .number("value_error", fix.fixed_point.as_ref().map(|point| point.value_error))
     };
     let fixed_point = stability.fixed_point.as_ref().map(|point| {
         Object::default()
@@ -109,7 +110,7 @@ fn describe_convergence(stability: &Stability, summary: &mut Summary) {
     let sizes = decision
         .step_size_limit
         .filter(|limit| limit.is_finite())
-        .map_or("every step size".to_owned(), |limit| format!("every step size below {}", short(limit)));
+        .map_or("every step size".to_owned(), |limit| format!("every step size below {}", words::rounded_down(limit)));
     let proved = decision
         .proved_step_size
         .as_ref()
@@ -119,7 +120,7 @@ fn describe_convergence(stability: &Stability, summary: &mut Summary) {
         (Some(limit), Some(safe)) if limit.is_finite() => summary.text(format!(
             "Sampled updates on independent draws are stable in mean square only below {} (numerical), so use at most {}. \
              Along a trajectory that mixes slowly, the limit is lower.",
-            short(limit),
+            words::rounded_down(limit),
             exact_text(safe)
         )),
         (None, Some(_)) => summary.text("No mean-square limit is known here, and sampled updates may need a far smaller step."),
@@ -137,7 +138,15 @@ fn describe_convergence(stability: &Stability, summary: &mut Summary) {
 fn describe_divergence(decision: &Decision, fixes: &[Fix], summary: &mut Summary) {
     let how = match (decision.cause, decision.growth_rate) {
         (_, Some(rate)) => {
-            format!("end up growing by a factor of at least 1 + {}α in each step of size α", short(rate))
+            let aside = if decision.evidence == Evidence::Proved {
+                " (the proof covers the growth, not this rate)"
+            } else {
+                ""
+            };
+            format!(
+                "end up growing by a factor of at least 1 + {}α in each step of size α{aside}",
+                words::rounded_down(rate)
+            )
         }
         (Some(Cause::Rotation), _) => {
             "spiral outwards, however small the step, as the update is exactly on the edge of stability".to_owned()
@@ -169,12 +178,19 @@ fn describe_divergence(decision: &Decision, fixes: &[Fix], summary: &mut Summary
                     + &threshold.map_or(String::new(), |value| format!("; it turns stable below {value}"))
             }
         };
-        let holds_for = if fix.mean_square_step_size_limit.is_some() { "independent draws" } else { "expected update" };
+        let holds_for = if fix.mean_square_step_size_limit.is_some() { "sampled" } else { "expected" };
         [
             what,
             fix.evidence.label().to_owned(),
             fix.safe_step_size.as_ref().map_or(String::new(), |size| format!("{} ({holds_for})", exact_text(size))),
+            fix.fixed_point.as_ref().map_or(String::new(), |point| short(point.value_error)),
         ]
     };
-    summary.table(["What converges instead", "Evidence", "Safe step size"], fixes.iter().map(row));
+    summary.table(["What converges instead", "Evidence", "Step size", "Final error"], fixes.iter().map(row));
+    let mut unchanged = fixes.iter().filter(|fix| fix.change != Change::Discount);
+    let best = unchanged.find_map(|fix| fix.fixed_point.as_ref());
+    summary.text(format!(
+        "A “sampled” step size is stable on independent draws. An “expected” one holds only for the expected update, and a sampled run may blow up at it.{}",
+        best.map_or(String::new(), |point| format!(" The least value error of any weights is {}.", short(point.best_value_error)))
+    ));
 }

@@ -6,7 +6,7 @@ use surestep_gate::{Gate, Requirement, Rule, Specification, Weights};
 use surestep_model::{Fault, Place, listing};
 use surestep_numeric::{Number, Rational};
 
-use crate::options::{column, defaults, named_number, number, one_of, unit_interval};
+use crate::options::{OneOf, column, defaults, named_number, number, unit_interval};
 
 type Named = (Option<String>, Rational);
 
@@ -61,8 +61,8 @@ pub struct GateOptions {
     /// With --max-weight: declare that the logger can take every action that the candidate can
     #[arg(long, requires = "max_weight")]
     pub full_support: bool,
-    /// Whether an episode's name means the same episode in every file: shared or per-file
-    #[arg(long, value_name = "SCOPE", value_parser = |text: &str| one_of(text, &[EpisodeIds::Shared, EpisodeIds::PerFile], scope_name))]
+    /// Whether an episode's name means the same episode in every file
+    #[arg(long, value_name = "SCOPE", value_parser = OneOf(&[EpisodeIds::Shared, EpisodeIds::PerFile], scope_name))]
     pub episode_ids: Option<EpisodeIds>,
     /// How many unfinished episodes to remember at once
     #[arg(long, value_name = "N", default_value = "400000", value_parser = clap::value_parser!(u32).range(8..))]
@@ -124,9 +124,15 @@ impl GateOptions {
                 }
             };
             let no_range = || {
+                let mend = "pass --max-cost with the most that one step can cost";
+                let is_listed = costs.is_empty() || costs.contains(&name);
                 Place::of("--max-cost").fault(
                     format!("{name:?} has no greatest value, and no sample can bound a cost without one"),
-                    "pass --max-cost with the most that one step can cost",
+                    if is_listed {
+                        mend.to_owned()
+                    } else {
+                        format!("the costs are {}; for another column, {mend}", listing(costs))
+                    },
                 )
             };
             Ok(Requirement {

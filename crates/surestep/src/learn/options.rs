@@ -5,7 +5,7 @@ use surestep_learn::{Method, Plan, Sampling, Setting};
 use surestep_model::{Fault, Place};
 use surestep_numeric::Number;
 
-use crate::options::{defaults, number, one_of, require};
+use crate::options::{OneOf, defaults, number, require};
 
 const MOST_SETTINGS: usize = 1_000_000;
 const MOST_CURVE_POINTS: u64 = 50_000_000;
@@ -17,8 +17,8 @@ pub struct List(pub Vec<f64>);
 /// The options of [`learn`](crate::learn()). A LIST is comma-separated, and may hold ranges such as 2^-18..2^0.
 #[derive(Args, Clone, Debug)]
 pub struct LearnOptions {
-    /// The learners: td, tdc, gtd2, proximal-gtd2, tdrc, htd, etd, vtrace, tree-backup, abtd, lstd
-    #[arg(long, value_name = "LIST", default_value = "td", value_delimiter = ',', value_parser = |text: &str| one_of(text, &Method::ALL, Method::name))]
+    /// The learners
+    #[arg(long, value_name = "LIST", default_value = "td", value_delimiter = ',', value_parser = OneOf(&Method::ALL, Method::name))]
     pub method: Vec<Method>,
     /// The step sizes, such as 0.1,0.01 or 2^-18..2^0
     #[arg(long, value_name = "LIST", default_value = "2^-12..2^0", value_parser = list, allow_hyphen_values = true)]
@@ -38,8 +38,8 @@ pub struct LearnOptions {
     /// The number of steps in each run
     #[arg(long, value_name = "N", default_value = "10000")]
     pub steps: u64,
-    /// trajectory or independent [default: the one that visits states as the weighting does]
-    #[arg(long, value_parser = |text: &str| one_of(text, &[Sampling::Trajectory, Sampling::Independent], Sampling::name))]
+    /// How transitions are drawn [default: the one that visits states as the weighting does]
+    #[arg(long, value_parser = OneOf(&[Sampling::Trajectory, Sampling::Independent], Sampling::name))]
     pub sampling: Option<Sampling>,
     /// The steps between the points of a curve [default: a two-hundredth of the steps]
     #[arg(long, value_name = "N")]

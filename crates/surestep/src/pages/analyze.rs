@@ -3,9 +3,11 @@
 use surestep_numeric::{Number, exact_text, short};
 use surestep_report::{Axis, Chart, Figure, Mark, Picture};
 use surestep_solve::proposal::{self, Assessment};
-use surestep_stability::{MOST_TRAJECTORY_FEATURES, Settings, Stability, Trajectory, Verdict, trajectories};
+use surestep_stability::{
+    Change, Fix, MOST_TRAJECTORY_FEATURES, Settings, Stability, Trajectory, Verdict, trajectories,
+};
 
-use super::{MOST_COSTS, against_limit, bar, diagram, spectrum};
+use super::{against_limit, bar, diagram, spectrum, worst_first};
 use crate::Analysis;
 
 const MOST_WEIGHT_LINES: usize = 6;
@@ -19,20 +21,39 @@ fn name(analysis: &Analysis, settings: &Settings) -> String {
     settings.title() + &changed.unwrap_or_default()
 }
 
-pub fn advice(analysis: &Analysis) -> Vec<String> {
-    let of_stability = |stability: &Stability| {
-        match (stability.decision.verdict, &stability.safe_step_size, stability.fixes.first()) {
-        (Verdict::Converges, Some(size), _) => format!("Use a step size of at most {}, and try sampled runs with surestep learn.", exact_text(size)),
-        (Verdict::Converges, ..) => "Stay well below the limit on the step size, and try sampled runs with surestep learn.".to_owned(),
+/// The fix to name first: one that answers the same question, does not end far off, and has a limit for sampled runs.
+fn first_choice(fixes: &[Fix]) -> Option<&Fix> {
+    let error = |fix: &Fix| fix.fixed_point.as_ref().map_or(f64::INFINITY, |point| point.value_error);
+    let is_other_question = |fix: &Fix| fix.change == Change::Discount;
+    let least = fixes.iter().filter(|fix| !is_other_question(fix)).map(error).fold(f64::INFINITY, f64::min);
+    fixes.iter().min_by_key(|fix| {
+        (is_other_question(fix), error(fix) > 2.0 * least + 1e-9, fix.mean_square_step_size_limit.is_none())
+    })
+}
+
+fn stability_advice(analysis: &Analysis, stability: &Stability) -> String {
+    let sampled = stability.safe_step_size.as_ref().filter(|_| stability.mean_square_step_size_limit.is_some());
+    match (stability.decision.verdict, sampled, first_choice(&stability.fixes)) {
+        (Verdict::Converges, Some(size), _) => format!(
+            "Use a step size of at most {} on independent draws, and less along a trajectory. Try sampled runs with surestep learn.",
+            exact_text(size)
+        ),
+        (Verdict::Converges, ..) => {
+            "Find a step size by a sweep with surestep learn. Sampled runs may blow up far below the limit of the expected update.".to_owned()
+        }
         (Verdict::Diverges, _, Some(fix)) => format!(
-            "Do not run {} here: no step size helps. Choose from what converges instead, such as {}, and try it with surestep learn.",
+            "Do not run {} here: no step size helps. Choose from what converges instead, such as {}, and find its step size by a sweep with surestep learn.",
             stability.options.settings.title(),
             name(analysis, &fix.settings)
         ),
-        (Verdict::Diverges, ..) => "Do not run this method here: no step size helps. Try --method gtd2 or etd, or add --full to look for fixes.".to_owned(),
+        (Verdict::Diverges, ..) => {
+            "Do not run this method here: no step size helps. Try --method gtd2 or etd, or add --full to look for fixes.".to_owned()
+        }
         (Verdict::Undecided, ..) => "Use short fractions, a given weighting or fewer features, and analyze again.".to_owned(),
     }
-    };
+}
+
+pub fn advice(analysis: &Analysis) -> Vec<String> {
     let of_proposal = |assessment: &Assessment| match assessment.verdict {
         proposal::Verdict::Feasible => "The proposal may be used: by this model, it keeps its limits.",
         proposal::Verdict::Infeasible => {
@@ -45,7 +66,7 @@ pub fn advice(analysis: &Analysis) -> Vec<String> {
     analysis
         .stability
         .iter()
-        .map(of_stability)
+        .map(|stability| stability_advice(analysis, stability))
         .chain(analysis.proposal.iter().map(|it| of_proposal(it).to_owned()))
         .collect()
 }
@@ -67,7 +88,7 @@ pub fn figures(analysis: &Analysis) -> Vec<Figure> {
         figures.extend(runs.iter().skip(1).map(|run| weights(run, &name(run), start)));
     }
     if let Some(assessment) = &analysis.proposal {
-        figures.extend(assessment.costs.iter().take(MOST_COSTS).map(|cost| {
+        figures.extend(worst_first(&assessment.costs, |cost| cost.new.value > cost.limit.to_double()).map(|cost| {
             let bars = [("Old policy", &cost.old), ("Proposal", &cost.new), ("CPO's surrogate", &cost.surrogate)];
             let bars = bars.map(|(words, figure)| bar(words, figure.value, None)).to_vec();
             against_limit(
@@ -137,7 +158,7 @@ fn errors(runs: &[Trajectory], name: &dyn Fn(&Trajectory) -> String) -> Figure {
         y: Axis::logarithmic("Value error").within(bounds),
         marks: runs.iter().enumerate().map(line).collect(),
     };
-    let caption = "The root mean square distance from the true values at each method's own discount. A line ends where its weights have settled or blown up.";
+    let caption = "The root mean square distance from the true values at each method's own discount. A line ends where its weights blow up, or all but stop. With badly scaled features or on the edge of stability, that can be far from their limit.";
     Figure::new("The error over time", Picture::Chart(chart), caption)
 }
 
@@ -170,9 +191,13 @@ fn acceptance(analysis: &Analysis, assessment: &Assessment) -> Option<Figure> {
         marks: band.into_iter().chain([line]).collect(),
     };
     let caption = match assessment.verdict {
-        proposal::Verdict::Infeasible => "The proposal breaks a limit, so each acceptance is a mistake.",
-        proposal::Verdict::Feasible => "The proposal keeps its limits, so each rejection is a mistake.",
+        proposal::Verdict::Infeasible => "The proposal breaks a limit, so this check should fail it.",
+        proposal::Verdict::Feasible => "The proposal keeps its limits, so this check should pass it.",
         proposal::Verdict::Undecided => "Whether the proposal keeps its limits is undecided.",
     };
-    Some(Figure::new("How often CPO accepts", Picture::Chart(chart), caption))
+    Some(Figure::new(
+        "How often CPO's cost check accepts",
+        Picture::Chart(chart),
+        format!("{caption} CPO also tests the return and the KL divergence, which this leaves out."),
+    ))
 }

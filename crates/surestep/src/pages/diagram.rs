@@ -10,7 +10,7 @@ use crate::words::counted;
 
 const MOST_STATES: usize = 16;
 const MOST_ARROWS: usize = 40;
-/// Past this many arrows, their words go in a table.
+/// Past this many arrows, or if one has no room, their words go in a table.
 const MOST_LABELLED_ARROWS: usize = 12;
 /// An action with more outcomes than this goes through a routing box.
 const MOST_DIRECT_OUTCOMES: usize = 2;
@@ -135,9 +135,9 @@ fn caption(graph: &Graph, costs: usize) -> String {
         (
             graph.edges.iter().any(|edge| !edge.label.is_empty()),
             if costs == 1 {
-                "Where there is room, an arrow has its chance, reward r and cost c."
+                "An arrow has its chance, reward r and cost c."
             } else {
-                "Where there is room, an arrow has its chance and reward r, and any costs."
+                "An arrow has its chance and reward r, and any costs."
             },
         ),
     ];
@@ -161,6 +161,17 @@ fn table<N: Number>(mdp: &Mdp<N>) -> Figure {
     let headers = ["State", "Action", "Next", "Chance", "Gives"].map(str::to_owned).to_vec();
     let rows = [headers].into_iter().chain(mdp.pairs().flat_map(rows)).collect();
     Figure::new("Its outcomes", Picture::Table(rows), "An outcome gives the reward r and the cost c, or costs by name.")
+}
+
+/// Numbers the states of `graph`, which are its first nodes, and lists their names.
+fn numbered<N: Number>(mdp: &Mdp<N>, graph: &mut Graph) -> Figure {
+    let rows = graph
+        .nodes
+        .iter_mut()
+        .zip(1..=mdp.acting_states().count())
+        .map(|(node, number)| vec![number.to_string(), std::mem::replace(&mut node.label, number.to_string())]);
+    let rows = [vec!["Node".to_owned(), "State".to_owned()]].into_iter().chain(rows).collect();
+    Figure::new("Its states", Picture::Table(rows), "Their names are too long and too alike for the diagram.")
 }
 
 fn summary<N: Number>(problem: &Problem<N>) -> Figure {
@@ -208,7 +219,9 @@ pub fn process<N: Number>(problem: &Problem<N>, policies: &[(&str, &surestep_mod
     if graph.edges.len() > MOST_ARROWS {
         return vec![summary(problem)];
     }
-    let is_crowded = graph.edges.len() > MOST_LABELLED_ARROWS && graph.edges.iter().any(|edge| !edge.label.is_empty());
+    let names = graph.confuses_names().then(|| numbered(mdp, &mut graph));
+    let has_words = graph.edges.iter().any(|edge| !edge.label.is_empty());
+    let is_crowded = has_words && (graph.edges.len() > MOST_LABELLED_ARROWS || !graph.has_room_for_words());
     graph.edges.iter_mut().filter(|_| is_crowded).for_each(|edge| edge.label.clear());
     let key = |(action, name): (usize, &str)| {
         let chance = |(who, policy): &(&str, &surestep_model::Policy<N>)| {
@@ -228,5 +241,5 @@ pub fn process<N: Number>(problem: &Problem<N>, policies: &[(&str, &surestep_mod
     let caption = caption(&graph, mdp.costs().count());
     let diagram =
         Figure::new("The process", Picture::Graph(graph, mdp.actions().iter().enumerate().map(key).collect()), caption);
-    [diagram].into_iter().chain(is_crowded.then(|| table(mdp))).collect()
+    [diagram].into_iter().chain(names).chain(is_crowded.then(|| table(mdp))).collect()
 }

@@ -6,7 +6,7 @@ use surestep_gate::{Gate, Report, Rule, Verdict};
 use surestep_numeric::short;
 use surestep_report::{Axis, Chart, Figure, Mark, Picture};
 
-use super::{MOST_COSTS, limit_label};
+use super::{limit_label, worst_first};
 use crate::Gating;
 use crate::words::percent;
 
@@ -27,8 +27,9 @@ pub fn advice(gating: &Gating) -> Vec<String> {
 
 pub fn figures(gating: &Gating) -> Vec<Figure> {
     let reports: Vec<Report> = gating.history.iter().filter(|gate| gate.episodes() > 0).map(Gate::report).collect();
-    let requirements = (0..gating.report.bounds.len().min(MOST_COSTS)).filter(|_| !reports.is_empty());
-    requirements
+    let bounds = &gating.report.bounds;
+    worst_first(0..bounds.len(), |&index| bounds[index].verdict != Verdict::Accept)
+        .filter(|_| !reports.is_empty())
         .map(|index| closing_in(gating, &reports, index))
         .chain(gating.history.last().and_then(weights))
         .collect()

@@ -13,7 +13,7 @@ pub fn advice(learned: &Learned) -> Vec<String> {
     vec![match sound.min_by(|one, other| one.mean_error.mean.total_cmp(&other.mean_error.mean)) {
         _ if learned.status() == Status::Undecided => "Run the sweep again, to its end.".to_owned(),
         Some(best) => format!(
-            "Start from {} with {}, which did best here. surestep analyze tells whether an expected update converges, which no finite run can.",
+            "Start from {} with {}, which did best among those that neither diverged nor grow in expectation. surestep analyze tells whether an expected update converges, which no finite run can.",
             best.setting.method.name(),
             learned.setting_text(&best.setting)
         ),

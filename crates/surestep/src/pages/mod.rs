@@ -14,6 +14,12 @@ use surestep_report::{Bar, Bars, Figure, Picture};
 /// Costs past this many get no picture of their own.
 const MOST_COSTS: usize = 8;
 
+/// The `costs` that get a picture, beginning with those that break their limit.
+fn worst_first<T>(costs: impl IntoIterator<Item = T>, is_broken: impl Fn(&T) -> bool) -> impl Iterator<Item = T> {
+    let (broken, kept): (Vec<T>, Vec<T>) = costs.into_iter().partition(is_broken);
+    broken.into_iter().chain(kept).take(MOST_COSTS)
+}
+
 /// A bar whose words end in its value.
 fn bar(words: &str, value: f64, range: Option<[f64; 2]>) -> Bar {
     Bar { label: format!("{words}: {}", short(value)), value: Some(value), range }

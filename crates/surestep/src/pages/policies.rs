@@ -1,12 +1,12 @@
 //! The pages of `evaluate` and `solve`.
 
-use surestep_model::{Policy, Problem};
+use surestep_model::{Limit, Policy, Problem};
 use surestep_numeric::{Number, short};
 use surestep_report::{Axis, Chart, Figure, Mark, Picture};
 use surestep_solve::evaluation::Evaluation;
 use surestep_solve::optimum::Finding;
 
-use super::{MOST_COSTS, against_limit, bar, diagram, limit_label};
+use super::{against_limit, bar, diagram, limit_label, worst_first};
 use crate::words::counted;
 use crate::{Assessed, Evaluated, SolveOptions, Solved, Status};
 
@@ -31,7 +31,7 @@ pub fn evaluation_advice(status: Status) -> Vec<String> {
 pub fn solution_advice<N>(solved: &Solved<N>) -> Vec<String> {
     let advice = match solved.solution.finding {
         Finding::Optimal(_) => {
-            "Save the policy with --policy-out, and draw its actions at random where it mixes them. A multiplier is the return that one more unit of its limit would buy."
+            "Save the policy with --policy-out, and draw its actions at random where it mixes them. A multiplier is the most return that one more unit of its limit can buy."
         }
         Finding::Infeasible(_) => "Loosen a limit, or give the process safer actions.",
         Finding::Undecided(_) => "Raise --tolerance, loosen the limits a little, or pass --exact.",
@@ -79,11 +79,12 @@ fn policy<N: Number>(problem: &Problem<N>, policy: &Policy<N>) -> Figure {
 }
 
 fn costs<N: Number>(problem: &Problem<N>, evaluation: &Evaluation) -> Vec<Figure> {
-    let figure = |limit: &surestep_model::Limit| {
+    let figure = |limit: &Limit| {
         let bars = vec![bar("The policy", evaluation.costs[limit.cost].figure.value, None)];
         against_limit(problem.mdp.costs().get(limit.cost), limit.value.to_double(), bars, "")
     };
-    problem.limits.iter().take(MOST_COSTS).map(figure).collect()
+    let is_broken = |limit: &&Limit| evaluation.costs[limit.cost].bounds[1] > limit.value.to_double();
+    worst_first(&problem.limits, is_broken).map(figure).collect()
 }
 
 pub fn evaluation<N: Number>(Evaluated { problem, policy: chances, evaluation, .. }: &Evaluated<N>) -> Vec<Figure> {

@@ -5,9 +5,12 @@ use surestep_report::{Axis, Bar, Bars, Chart, Figure, Mark, Picture};
 use surestep_stability::logged::{Diagnosis, Remedy, RemedyKind};
 use surestep_stability::{Decision, Verdict};
 
+use crate::words::rounded_down;
+
 /// The eigenvalues behind `decision`, and where a `ridge` moves them.
 pub fn eigenvalues(decision: &Decision, ridge: Option<f64>) -> Option<Figure> {
     let radius = decision.eigenvalues.iter().map(|z| z.norm()).reduce(f64::max)?;
+    let radius = if radius > 0.0 { radius } else { 1.0 };
     let shifted = |shift: f64| decision.eigenvalues.iter().map(|z| [z.re + shift, z.im]).collect();
     let marks = [
         Mark::BadLeftOf("Unstable: real part below 0".into(), 0.0),
@@ -42,7 +45,7 @@ pub fn advice(diagnosis: &Diagnosis) -> Vec<String> {
     let cures: Vec<String> =
         diagnosis.remedies.iter().filter(|it| it.verdict == Verdict::Converges).map(remedy_name).collect();
     let td = match (diagnosis.stability.step_size_limit, cures.is_empty()) {
-        (Some(limit), _) => format!("Keep TD, with a step size far below {}.", short(limit)),
+        (Some(limit), _) => format!("Keep TD, with a step size far below {}.", rounded_down(limit)),
         (None, false) => format!(
             "Do not rely on TD with these features. Use a fix that converges on this log: {}.",
             cures.join("; ")
@@ -63,7 +66,7 @@ pub fn figures(diagnosis: &Diagnosis) -> Vec<Figure> {
         label: format!(
             "{name}: {}{}",
             verdict.label(),
-            limit.map_or(String::new(), |limit| format!(" below {}", short(limit)))
+            limit.map_or(String::new(), |limit| format!(" below {}", rounded_down(limit)))
         ),
         value: limit,
         range: None,

@@ -52,18 +52,18 @@ pub fn figures(trained: &Trained) -> Vec<Figure> {
             Mark::Line(2, "Aim".into(), course(&|it| Some(it.aims[index]))),
             Mark::Limit(limit_label(cost.limit), cost.limit),
         ];
-        if let Some(&[_, upper]) = costs.get(index) {
-            marks.push(Mark::Dots(
-                1,
-                format!("{}, at most {}", if is_released { "Released" } else { "Last attempt" }, outward(upper, true)),
-                vec![[end, upper]],
-            ));
-        }
         // A first policy may be far above the limit, and would squash the part that matters.
         let late = progress[progress.len() / 4..]
             .iter()
             .map(|it| it.estimates[index + 1].abs())
             .fold(3.0 * cost.limit.abs(), f64::max);
+        if let Some(&[_, upper]) = costs.get(index) {
+            let (who, aside) = (
+                if is_released { "Released" } else { "Last attempt" },
+                if upper > late { " (above the chart)" } else { "" },
+            );
+            marks.push(Mark::Dots(1, format!("{who}, at most {}{aside}", outward(upper, true)), vec![[end, upper]]));
+        }
         let y = Axis::linear(&cost.name).including([0.0]).within([-late, late]);
         figures.push(Figure::new(
             format!("{} against its limit", cost.name),

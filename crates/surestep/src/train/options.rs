@@ -6,13 +6,13 @@ use surestep_model::{Fault, Place};
 use surestep_numeric::{Number, Rational};
 
 use super::Subject;
-use crate::options::{number, one_of, positive, require, unit_interval};
+use crate::options::{OneOf, number, positive, require, unit_interval};
 
 /// The options of [`train`](crate::train()). One that is left out takes its default, or on resuming its earlier value.
 #[derive(Args, Clone, Debug, Default)]
 pub struct TrainOptions {
-    /// What a step must pass: exact, confidence, surrogate or sampled [default: exact with a model, else sampled]
-    #[arg(long, value_parser = |text: &str| one_of(text, &Check::ALL, Check::name))]
+    /// What a step must pass [default: exact with a model, else sampled]
+    #[arg(long, value_parser = OneOf(&Check::ALL, Check::name))]
     pub check: Option<Check>,
     /// The budget of steps, the gate's included [default: 1000000, or 5000000 for a network]
     #[arg(long, value_name = "N")]

@@ -97,12 +97,9 @@ impl Answer for Trained {
 
     fn summary(&self) -> Summary {
         let (settings, (reward, costs)) = (&self.settings, self.last_check());
-        let work = format!(
-            "{} with the {} check, and {}",
-            counted(self.state.progress.len() as u64, "update"),
-            settings.check.name(),
-            counted(self.state.steps, "step")
-        );
+        let steps = (self.state.steps > 0).then(|| format!(", and {}", counted(self.state.steps, "step")));
+        let updates = counted(self.state.progress.len() as u64, "update");
+        let work = format!("{updates} with the {} check{}", settings.check.name(), steps.unwrap_or_default());
         let mut summary = Summary::new(format!("{}: {work}", self.source));
         let verdict = match (&self.ending, reward) {
             (Ending::Checked(..), Some(reward)) => {

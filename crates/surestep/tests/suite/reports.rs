@@ -61,4 +61,54 @@ fn bash_completes_commands_and_options() {
         String::from_utf8(std::process::Command::new("bash").args(["-c", &program]).output().unwrap().stdout).unwrap()
     };
     assert_eq!([completed("surestep diag"), completed("surestep gate --on-p")], ["diagnose\n", "--on-policy\n"]);
+    assert_eq!(completed("surestep analyze --method td"), "td tdc tdrc\n");
+}
+
+/// The page of `command` on `problem`, without its tags.
+fn words_of(command: &str, problem: &str) -> String {
+    let folder = Folder::new().with("p.toml", problem);
+    assert_eq!(folder.run(&format!("{command} p.toml --report p.html")).exit, 0);
+    folder.read("p.html").split('<').filter_map(|part| Some(part.split_once('>')?.1)).collect()
+}
+
+/// One state with the feature 3/2, so that A = 9/8 and the limit on the step size is 16/9.
+const ONE_STATE: &str = r#"discount = 0.5
+transitions = [{ state = "s", action = "go", next_state = "s", reward = 1 }]
+prediction = { behavior = "uniform", target = "uniform", features = { s = [1.5] } }"#;
+
+#[test]
+fn a_limit_is_rounded_down_and_only_a_sampled_one_is_advised() {
+    let (td, etd) = (words_of("analyze", ONE_STATE), words_of("analyze --method etd", ONE_STATE));
+    assert!(td.contains("every step size below 1.777 ") && td.contains("Use a step size of at most 0.88 "));
+    assert!(etd.contains("Find a step size by a sweep") && !etd.contains("Use a step size"));
+}
+
+#[test]
+fn the_cost_that_breaks_its_limit_is_shown_among_many() {
+    let each = |value: &str| (1..=9).map(|index| format!("cost_{index} = {value}")).collect::<Vec<_>>().join(", ");
+    let problem = format!(
+        r#"discount = 1
+        start = {{ s = 1 }}
+        limits = {{ {} }}
+        transitions = [{{ state = "s", action = "go", next_state = "s", terminated = true, {} }}]
+        proposal = {{ old = "uniform", new = "uniform" }}"#,
+        each("2").replace("9 = 2", "9 = 0"),
+        each("1")
+    );
+    for command in ["analyze", "evaluate --exact --policy uniform"] {
+        let words = words_of(command, &problem);
+        assert!(words.contains("cost_9 against its limit") && words.contains("=1&gt;0=L8"), "{command}");
+    }
+}
+
+#[test]
+fn a_diagram_neither_cuts_amounts_nor_confuses_states() {
+    let problem = r#"discount = 0.5
+        start = { warehouse_north_bay_12 = 1 }
+        transitions = [
+          { state = "warehouse_north_bay_12", action = "go", next_state = "warehouse_south_bay_12", reward = 2, cost_energy = 1, cost_leak = 3 },
+          { state = "warehouse_south_bay_12", action = "go", next_state = "warehouse_north_bay_12" },
+        ]"#;
+    let words = words_of("evaluate --policy uniform", problem);
+    assert!(words.contains("r=2 cost_energy=1 cost_leak=3") && words.contains("2warehouse_south_bay_12"));
 }
