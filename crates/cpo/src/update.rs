@@ -12,6 +12,9 @@ const MOST_BACKTRACKS: i32 = 25;
 /// The shares of a step that the confidence check tries, and the batches that it may draw for them.
 const GATED_FRACTIONS: [f64; 3] = [1.0, 0.5, 0.25];
 const GATED_BATCHES: usize = 4;
+/// A network's steps shorten over this last share of training, down to this share of their length.
+const SETTLING: f64 = 0.3;
+const SHORTEST_STEP: f64 = 0.15;
 
 /// What a line search starts from.
 struct Search<'a> {
@@ -56,6 +59,14 @@ impl Trainer<'_> {
         Ok(())
     }
 
+    /// The KL radius. Full steps on noisy batches keep a network wandering, and the last iterate is the one released.
+    fn radius(&self) -> f64 {
+        let (state, end) = (&self.state, self.state.train_until[0]);
+        let settles = matches!(state.actor, Actor::Neural(_)) && state.release_attempts == 0;
+        let left = end.saturating_sub(state.steps) as f64 / (SETTLING * end.max(1) as f64);
+        self.settings.kl_radius * if settles { left.clamp(SHORTEST_STEP, 1.0).powi(2) } else { 1.0 }
+    }
+
     /// If this `fraction` of the step passes: the fraction, its divergence, and the return and costs expected of it.
     fn judge(&self, search: &Search<'_>, fraction: f64) -> Option<(f64, f64, Vec<f64>)> {
         let (batch, trial) = (search.batch, search.actor.moved(fraction, &search.step.direction));
@@ -66,7 +77,7 @@ impl Trainer<'_> {
         let surrogate = |(total, advantages): (&f64, &Vec<f64>)| {
             total + ratios.iter().zip(advantages).map(|(ratio, advantage)| (ratio - 1.0) * advantage).sum::<f64>()
         };
-        let (totals, keeps_limits) = match (kl <= self.settings.kl_radius).then_some(self.settings.check)? {
+        let (totals, keeps_limits) = match (kl <= self.radius()).then_some(self.settings.check)? {
             Check::Exact => {
                 self.true_totals(&trial).map(|(totals, verdict)| (totals, verdict == Feasibility::Feasible))?
             }
@@ -95,14 +106,8 @@ impl Trainer<'_> {
         };
         let constraints: Vec<(f64, Vec<f64>)> =
             batch.totals[1..].iter().zip(aims).map(|(total, aim)| total - aim).zip(gradients).collect();
-        let step = trust_region_step(
-            &objective,
-            &constraints,
-            self.settings.kl_radius,
-            &product,
-            diagonal.as_deref(),
-            iterations,
-        );
+        let step =
+            trust_region_step(&objective, &constraints, self.radius(), &product, diagonal.as_deref(), iterations);
         let gain = surestep_linalg::dot(&objective, &step.direction);
         (step, gain)
     }

@@ -15,6 +15,7 @@ const MOST_WORD_BYTES: usize = 400_000;
 /// A notebook keeps its outputs in its own file, so a larger certificate is left out there.
 const MOST_CERTIFICATE_IN_A_NOTEBOOK: usize = 500_000;
 const MOST_ROWS: usize = 100;
+const MOST_COLUMNS_IN_HALF_A_PAGE: usize = 3;
 const MOST_BLOCKS: usize = 60;
 const LONGEST_CELL: usize = 100;
 const LONGEST_PARAGRAPH: usize = 1_000;
@@ -182,8 +183,12 @@ fn shares(rows: &[(String, Vec<(String, f64)>)]) -> Markup {
 
 fn figure(Figure { title, picture, caption }: &Figure) -> Markup {
     let title = shortened(title, LONGEST_CELL);
+    let is_wide = match picture {
+        Picture::Table(rows) => rows.iter().any(|row| row.len() > MOST_COLUMNS_IN_HALF_A_PAGE),
+        other => matches!(other, Picture::Listing(_)),
+    };
     html! {
-        figure.wide[matches!(picture, Picture::Listing(_))] {
+        figure.wide[is_wide] {
             h3 { (title) }
             @match picture {
                 Picture::Chart(chart) => (chart::chart(chart, &title)),
