@@ -5,7 +5,7 @@ use surestep_numeric::short;
 use surestep_verify::format::Certificate;
 
 use crate::text::{printable, shortened};
-use crate::{Block, Figure, Page, Picture, Tone, chart, graph, proof};
+use crate::{Block, Figure, Page, Picture, Share, Tone, chart, graph, proof};
 
 const STYLE: &str = include_str!("style.css");
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
@@ -163,18 +163,14 @@ fn table(rows: &[Vec<String>]) -> Markup {
     }
 }
 
-fn shares(rows: &[(String, Vec<(String, f64)>)]) -> Markup {
-    let mut names: Vec<&str> = rows.iter().flat_map(|(_, parts)| parts).map(|(name, _)| name.as_str()).collect();
-    names.sort_unstable();
-    names.dedup();
-    let colour = |name: &str| format!("c{}", names.binary_search(&name).unwrap_or(0) % chart::COLOURS);
+fn shares(rows: &[(String, Vec<Share>)]) -> Markup {
     html! {
         table.shares {
             @for (name, parts) in rows {
                 tr {
                     th { (shortened(name, 24)) }
-                    td { div { @for (part, share) in parts { span.(colour(part)) style=(format!("flex: {share:.6}")) {} } } }
-                    td { (parts.iter().map(|(part, share)| format!("{}:\u{a0}{}%", shortened(part, 24), short(100.0 * share))).collect::<Vec<_>>().join(", ")) }
+                    td { div { @for (style, _, share) in parts { span.(chart::colour(*style)) style=(format!("flex: {share:.6}")) {} } } }
+                    td { (parts.iter().map(|(_, part, share)| format!("{}:\u{a0}{}%", shortened(part, 24), short(100.0 * share))).collect::<Vec<_>>().join(", ")) }
                 }
             }
         }

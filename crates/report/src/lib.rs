@@ -12,5 +12,5 @@ mod text;
 pub use chart::{Axis, Bar, Bars, Chart, Mark};
 pub use graph::{Edge, Graph, Node, Shape};
 pub use html::{document, fragment};
-pub use page::{Figure, Page, Picture};
+pub use page::{Figure, Page, Picture, Share};
 pub use summary::{Block, Summary, Tone};

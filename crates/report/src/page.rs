@@ -15,8 +15,8 @@ pub enum Picture {
     Graph(Graph, Vec<(usize, String)>),
     /// Rows of cells, of which the first holds the headers.
     Table(Vec<Vec<String>>),
-    /// For each named row, named shares that add up to 1.
-    Shares(Vec<(String, Vec<(String, f64)>)>),
+    /// For each named row, shares that add up to 1.
+    Shares(Vec<(String, Vec<Share>)>),
     /// The text of a file.
     Listing(String),
     /// Nothing but the caption.
@@ -53,3 +53,6 @@ pub struct Page<'a> {
     /// The certificate, whose claims are checked again and written out as proofs.
     pub certificate: Option<&'a Certificate>,
 }
+
+/// A style, a name, and its part of a whole.
+pub type Share = (usize, String, f64);

@@ -6,7 +6,7 @@ use super::scale::{Scale, is_drawable};
 use super::{Axis, Bars, Chart, Mark};
 use crate::text::{fitted, shortened, width};
 
-pub const COLOURS: usize = 8;
+const COLOURS: usize = 8;
 const DASHES: [&str; 11] =
     ["none", "7 4", "2 3", "9 3 2 3", "13 4", "4 2 4 7", "2 2 2 2 9 2", "1 5", "16 2 2 2", "5 8", "4 2"];
 const WIDTH: f64 = 380.0;
@@ -23,7 +23,7 @@ pub fn dashes(style: usize) -> &'static str {
     DASHES[style % DASHES.len()]
 }
 
-fn colour(style: usize) -> String {
+pub fn colour(style: usize) -> String {
     format!("c{}", style % COLOURS)
 }
 

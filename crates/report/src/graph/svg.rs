@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::layout::{Layout, Point};
 use super::{Graph, Shape};
-use crate::chart::{COLOURS, dashes, points};
+use crate::chart::{colour, dashes, points};
 use crate::text::{printable, width};
 
 /// The centre of a rectangle, and half of its width and height.
@@ -102,7 +102,7 @@ pub fn draw(graph: &Graph, title: &str) -> Markup {
             svg.picture.graph viewBox=(format!("{left:.1} {top:.1} {across:.1} {down:.1}")) role="img" aria-label=(title)
                 style=(format!("min-width: {:.0}px; max-width: {:.0}px", 0.85 * across, 1.2 * across)) {
                 @for (edge, path) in graph.edges.iter().zip(&layout.paths) {
-                    g.(format!("c{}", edge.style % COLOURS)) {
+                    g.(colour(edge.style)) {
                         polyline.edge stroke-dasharray=(dashes(edge.style)) points=(points(path.iter().step_by(3).copied())) {}
                         @if let Some(head) = arrowhead(path) { polygon.solid points=(head) {} }
                     }
@@ -112,7 +112,7 @@ pub fn draw(graph: &Graph, title: &str) -> Markup {
                     @let (class, rounding) = match node.shape {
                         Shape::Round => ("state".to_owned(), rise),
                         Shape::Start => ("state start".to_owned(), rise),
-                        Shape::Box(style) => (format!("box c{}", style % COLOURS), 0.0),
+                        Shape::Box(style) => (format!("box {}", colour(style)), 0.0),
                         Shape::End => ("end".to_owned(), 0.0),
                     };
                     rect.node.(class) x=(tenth(x - reach)) y=(y - rise) width=(tenth(2.0 * reach)) height=(2.0 * rise) rx=(rounding) {}

@@ -34,7 +34,7 @@ pub fn argue(problem: &Problem, claim: &StabilityClaim, system: Option<[&Matrix;
             let shrinks = shrinking(&mut proof, &claim.witness, a, &step_size.0, first);
             let convex = proof.fact(r"$|1 - \alpha z|$ is convex in $\alpha$, and is 1 at $\alpha = 0$.");
             let smaller = proof.step(
-                r"So $|1 - \alpha z| < 1$ for those eigenvalues at every $\alpha$ with $0 < \alpha \le \bar\alpha$.",
+                r"So $|1 - \alpha z| < 1$ for those eigenvalues at every $\alpha$ with $0 < \alpha \le \alpha_{\max}$.",
                 &[shrinks, convex],
             );
             proof.step(
@@ -44,7 +44,7 @@ pub fn argue(problem: &Problem, claim: &StabilityClaim, system: Option<[&Matrix;
             proof.does_not_claim(&[
                 "That any one sampled run converges. Sampled updates may need a far smaller step.",
                 "That the limit is a good estimate of the values.",
-                r"Anything about step sizes above $\bar\alpha$.",
+                r"Anything about step sizes above $\alpha_{\max}$.",
             ]);
         }
         _ => {
@@ -188,12 +188,12 @@ fn polynomial_witness(proof: &mut Argument, coefficients: &[Fraction], first: It
 
 /// The step which says that |1 − ᾱz| < 1 wherever the increments reach.
 fn shrinking(proof: &mut Argument, witness: &Witness, a: &Matrix, step_size: &BigRational, first: Item) -> Item {
-    let size = proof.given(&format!(r"The step size $\bar\alpha = {}$.", number(step_size)));
+    let size = proof.given(&format!(r"The step size $\alpha_{{\max}} = {}$.", number(step_size)));
     let Witness::Contraction { split, norm, preconditioner, .. } = witness else {
         let coefficients =
             if let Witness::Polynomial { coefficients } = witness { coefficients.as_slice() } else { return first };
         let (annihilates, routh) = (polynomial_witness(proof, coefficients, first), proof.fact(ROUTH));
-        return proof.step(r"No root of $p$ is 0, and each has $\operatorname{Re}(1/z) > \bar\alpha / 2$, which says $|1 - \bar\alpha z| < 1$.", &[annihilates, size, routh]);
+        return proof.step(r"No root of $p$ is 0, and each has $\operatorname{Re}(1/z) > \alpha_{\max} / 2$, which says $|1 - \alpha_{\max} z| < 1$.", &[annihilates, size, routh]);
     };
     let (acting, name) = split.as_ref().map_or((first, "A"), |split| {
         let witness = proof.given("Witnesses $N$, $M$ and $W$ for the directions that the increments never enter.");
@@ -203,7 +203,7 @@ fn shrinking(proof: &mut Argument, witness: &Witness, a: &Matrix, step_size: &Bi
     let witness = proof.given("The witnesses $R$, for a norm, and $T$.");
     proof.show(witness, [matrix("R", norm), matrix("T", preconditioner)]);
     let dominance = proof.fact(DOMINANCE);
-    let words = format!(r"Let $B = I - \bar\alpha {name}$ and $S = R^\top R - B^\top R^\top R B$. {DOMINATES}");
+    let words = format!(r"Let $B = I - \alpha_{{\max}} {name}$ and $S = R^\top R - B^\top R^\top R B$. {DOMINATES}");
     let definite = proof.step(&words, &[acting, size, witness, dominance]);
     let shift = |i, j| {
         split
@@ -215,7 +215,7 @@ fn shrinking(proof: &mut Argument, witness: &Witness, a: &Matrix, step_size: &Bi
         |i, j| norm.entry(i, j) - step_size * sum(a.shape().0, |k| norm.entry(i, k) * (a.entry(k, j) + shift(k, j)));
     let form = |i, j| sum(norm.shape().0, |k| norm.entry(k, i) * norm.entry(k, j) - moved(k, i) * moved(k, j));
     proof.show(definite, (a.shape().0 <= MOST_IN_A_FORM).then(|| named("S", a.shape(), form)));
-    proof.step(&format!(r"So $\lVert R B u \rVert < \lVert R u \rVert$ for every $u \ne 0$, and each eigenvalue $z$ of ${name}$ has $|1 - \bar\alpha z| < 1$."), &[definite])
+    proof.step(&format!(r"So $\lVert R B u \rVert < \lVert R u \rVert$ for every $u \ne 0$, and each eigenvalue $z$ of ${name}$ has $|1 - \alpha_{{\max}} z| < 1$."), &[definite])
 }
 
 /// The step which says that the first increment has a part on an eigenvalue with Re z ≤ 0.

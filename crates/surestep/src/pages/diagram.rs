@@ -40,9 +40,11 @@ fn outcomes<N: Number>(mdp: &Mdp<N>, choice: usize) -> Vec<Outcome> {
     mdp.outcomes(choice).filter(|&at| mdp.probabilities()[at] > N::ZERO).map(outcome).collect()
 }
 
-fn styles<N: Number>(mdp: &Mdp<N>) -> Vec<usize> {
+/// The style of each action.
+pub fn styles<N: Number>(mdp: &Mdp<N>) -> Vec<usize> {
     let named = |name: &str| STYLE_NAMES.iter().position(|style| *style == name);
-    let mut free = (0..).filter(|&style| mdp.actions().iter().all(|name| named(name) != Some(style)));
+    let taken: Vec<usize> = mdp.actions().iter().filter_map(named).collect();
+    let mut free = (0..).filter(|style| !taken.contains(style));
     mdp.actions().iter().map(|name| named(name).or_else(|| free.next()).unwrap_or(0)).collect()
 }
 

@@ -12,6 +12,7 @@ use crate::{Assessed, Evaluated, SolveOptions, Solved, Status};
 
 const MOST_POLICY_ROWS: usize = 24;
 const MOST_ACTIONS_IN_A_ROW: usize = 8;
+const GREY: usize = 7;
 /// Up to this many outcomes, a page finds the frontier by itself.
 const SMALL_ENOUGH_FOR_A_FRONTIER: usize = 100_000;
 
@@ -41,15 +42,16 @@ pub fn solution_advice<N>(solved: &Solved<N>) -> Vec<String> {
 
 fn policy<N: Number>(problem: &Problem<N>, policy: &Policy<N>) -> Figure {
     let (mdp, count) = (&problem.mdp, problem.mdp.acting_states().count());
+    let styles = diagram::styles(mdp);
     let row = |name: &str, mut shares: Vec<(usize, f64)>| {
         shares.sort_by(|one, other| other.1.total_cmp(&one.1));
         let rest = shares.split_off(shares.len().min(MOST_ACTIONS_IN_A_ROW));
-        let others = (!rest.is_empty()).then(|| ("others".to_owned(), rest.iter().map(|(_, share)| share).sum()));
+        let others = (!rest.is_empty()).then(|| (GREY, "others".to_owned(), rest.iter().map(|(_, share)| share).sum()));
         (
             name.to_owned(),
             shares
                 .into_iter()
-                .map(|(action, share)| (mdp.actions().get(action).to_owned(), share))
+                .map(|(action, share)| (styles[action], mdp.actions().get(action).to_owned(), share))
                 .chain(others)
                 .collect(),
         )
