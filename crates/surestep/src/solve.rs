@@ -6,7 +6,7 @@ use clap::Args;
 use serde_json::Value;
 use surestep_formats::{Cell, find_cost};
 use surestep_model::certificate::{self, Prover};
-use surestep_model::{Faults, Limit, Place, Problem};
+use surestep_model::{Faults, Limit, Place, Problem, Watch};
 use surestep_numeric::{Figure, Number, Rational, exact_text, short};
 use surestep_report::Summary;
 use surestep_solve::optimum::{self, Conflict, Finding, FrontierPoint, Solution, Solver};
@@ -60,6 +60,7 @@ type Frontier = (String, Vec<FrontierPoint>);
 fn run<T>(
     problem: &Problem<f64>,
     options: &SolveOptions,
+    watch: &Watch,
     refine: impl FnOnce(Solution<f64>, &mut Solver<'_>) -> T,
 ) -> Result<(T, Option<Frontier>), Faults> {
     require(options.tolerance > Rational::ZERO, "--tolerance", "give a number above 0")?;
@@ -81,7 +82,7 @@ fn run<T>(
         )),
     });
     let (swept, active) = (swept.transpose()?, problem.states_to_optimize()?);
-    let mut solver = Solver::new(problem, &active, options.tolerance.to_double());
+    let mut solver = Solver::new(problem, &active, options.tolerance.to_double(), watch);
     let solution = solver.solve(&problem.limits);
     let refined = refine(solution, &mut solver);
     let frontier = swept.map(|cost| {
@@ -92,26 +93,30 @@ fn run<T>(
 }
 
 /// Solves `problem` in doubles, with bounds that include rounding.
-pub fn solve(problem: Problem<f64>, options: &SolveOptions) -> Result<Solved<f64>, Faults> {
+pub fn solve(problem: Problem<f64>, options: &SolveOptions, watch: &Watch) -> Result<Solved<f64>, Faults> {
     let began = Instant::now();
-    let (solution, frontier) = run(&problem, options, |solution, _| solution)?;
+    let (solution, frontier) = run(&problem, options, watch, |solution, _| solution)?;
     Ok(Solved { problem, solution, frontier, certificate: None, seconds: began.elapsed().as_secs_f64() })
 }
 
 /// Solves `problem` in fractions. Past the size for exact work it gives bounds, and is undecided.
-pub fn solve_exactly(mut problem: Problem<Rational>, options: &SolveOptions) -> Result<Solved<Rational>, Faults> {
+pub fn solve_exactly(
+    mut problem: Problem<Rational>,
+    options: &SolveOptions,
+    watch: &Watch,
+) -> Result<Solved<Rational>, Faults> {
     let (began, stated) = (Instant::now(), certificate::problem(&problem));
     let mut prover = Prover::new(&stated);
-    let (solution, frontier) = run(&problem.to_doubles(), options, |rough, solver| {
+    let (solution, frontier) = run(&problem.to_doubles(), options, watch, |rough, solver| {
         let bounds_alone = Solution {
             finding: Finding::Undecided(None),
             evidence: rough.evidence,
             return_bounds: rough.return_bounds,
         };
-        optimum::prove(&problem, solver, &mut prover).unwrap_or(bounds_alone)
+        (!watch.is_stopped()).then(|| optimum::prove(&problem, solver, &mut prover)).flatten().unwrap_or(bounds_alone)
     })?;
     let claims = prover.into_claims();
-    problem.notes.extend(claims.is_empty().then(|| words::PAST_EXACT_WORK.to_owned()));
+    problem.notes.extend((claims.is_empty() && !watch.is_stopped()).then(|| words::PAST_EXACT_WORK.to_owned()));
     let certificate = (!claims.is_empty()).then(|| Certificate::new(stated, claims));
     Ok(Solved { problem, solution, frontier, certificate, seconds: began.elapsed().as_secs_f64() })
 }

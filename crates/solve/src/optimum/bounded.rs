@@ -1,6 +1,6 @@
 //! The optimum in doubles, with bounds that include rounding.
 
-use surestep_model::{Limit, Policy, Problem, Signal};
+use surestep_model::{Limit, Policy, Problem, Signal, Watch};
 use surestep_numeric::{Evidence, Figure, Number, Rational, round_down};
 
 use super::generation::{Column, Limits, Outcome, Pricer, generate, mix};
@@ -39,6 +39,7 @@ pub(super) struct FloatPricer<'a> {
     /// The latest visits, as a guess at the next. A limit of 0 needs exact zeros, and so takes no guess.
     latest_visits: Option<Vec<f64>>,
     needs_zeros: bool,
+    watch: &'a Watch,
 }
 
 impl FloatPricer<'_> {
@@ -67,6 +68,9 @@ impl FloatPricer<'_> {
 
 impl Pricer for FloatPricer<'_> {
     fn price(&mut self, weights: &[Rational], tolerance: f64) -> Option<(Column, Rational)> {
+        if self.watch.is_stopped() {
+            return None;
+        }
         let bound = Rational::try_from(self.maximize(weights, tolerance)).ok()?;
         let policy = self.planner.policy.clone();
         let visits = self.visits(&policy);
@@ -96,8 +100,9 @@ pub struct Solver<'a> {
 }
 
 impl<'a> Solver<'a> {
-    /// Prepares `problem`, whose [states to optimise](Problem::states_to_optimize) are `active`.
-    pub fn new(problem: &'a Problem<f64>, active: &'a [bool], tolerance: f64) -> Self {
+    /// Prepares `problem`, whose [states to optimise](Problem::states_to_optimize) are `active`. Once `watch` is stopped,
+    /// a search ends with the bounds that it has.
+    pub fn new(problem: &'a Problem<f64>, active: &'a [bool], tolerance: f64, watch: &'a Watch) -> Self {
         let signals: Vec<Amounts> = problem.mdp.signals().map(|signal| Amounts::of(&problem.mdp, signal)).collect();
         let planner = Planner::new(problem, active);
         let accuracy = (tolerance / signals[0].size()).min(1e-6) / planner.horizon / 100.0;
@@ -105,7 +110,7 @@ impl<'a> Solver<'a> {
             problem,
             tolerance,
             care: 1.0,
-            pricer: FloatPricer { planner, signals, accuracy, latest_visits: None, needs_zeros: false },
+            pricer: FloatPricer { planner, signals, accuracy, latest_visits: None, needs_zeros: false, watch },
             columns: Vec::new(),
             mixed: Vec::new(),
         }
@@ -321,13 +326,17 @@ impl<'a> Solver<'a> {
         };
         let mut limits: Vec<Rational> = (0..count).rev().filter_map(at).map(rounded_up).collect();
         limits.dedup();
+        let (watch, total) = (self.pricer.watch, limits.len() as u64);
+        watch.set(0, total);
         let point = |limit: Rational| {
+            watch.advance(1);
             let solution = self.solve(&[&[Limit { cost, value: limit.clone() }], others].concat());
             let (best, multiplier) =
                 solution.feasible().map(|it| (it.evaluation.reward.figure.value, it.multipliers[0].value)).unzip();
             FrontierPoint { limit, verdict: solution.verdict(), best, multiplier }
         };
-        let mut points: Vec<FrontierPoint> = limits.into_iter().map(point).collect();
+        let mut points: Vec<FrontierPoint> =
+            limits.into_iter().take_while(|_| !watch.is_stopped()).map(point).collect();
         points.reverse();
         points
     }

@@ -117,11 +117,11 @@ impl Solve {
         [&self.policy_out, &self.certificate]
             .into_iter()
             .try_for_each(|path| check_output(path.as_deref(), &[&self.problem]))?;
-        let exactly = || crate::solve_exactly(job.load(&self.problem, &self.overrides)?, &self.options);
+        let exactly = || crate::solve_exactly(job.load(&self.problem, &self.overrides)?, &self.options, job.watch);
         if self.exact || self.certificate.is_some() {
             return self.finish(exactly()?, job);
         }
-        let bounded = crate::solve(job.load(&self.problem, &self.overrides)?, &self.options)?;
+        let bounded = crate::solve(job.load(&self.problem, &self.overrides)?, &self.options, job.watch)?;
         match is_worth_fractions(&bounded.problem, &bounded).then(exactly) {
             Some(Ok(exact)) if exact.certificate.is_some() => self.finish(exact, job),
             _ => self.finish(bounded, job),

@@ -1,6 +1,6 @@
 //! The pages of `evaluate` and `solve`.
 
-use surestep_model::{Limit, Policy, Problem};
+use surestep_model::{Limit, Policy, Problem, Watch};
 use surestep_numeric::{Number, short};
 use surestep_report::{Axis, Chart, Figure, Mark, Picture};
 use surestep_solve::evaluation::Evaluation;
@@ -134,7 +134,7 @@ fn frontier<N: Number>(solved: &Solved<N>) -> Option<Figure> {
                 ));
             }
             let options = SolveOptions { frontier: Some(Some(name.to_owned())), points: 21, ..Default::default() };
-            crate::solve(problem.to_doubles(), &options).ok()?.frontier?
+            crate::solve(problem.to_doubles(), &options, &Watch::default()).ok()?.frontier?
         }
     };
     let cost = costs.find(&name)?;

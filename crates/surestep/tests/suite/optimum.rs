@@ -2,13 +2,13 @@
 
 use microlp::{ComparisonOp, OptimizationDirection};
 use rand::RngExt;
-use surestep::model::{Limit, Policy, Random, Signal, stream};
+use surestep::model::{Limit, Policy, Random, Signal, Watch, stream};
 use surestep::numeric::{Evidence, Number, Rational, ratio};
 use surestep::optimum::Finding;
 use surestep::proposal::Verdict;
 use surestep::{Problem, SolveOptions};
 
-use crate::support::{Folder, assert_close, parse, q, run};
+use crate::support::{Folder, assert_close, load, parse, q, run};
 
 /// Few distinct amounts make ties, few successors leave states unreachable, and actions vary by state.
 pub fn random_model(random: &mut Random, discount: &str, states: usize, costs: usize) -> Problem<Rational> {
@@ -70,7 +70,7 @@ fn random_models_agree_with_an_lp_solver_and_with_fractions() {
         let (costs, states) = ([0, 1, 1, 2, 3, 8][seed as usize % 6], random.random_range(1..14));
         let mut problem = random_model(random, ["0.9", "0.99", "1", "0", "0.5"][seed as usize % 5], states, costs);
         // Limits at, just inside and well away from the costs of the best and of the uniform policy.
-        let free = surestep::solve_exactly(problem.clone(), &options)
+        let free = surestep::solve_exactly(problem.clone(), &options, &Watch::default())
             .unwrap()
             .solution
             .feasible()
@@ -87,7 +87,7 @@ fn random_models_agree_with_an_lp_solver_and_with_fractions() {
         problem.limits =
             (0..costs).map(|cost| Limit { cost, value: base[cost].figure.exact.clone().unwrap() * &factor }).collect();
 
-        let exact = surestep::solve_exactly(problem.clone(), &options).unwrap();
+        let exact = surestep::solve_exactly(problem.clone(), &options, &Watch::default()).unwrap();
         assert!(
             exact.solution.evidence == Evidence::Proved
                 && surestep::verify(exact.certificate.as_ref().unwrap(), Some(&problem)).is_valid(),
@@ -101,7 +101,7 @@ fn random_models_agree_with_an_lp_solver_and_with_fractions() {
             None => assert!(linear_program(&doubles, -1e-4).is_none(), "seed {seed}"),
         }
 
-        let solution = surestep::solve(doubles.clone(), &options).unwrap().solution;
+        let solution = surestep::solve(doubles.clone(), &options, &Watch::default()).unwrap().solution;
         let [lower, upper] = solution.return_bounds;
         match (&solution.finding, &truth) {
             (Finding::Optimal(found), Some(best)) => {
@@ -127,7 +127,7 @@ fn random_models_agree_with_an_lp_solver_and_with_fractions() {
             (Finding::Undecided(_), _) => {
                 problem.limits.iter_mut().for_each(|limit| limit.value -= q("1e-7"));
                 assert_eq!(
-                    surestep::solve_exactly(problem, &options).unwrap().solution.verdict(),
+                    surestep::solve_exactly(problem, &options, &Watch::default()).unwrap().solution.verdict(),
                     "infeasible",
                     "seed {seed}: {solution:?}"
                 );
@@ -159,11 +159,14 @@ fn evaluation_bounds_hold_the_exact_values_even_at_long_horizons() {
 #[test]
 fn the_frontier_and_the_multipliers_follow_the_optimum() {
     let mut problem = random_model(&mut stream(3, 2), "0.9", 20, 1);
-    let (_, points) =
-        surestep::solve(problem.to_doubles(), &SolveOptions { frontier: Some(None), ..Default::default() })
-            .unwrap()
-            .frontier
-            .unwrap();
+    let (_, points) = surestep::solve(
+        problem.to_doubles(),
+        &SolveOptions { frontier: Some(None), ..Default::default() },
+        &Watch::default(),
+    )
+    .unwrap()
+    .frontier
+    .unwrap();
     assert_eq!(points.len(), 11);
     for point in &points {
         let [at, nearby] = [ratio(0, 1), ratio(1, 100_000)].map(|step| {
@@ -271,7 +274,7 @@ fn bounds_are_tight_on_short_episodes_and_beside_a_huge_penalty() {
             "discount = 0.99\nstart = 0\ntransitions = [{rows}{{ state = 0, action = 2, next_state = 0, reward = -1e12 }}]"
         ));
         assert_eq!(
-            surestep::solve(problem, &SolveOptions::default()).unwrap().solution.verdict(),
+            surestep::solve(problem, &SolveOptions::default(), &Watch::default()).unwrap().solution.verdict(),
             "optimal",
             "seed {seed}"
         );
@@ -284,4 +287,17 @@ fn a_cost_too_small_for_doubles_still_breaks_a_limit_of_zero() {
         let folder = Folder::new().with("t.csv", format!("state,action,next_state,probability,cost\n{rows}\n"));
         assert_eq!(folder.run("solve t.csv --start a --discount 0.9 --limit 0").exit, 1);
     }
+}
+
+#[test]
+fn a_search_that_is_stopped_is_undecided() {
+    let (watch, options) = (Watch::default(), SolveOptions { frontier: Some(None), ..Default::default() });
+    assert_eq!(surestep::solve(load("surrogate-gap"), &options, &watch).unwrap().solution.verdict(), "optimal");
+    watch.stop();
+    let stopped = surestep::solve(load("surrogate-gap"), &options, &watch).unwrap();
+    assert_eq!((stopped.solution.verdict(), stopped.frontier.unwrap().1.len()), ("undecided", 0));
+    assert_eq!(
+        surestep::solve_exactly(load("surrogate-gap"), &options, &watch).unwrap().solution.verdict(),
+        "undecided"
+    );
 }

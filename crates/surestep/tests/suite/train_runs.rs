@@ -30,7 +30,7 @@ fn the_exact_check_nears_the_optimum_and_never_leaves_the_limits() {
             .map(|(cost, total)| Limit { cost, value: Rational::try_from(0.95 * total.figure.value).unwrap() })
             .collect();
         let (best, trained) = (
-            surestep::solve(problem.clone(), &SolveOptions::default()).unwrap().solution,
+            surestep::solve(problem.clone(), &SolveOptions::default(), &Watch::default()).unwrap().solution,
             train(&problem, TrainOptions::default()),
         );
         assert_eq!(trained.released().is_some(), best.feasible().is_some(), "seed {seed}");
