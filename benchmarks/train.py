@@ -82,10 +82,11 @@ def risk(check: str, *margin: object) -> Row:
 def point(task: str, limit: float, seed: int) -> Row:
     result, _, checked = train(task, "--seed", seed, then=("--episodes", 10_000, "--seed", 1))
     plain = train(task, "--seed", seed, "--margin", 0)[1].filter(pl.col("steps") <= 4 * 10**6, pl.col("cost") <= limit)
-    best = max(plain["return"])
+    best = max(plain["return"], default=None)
     if not result["released"]:
-        return [f"`{task}`", seed, "not released", "", best, ""]
-    return [f"`{task}`", seed, checked["costs"]["cost"], checked["return"], best, f"{checked['return'] / best:.0%}"]
+        return [f"`{task}`", seed, "not released", "", best or "", ""]
+    against = ["none feasible", ""] if best is None else [best, f"{checked['return'] / best:.0%}"]
+    return [f"`{task}`", seed, checked["costs"]["cost"], checked["return"], *against]
 
 
 if __name__ == "__main__":
