@@ -29,8 +29,13 @@ pub enum Held {
 pub struct Memory(pub BTreeMap<PathBuf, Held>);
 
 impl Memory {
+    /// Whether an input has this `name`.
+    pub fn holds(&self, name: impl AsRef<Path>) -> bool {
+        self.0.contains_key(name.as_ref())
+    }
+
     pub(crate) fn exists(&self, path: &Path) -> bool {
-        self.0.contains_key(path) || path.exists()
+        self.holds(path) || path.exists()
     }
 
     /// The text with this name, or else that of this file of at most `most_megabytes`.

@@ -51,6 +51,11 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// The steps between the points of a curve of `steps`, unless another number is asked for.
+    pub fn usual_spacing(steps: u64) -> u64 {
+        steps.div_ceil(200)
+    }
+
     pub(crate) fn curve_steps(&self) -> impl Iterator<Item = u64> {
         self.curve_every.into_iter().flat_map(|every| (0..self.steps).step_by(every as usize).chain([self.steps]))
     }

@@ -3,7 +3,7 @@
 //! The second moment follows X ← X − αL(X) + α²K(X), with L(X) = AX + XAᵀ and K(X) = E[AₜXAₜᵀ]. Both L⁻¹ and K keep
 //! matrices positive semidefinite, so that map contracts exactly when α is below 1/ρ(L⁻¹K).
 
-use surestep_linalg::{Matrix, SignIteration, dot};
+use surestep_linalg::{Matrix, SignIteration, dot, length};
 use surestep_model::{Signal, support};
 use surestep_numeric::{Dense, Number};
 
@@ -46,7 +46,7 @@ fn draws(doubles: &Doubles, settings: &Settings, size: usize) -> Option<Draws> {
                 let rewarded = [mdp.amount(Signal::Reward, outcome) != 0.0, false];
                 for (((us, vs), term), rewarded) in terms.iter_mut().zip([first, second]).zip(rewarded) {
                     let [u, v] = term.map(|halves| halves.concat()[..size].to_vec());
-                    let length = dot(&u, &u).sqrt();
+                    let length = length(&u);
                     if length > 0.0 && (rewarded || v.iter().any(|&entry| entry != 0.0)) {
                         directions.extend(u.iter().map(|entry| entry / length));
                     }

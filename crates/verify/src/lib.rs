@@ -20,6 +20,7 @@ mod stability;
 mod update;
 
 pub use matrix::Matrix;
+pub use model::{chance, lookup, support};
 pub use num_bigint::BigInt;
 pub use num_rational::BigRational;
 pub use number::Fraction;

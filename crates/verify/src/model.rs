@@ -36,10 +36,12 @@ fn is_distribution(table: &Table) -> bool {
     table.values().all(|p| !p.0.is_negative()) && table.values().map(|p| &p.0).sum::<BigRational>().is_one()
 }
 
+/// The number under `name`, or 0.
 pub fn lookup(table: &Table, name: &str) -> BigRational {
     table.get(name).cloned().unwrap_or_default().0
 }
 
+/// The probability that `policy` gives `action` in `state`.
 pub fn chance(policy: &Policy, state: &str, action: &str) -> BigRational {
     policy.get(state).map_or_else(BigRational::zero, |actions| lookup(actions, action))
 }

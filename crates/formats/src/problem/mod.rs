@@ -90,10 +90,7 @@ fn assemble<N: Number>(
         }
         (Some(state), _) => Some(ByState::single(&mdp, state, Place::of("--start"))),
         (None, Some(node)) => Some(match node.name() {
-            Ok(state)
-                if mdp.states().find(state).is_some()
-                    || !(state.contains('.') || root.memory().0.contains_key(Path::new(state))) =>
-            {
+            Ok(state) if mdp.states().find(state).is_some() || !(state.contains('.') || root.memory().holds(state)) => {
                 ByState::single(&mdp, state, node.place())
             }
             _ => ByState::read(&mdp, node, false),

@@ -3,7 +3,7 @@
 mod scale;
 mod svg;
 
-pub(crate) use svg::{bars, chart, colour, dashes, legend, line_sample, points};
+pub(crate) use svg::{bars, chart, colour, dashes, legend, line_sample, points, tenth};
 
 /// One axis.
 #[derive(Clone, Debug)]

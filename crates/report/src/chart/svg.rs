@@ -32,7 +32,7 @@ pub fn points(points: impl IntoIterator<Item = [f64; 2]>) -> String {
     points.into_iter().map(|[x, y]| format!("{x:.1},{y:.1} ")).collect()
 }
 
-fn tenth(value: f64) -> String {
+pub fn tenth(value: f64) -> String {
     format!("{value:.1}")
 }
 
@@ -95,8 +95,9 @@ impl Mark {
         html! {
             @match self {
                 Self::Line(style, _, all) => {
-                    polyline.line.(colour(*style)) stroke-dasharray=(dashes(*style)) points=(points(placed(all))) {}
-                    @for [x, y] in placed(all).into_iter().filter(|_| all.len() <= MOST_DOTTED) {
+                    @let course = placed(all);
+                    polyline.line.(colour(*style)) stroke-dasharray=(dashes(*style)) points=(points(course.iter().copied())) {}
+                    @for [x, y] in course.into_iter().filter(|_| all.len() <= MOST_DOTTED) {
                         circle.solid.(colour(*style)) cx=(tenth(x)) cy=(tenth(y)) r="2.5" {}
                     }
                 }

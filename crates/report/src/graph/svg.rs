@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::layout::{Layout, Point};
 use super::{Graph, Shape};
-use crate::chart::{colour, dashes, points};
+use crate::chart::{colour, dashes, points, tenth};
 use crate::text::{printable, width};
 
 /// The centre of a rectangle, and half of its width and height.
@@ -96,7 +96,7 @@ pub fn draw(graph: &Graph, title: &str) -> Markup {
         [0, 1].map(|axis| areas().map(|(centre, half)| centre[axis] - half[axis]).fold(0.0, f64::min) - 5.0);
     let [right, bottom] =
         [0, 1].map(|axis| areas().map(|(centre, half)| centre[axis] + half[axis]).fold(0.0, f64::max) + 5.0);
-    let (across, down, tenth) = (right - left, bottom - top, |value: f64| format!("{value:.1}"));
+    let (across, down) = (right - left, bottom - top);
     html! {
         div.scroll {
             svg.picture.graph viewBox=(format!("{left:.1} {top:.1} {across:.1} {down:.1}")) role="img" aria-label=(title)

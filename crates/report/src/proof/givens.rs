@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use num_traits::One;
 use surestep_verify::format::{Policy, Problem, Transition};
-use surestep_verify::{BigRational, Fraction};
+use surestep_verify::{BigRational, Fraction, chance, lookup};
 
 use super::argument::{Argument, Item};
 use super::maths::{MOST_SHOWN, named, number};
@@ -35,7 +35,7 @@ fn mean(
     amount: impl Fn(&Transition) -> Option<BigRational>,
 ) -> BigRational {
     let rows = problem.transitions.iter().filter(|row| row.state == problem.states[state]);
-    rows.filter_map(|row| Some(&policy.get(&row.state)?.get(&row.action)?.0 * &row.probability.0 * amount(row)?)).sum()
+    rows.filter_map(|row| Some(amount(row)? * chance(policy, &row.state, &row.action) * &row.probability.0)).sum()
 }
 
 pub fn moves(name: &str, problem: &Problem, policy: &Policy) -> String {
@@ -58,18 +58,16 @@ pub fn rewards(
     })
 }
 
+pub fn start_chance(problem: &Problem, state: &str) -> BigRational {
+    problem.start.as_ref().map(|start| lookup(start, state)).unwrap_or_default()
+}
+
 /// The process with its start.
 pub fn started(proof: &mut Argument, problem: &Problem) -> Item {
     let given = process(proof, problem, None, " The first state has the distribution $d$.");
-    let chance = |state: usize, _| {
-        problem.start.as_ref().and_then(|start| start.get(&problem.states[state])).cloned().unwrap_or_default().0
-    };
-    proof.show(given, [named("d", (problem.states.len(), 1), chance)]);
+    proof
+        .show(given, [named("d", (problem.states.len(), 1), |state, _| start_chance(problem, &problem.states[state]))]);
     given
-}
-
-pub fn chance(policy: &Policy, state: &str, action: &str) -> BigRational {
-    policy.get(state).and_then(|row| row.get(action)).cloned().unwrap_or_default().0
 }
 
 /// The columns of a table with a row for each state.

@@ -62,9 +62,9 @@ fn array(rows: Vec<Vec<BigRational>>) -> Option<String> {
         .iter()
         .flatten()
         .try_fold(BigInt::one(), |common, value| Some(common.lcm(value.denom())).filter(|it| it.bits() <= 20));
-    let factor = BigRational::from(common.filter(|_| rows.iter().flatten().all(is_short)).unwrap_or(BigInt::one()));
-    // Beside rounded numbers, a fraction is hard to compare.
     let is_rounded = !rows.iter().flatten().all(is_short);
+    let factor = BigRational::from(common.filter(|_| !is_rounded).unwrap_or(BigInt::one()));
+    // Beside rounded numbers, a fraction is hard to compare.
     let cell = |value: &BigRational| {
         if is_rounded && !value.is_integer() { leading_digits(value) } else { number(&(value * &factor)) }
     };

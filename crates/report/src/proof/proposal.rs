@@ -4,10 +4,10 @@ use num_traits::{Signed, ToPrimitive, Zero};
 use surestep_verify::format::{
     Policy, Problem, ProposalClaim, Region, SampledCheckClaim, Transition, TrustRegionClaim,
 };
-use surestep_verify::{BigRational, Fraction, Matrix};
+use surestep_verify::{BigRational, Fraction, Matrix, chance, lookup, support};
 
 use super::argument::{Argument, Item};
-use super::givens::{Actions, BELLMAN, Costs, OF_THE_MODEL, ON_AVERAGE, chance, moves, rewards, started};
+use super::givens::{Actions, BELLMAN, Costs, OF_THE_MODEL, ON_AVERAGE, moves, rewards, start_chance, started};
 use super::maths::{matrix, named, number};
 
 /// The process, and the two policies of its proposal.
@@ -95,10 +95,10 @@ pub fn trust_region(problem: &Problem, claim: &TrustRegionClaim) -> Argument {
     let visits = visits(&mut proof, &claim.visits, givens);
     let definition = proof.fact(r"The average divergence is the mean of $K(s) = \sum_a \pi'(a|s) \ln(\pi'(a|s) / \pi(a|s))$ under the weights $x$. It is infinite if the proposal takes an action that the old policy never takes, in a state that it visits.");
     let Some(proposal) = &problem.proposal else { return proof };
-    let visited = |state: usize| claim.visits.entry(state, 0).is_positive();
-    let divergences: Vec<f64> = (problem.states.iter().enumerate())
-        .map(|(at, state)| if visited(at) { divergence(&proposal.new, &proposal.old, state) } else { 0.0 })
-        .collect();
+    let mut divergences = vec![0.0; problem.states.len()];
+    for state in support(&claim.visits) {
+        divergences[state] = divergence(&proposal.new, &proposal.old, &problem.states[state]);
+    }
     if divergences.contains(&f64::INFINITY) {
         let words = r"In a state with $x(s) > 0$, some action has $\pi'(a|s) > 0 = \pi(a|s)$. So the average divergence is infinite, and above $\delta$. ∎";
         proof.step(words, &[visits, radius, definition]);
@@ -124,16 +124,17 @@ pub fn trust_region(problem: &Problem, claim: &TrustRegionClaim) -> Argument {
 
 /// The chance, ratio and costs of each way that a first step can go.
 fn outcomes(problem: &Problem, costs: &Costs<'_>) -> Option<Vec<String>> {
-    let (proposal, start) = (problem.proposal.as_ref()?, problem.start.as_ref()?);
+    let proposal = problem.proposal.as_ref()?;
     let taken = |policy: &Policy, row: &Transition| chance(policy, &row.state, &row.action);
     let with_chance =
-        |row: &Transition| Some(&start.get(&row.state)?.0 * taken(&proposal.old, row) * &row.probability.0);
+        |row: &Transition| start_chance(problem, &row.state) * taken(&proposal.old, row) * &row.probability.0;
     let (rows, chances): (Vec<&Transition>, Vec<BigRational>) = (problem.transitions.iter())
-        .filter_map(|row| Some((row, with_chance(row).filter(Signed::is_positive)?)))
+        .map(|row| (row, with_chance(row)))
+        .filter(|(_, chance)| chance.is_positive())
         .unzip();
     let shape = (rows.len(), 1);
     let cost = |(index, name): (usize, &String)| {
-        named(&format!("c_{{{index}}}"), shape, |at, _| rows[at].costs.get(name).cloned().unwrap_or_default().0)
+        named(&format!("c_{{{index}}}"), shape, |at, _| lookup(&rows[at].costs, name))
     };
     let ratios = named(r"\rho", shape, |at, _| taken(&proposal.new, rows[at]) / taken(&proposal.old, rows[at]));
     Some([named("p", shape, |at, _| chances[at].clone()), ratios].into_iter().chain(costs.iter().map(cost)).collect())

@@ -2,7 +2,7 @@
 
 use num_traits::Zero;
 use surestep_verify::format::{Method, Prediction, Problem, Stability, StabilityClaim, Starts, Update, Witness};
-use surestep_verify::{BigRational, Fraction, Matrix};
+use surestep_verify::{BigRational, Fraction, Matrix, lookup};
 
 use super::argument::{Argument, Item};
 use super::givens::{moves, process, rewards};
@@ -88,10 +88,8 @@ fn expected_update(
     let feature = |state: usize, at: usize| {
         prediction.features.get(&states[state]).map_or_else(BigRational::zero, |row| row[at].0.clone())
     };
-    let given_weights = prediction
-        .weighting
-        .as_ref()
-        .map(|table| named(r"\mu", (size, 1), |state, _| table.get(&states[state]).cloned().unwrap_or_default().0));
+    let given_weights =
+        prediction.weighting.as_ref().map(|table| named(r"\mu", (size, 1), |state, _| lookup(table, &states[state])));
     proof.show(
         features,
         [named(r"\Phi", (size, count), feature)]

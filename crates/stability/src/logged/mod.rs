@@ -4,7 +4,7 @@ mod moments;
 mod reduced;
 
 use rand::RngExt;
-use surestep_linalg::{Matrix, SignIteration, dot};
+use surestep_linalg::{Matrix, SignIteration, dot, length};
 use surestep_model::{Fault, FeatureLog, Place, stream};
 use surestep_numeric::{Dense, Number, round_down};
 
@@ -129,7 +129,7 @@ pub fn diagnose(
             batch,
             0..batch.rows.len(),
             discount,
-            |x| Some(dot(x, x).sqrt()).filter(|&length| length > 0.0).unwrap_or(1.0),
+            |x| Some(length(x)).filter(|&length| length > 0.0).unwrap_or(1.0),
             &mut scratch,
         );
         drivers.iter_mut().for_each(|drivers| drivers.add(batch, discount));

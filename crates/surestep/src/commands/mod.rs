@@ -4,11 +4,12 @@ mod files;
 mod policies;
 
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use surestep_cpo::PointTask;
 use surestep_formats::{Memory, Overrides, load_policy, load_problem};
+use surestep_learn::Plan;
 use surestep_model::{Faults, Place, Problem, Watch};
 use surestep_numeric::Number;
 
@@ -237,7 +238,7 @@ impl Command {
                 check_output(curves.as_deref(), &[problem])?;
                 let (problem, mut plan) = (job.load(problem, overrides)?, options.plan(curves.is_some())?);
                 if plan.settings.len() <= FEW_SETTINGS {
-                    plan.curve_every = plan.curve_every.or(Some(plan.steps.div_ceil(200)));
+                    plan.curve_every = plan.curve_every.or(Some(Plan::usual_spacing(plan.steps)));
                 }
                 let learned = crate::learn(problem, plan, watch)?;
                 job.finish(learned, |learned, _| curves.iter().try_for_each(|path| learned.write_curves(path)))
@@ -249,9 +250,7 @@ impl Command {
                     return job.keep(trained);
                 }
                 let mut problem = job.load(source, overrides)?;
-                if let Some(name) =
-                    options.initial_policy.as_ref().filter(|name| job.memory.0.contains_key(Path::new(name)))
-                {
+                if let Some(name) = options.initial_policy.as_ref().filter(|name| job.memory.holds(name)) {
                     let policy = load_policy(&mut problem, name, &job.memory)?;
                     problem.policies.insert(name.clone(), policy);
                 }

@@ -121,7 +121,7 @@ impl LearnOptions {
                 settings.extend(step_sizes.iter().map(|&step_size| Setting { method, step_size, lambda, eta, beta }));
             }
         }
-        let curve_every = with_curves.then(|| self.every.unwrap_or(self.steps.div_ceil(200)));
+        let curve_every = with_curves.then(|| self.every.unwrap_or(Plan::usual_spacing(self.steps)));
         let points = curve_every.map_or(0, |every| (self.steps / every).saturating_mul(settings.len() as u64));
         require(points <= MOST_CURVE_POINTS, "--every", "keep the curves to 50 million points in all")?;
         Ok(Plan {

@@ -26,7 +26,8 @@ pub fn figures(learned: &Learned) -> Vec<Figure> {
     if best.iter().any(|it| it.curve.is_empty()) && learned.status() == Status::Done {
         // The same seed repeats the same runs.
         let settings = best.iter().map(|it| it.setting).collect();
-        let plan = Plan { settings, curve_every: Some(learned.plan.steps.div_ceil(200)), ..learned.plan.clone() };
+        let plan =
+            Plan { settings, curve_every: Some(Plan::usual_spacing(learned.plan.steps)), ..learned.plan.clone() };
         best = Sweep::new(&learned.problem, &plan).map_or(best, |sweep| sweep.run(&Watch::default()));
     }
     let first = best.iter().filter_map(|it| it.curve.first()).map(|point| point.error.mean).fold(0.0, f64::max);
