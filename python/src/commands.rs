@@ -81,7 +81,7 @@ pub fn run(
     let Call { command, everywhere } = Call::try_parse_from(arguments).map_err(misused)?;
     let memory = Memory(inputs.into_iter().map(|(name, input)| (name, input.hold())).collect());
     let subject = task.map(Simulated::into_subject).transpose()?;
-    let mut job = Job { memory, task: subject.as_ref(), ..Job::new(&watch.0) };
+    let mut job = Job::holding(memory, subject.as_ref(), &watch.0);
     py.detach(|| command.run(&mut job, &everywhere)).map_err(refused)?;
     Ok((job.answers.into_iter().map(Answer).collect(), job.remarks))
 }

@@ -2,7 +2,7 @@
 
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
-use surestep::confidence::Ordered;
+use surestep::confidence::{Ordered, Timeline};
 use surestep::{GateOptions, Gating};
 
 use crate::commands::Answer;
@@ -15,8 +15,8 @@ pub struct Gate {
 }
 
 impl Gate {
-    fn counted(&self) -> PyResult<&surestep::confidence::Gate> {
-        self.ordered.gate().map_err(|error| {
+    fn counted(&self) -> PyResult<&Timeline> {
+        self.ordered.timeline().map_err(|error| {
             refused(format!("this gate has no valid verdict, because {error}; make a new one with true declarations"))
         })
     }
@@ -45,7 +45,7 @@ impl Gate {
         terminated: bool,
     ) -> PyResult<()> {
         let (amounts, ratios) = (amounts.as_slice()?, ratios.as_slice()?);
-        let (width, episode) = (self.counted()?.specification().requirements.len(), self.ordered.begin());
+        let (width, episode) = (self.counted()?.gate().specification().requirements.len(), self.ordered.begin());
         let added = amounts.chunks(width).zip(ratios).zip(1..).try_for_each(|((amounts, &ratio), step)| {
             let stepped = self.ordered.step(episode, amounts, ratio, terminated && step == ratios.len());
             stepped.map(drop).map_err(|error| refused(format!("at step {step} of episode {}, {error}", episode + 1)))
@@ -59,11 +59,11 @@ impl Gate {
     }
 
     fn episodes(&self) -> PyResult<u64> {
-        Ok(self.counted()?.episodes())
+        Ok(self.counted()?.gate().episodes())
     }
 
     fn longest_episode(&self) -> PyResult<u64> {
-        Ok(self.counted()?.longest_useful_episode())
+        Ok(self.counted()?.gate().longest_useful_episode())
     }
 
     fn verdict(&self) -> PyResult<&'static str> {
@@ -76,6 +76,6 @@ impl Gate {
                 "Not counted yet, because an earlier episode is still running: {count} that have ended."
             ));
         }
-        Ok(Answer(Box::new(Gating::new(vec![source], self.counted()?, self.ordered.history(), &self.options, notes))))
+        Ok(Answer(Box::new(Gating::new(vec![source], self.counted()?, &self.options, notes))))
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
-use surestep::formats::{ArrayStream, Column, Held, Table};
+use surestep::formats::{ArrayStream, Batch, Batches, Column, ColumnKind, Held, Table};
 
 /// Each function starts a new iterator: over batches of columns, or over the bytes of an `.npy` file.
 #[derive(FromPyObject)]
@@ -78,6 +78,19 @@ fn array_stream(start: Py<PyAny>) -> ArrayStream {
     })
 }
 
+/// Batches that hold every column, wanted or not.
+struct Whole<I>(I);
+
+impl<I: Iterator<Item = Result<Vec<Column>, String>>> Batches for Whole<I> {
+    fn next(&mut self, _: &[bool]) -> Result<Option<Batch>, String> {
+        let batch = |columns: Vec<Column>| Batch {
+            rows: columns.first().map_or(0, Column::length),
+            columns: columns.into_iter().map(Some).collect(),
+        };
+        Ok(self.0.next().transpose()?.map(batch))
+    }
+}
+
 impl Input {
     pub fn hold(self) -> Held {
         match self {
@@ -88,7 +101,8 @@ impl Input {
                     let batches = items(batches.clone(), |batch| {
                         Ok(batch.extract::<Vec<Cells<'_>>>()?.into_iter().map(Cells::into_column).collect())
                     });
-                    Table::from_batches(headers.clone(), rows, batches, place)
+                    let columns = headers.iter().map(|header| (header.clone(), ColumnKind::Data)).collect();
+                    Table::from_batches(columns, rows, Whole(batches), place)
                 }))
             }
             Self::Arrays(arrays) => {

@@ -6,9 +6,8 @@ use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use surestep::SavedPolicy;
-use surestep::formats::{Cell, Table};
+use surestep::formats::Cell;
 use surestep::model::{Fault, stream};
-use surestep::numeric::{Number, Rational};
 
 use crate::refused;
 
@@ -28,20 +27,8 @@ pub fn chance(cell: Cell) -> Chance {
 
 #[pyfunction]
 pub fn read_policy_table(path: PathBuf) -> PyResult<Vec<(String, String, Chance)>> {
-    let read = || -> Result<_, Fault> {
-        let mut table = Table::open(&path, &|header| matches!(header, "state" | "action" | "probability"))?;
-        let (state, action, probability) =
-            (table.require("state")?, table.require("action")?, table.find("probability")?);
-        let mut rows = Vec::new();
-        while table.advance()? {
-            let exact = probability.map_or(Ok(Rational::ONE), |column| table.number(column))?;
-            let is_fraction = probability.is_some_and(|column| table.text(column).contains('/'));
-            let cell = if is_fraction { Cell::of(Some(&exact)) } else { exact.to_double().into() };
-            rows.push((table.name(state)?.to_owned(), table.name(action)?.to_owned(), chance(cell)));
-        }
-        Ok(rows)
-    };
-    read().map_err(refused)
+    let rows = surestep::formats::read_policy_rows(&path).map_err(refused)?;
+    Ok(rows.into_iter().map(|(state, action, cell)| (state, action, chance(cell))).collect())
 }
 
 #[pyclass(frozen)]

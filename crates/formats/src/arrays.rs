@@ -3,19 +3,38 @@
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use flate2::CrcReader;
 use flate2::bufread::DeflateDecoder;
+use half::f16;
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
-use surestep_model::{Fault, Place, listing};
+use surestep_model::{Fault, Place};
 use surestep_numeric::{Number, NumberError};
 use zip::{CompressionMethod, ZipArchive};
 
-use crate::input::unreadable;
+use crate::input::{open_sniffed, unreadable};
 use crate::{ArrayStream, Held, Memory};
 
 /// The most entries of an array that is held in memory whole.
 const MOST_ENTRIES_IN_MEMORY: usize = 1 << 28;
+
+/// Past this, a double no longer holds every integer.
+const LARGEST_WHOLE: f64 = (1u64 << 53) as f64;
+
+/// The shortest decimal that rounds to the half-precision float with these `bits`.
+pub fn half_as_decimal(bits: u16) -> f64 {
+    static DECIMALS: LazyLock<Vec<f64>> = LazyLock::new(|| {
+        let shortest = |half: f16| {
+            let exact = half.to_f64();
+            let mut rounded = (0..5).filter_map(|digits| format!("{exact:.digits$e}").parse().ok());
+            // A whole number stays whole: 4,112 is not to become 4,110.
+            rounded.find(|&decimal| exact.fract() != 0.0 && f16::from_f64(decimal) == half).unwrap_or(exact)
+        };
+        (0..=u16::MAX).map(f16::from_bits).map(shortest).collect()
+    });
+    DECIMALS[usize::from(bits)]
+}
 
 /// An open archive.
 pub struct Archive {
@@ -72,6 +91,7 @@ impl Archive {
             let (names, streams) = arrays.iter().cloned().unzip();
             return Ok(Self { place, store: Store::Held(streams), names });
         }
+        open_sniffed(path)?;
         let file = File::open(path).map_err(|error| unreadable(&place, error))?;
         let mut index = ZipArchive::new(file).map_err(|error| {
             place.fault(format!("this is not an .npz archive: {error}"), "save it with numpy.savez")
@@ -83,13 +103,8 @@ impl Archive {
         Ok(Self { place, store: Store::Zip(path.to_owned(), index), names })
     }
 
-    /// The array with the first of these `names` that the archive has, in any case.
-    pub fn find(&mut self, names: &[&str]) -> Result<Option<Array>, Fault> {
-        let Some(at) =
-            names.iter().find_map(|name| self.names.iter().position(|known| known.eq_ignore_ascii_case(name)))
-        else {
-            return Ok(None);
-        };
+    /// The array at this place among the names.
+    pub fn array(&mut self, at: usize) -> Result<Array, Fault> {
         let (name, place) = (self.names[at].clone(), self.place.clone());
         let mut open = || {
             let (bytes, checksum, size) = self.store.stream(at)?;
@@ -99,7 +114,7 @@ impl Archive {
         let not_numbers = |cause: &str| {
             place.fault(
                 format!("the array {name:?} {cause}"),
-                "save plain, dense arrays of float32, float64, integers or booleans",
+                "save plain, dense arrays of floats, integers or booleans",
             )
         };
         let (header, bytes, checksum, size) =
@@ -108,7 +123,7 @@ impl Archive {
         let width = kind.size_field() as usize;
         if !matches!(
             (kind.type_char(), width),
-            (TypeChar::Float, 4 | 8) | (TypeChar::Int | TypeChar::Uint | TypeChar::Bool, 1 | 2 | 4 | 8)
+            (TypeChar::Float, 2 | 4 | 8) | (TypeChar::Int | TypeChar::Uint | TypeChar::Bool, 1 | 2 | 4 | 8)
         ) {
             return Err(not_numbers(&format!("has the type {kind}")));
         }
@@ -117,7 +132,7 @@ impl Archive {
             .iter()
             .try_fold(1u64, |count, &length| count.checked_mul(length))
             .filter(|count| *count <= size / width as u64);
-        Ok(Some(Array {
+        Ok(Array {
             left: count.ok_or_else(|| not_numbers("is shorter than its shape"))? as usize,
             shape: header.shape().iter().map(|&length| length as usize).collect(),
             is_column_major: header.order() == Order::Fortran,
@@ -129,15 +144,7 @@ impl Archive {
             bytes,
             checksum,
             place,
-        }))
-    }
-
-    pub fn require(&mut self, names: &[&str]) -> Result<Array, Fault> {
-        let missing = self.place.fault(
-            format!("there is no array {:?}; the arrays are {}", names[0], listing(&self.names)),
-            format!("pass {}=… to numpy.savez", names[0]),
-        );
-        self.find(names)?.ok_or(missing)
+        })
     }
 }
 
@@ -176,6 +183,10 @@ impl Array {
                 .iter_mut()
                 .zip(self.buffer.as_chunks().0)
                 .for_each(|(entry, bytes)| *entry = f64::from_le_bytes(*bytes)),
+            (TypeChar::Float, 2) => entries
+                .iter_mut()
+                .zip(self.buffer.as_chunks().0)
+                .for_each(|(entry, bytes)| *entry = half_as_decimal(u16::from_le_bytes(*bytes))),
             (TypeChar::Float, _) => entries
                 .iter_mut()
                 .zip(self.buffer.as_chunks().0)
@@ -184,6 +195,12 @@ impl Array {
                 let sign = -i128::from(kind == TypeChar::Int && bytes[width - 1] >= 0x80);
                 *entry = bytes.iter().rev().fold(sign, |value, &byte| value << 8 | i128::from(byte)) as f64;
             }),
+        }
+        if self.kind != TypeChar::Float && entries.iter().any(|entry| entry.abs() >= LARGEST_WHOLE) {
+            return Err(self.place.fault(
+                format!("the array {:?} has an integer of 2^53 or more, which would be rounded", self.name),
+                "save it as floats, or in a table",
+            ));
         }
         Ok(())
     }

@@ -4,16 +4,17 @@ use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
-use surestep_model::{Fault, FeatureBatch, FeatureLog, Place, Watch};
+use surestep_model::{Fault, Faults, FeatureBatch, FeatureLog, Place, Watch};
 use surestep_numeric::Matrix;
 
-use crate::arrays::{Archive, Array};
+use crate::arrays::Array;
+use crate::endings::Endings;
+use crate::feature_layout::{self, FeatureLayout, check_width};
 use crate::input::unreadable;
-use crate::{Held, Memory, Table, choose_from, normalize_header};
+use crate::roles::Roles;
+use crate::{Held, Reading, Table};
 
-const MOST_FEATURES: usize = 1_024;
 const ROWS_IN_A_BATCH: usize = 512;
-const OPTIONAL: [&str; 3] = ["reward", "rho", "terminated"];
 
 enum Source {
     Arrays(PathBuf),
@@ -30,8 +31,7 @@ enum Source {
 pub struct FeatureFile<'a> {
     source: Source,
     place: Place,
-    memory: &'a Memory,
-    columns: &'a [(String, String)],
+    reading: &'a Reading,
     watch: &'a Watch,
     /// What the reader noticed.
     pub notes: Vec<String>,
@@ -47,14 +47,6 @@ fn blank(rows: usize, width: usize) -> FeatureBatch {
     }
 }
 
-fn check_width(width: usize, place: &Place) -> Result<(), Fault> {
-    if (1..=MOST_FEATURES).contains(&width) {
-        Ok(())
-    } else {
-        Err(place.fault(format!("there are {width} features"), format!("give from 1 to {MOST_FEATURES}")))
-    }
-}
-
 /// What is wrong with a `row` of arrays, if anything.
 fn flaw(batch: &FeatureBatch, row: usize, ends: f64) -> Option<&'static str> {
     // 0·x is ±0 just when x is finite. Unlike a test of each value, this is vectorised.
@@ -64,28 +56,23 @@ fn flaw(batch: &FeatureBatch, row: usize, ends: f64) -> Option<&'static str> {
         (is_finite(batch.next.row(row)), "next_phi is not finite"),
         (batch.rewards[row].is_finite(), "reward is not finite"),
         ((0.0..f64::INFINITY).contains(&batch.ratios[row]), "rho is negative or not finite"),
-        (ends == 0.0 || ends == 1.0, "terminated is neither 0 nor 1"),
+        (ends == 0.0 || ends == 1.0, "the ending is neither 0 nor 1"),
     ];
     checks.into_iter().find(|(holds, _)| !holds).map(|(_, cause)| cause)
 }
 
 impl<'a> FeatureFile<'a> {
-    /// Opens a table or an `.npz` archive. `columns` pairs a role such as `rho` with the header or array that plays it.
-    pub fn open(
-        memory: &'a Memory,
-        path: &Path,
-        columns: &'a [(String, String)],
-        watch: &'a Watch,
-    ) -> Result<Self, Fault> {
-        let is_archive = matches!(memory.0.get(path), Some(Held::Arrays(_)))
+    /// Opens a table or an `.npz` archive.
+    pub fn open(reading: &'a Reading, path: &Path, watch: &'a Watch) -> Result<Self, Fault> {
+        let is_archive = matches!(reading.memory.0.get(path), Some(Held::Arrays(_)))
             || path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npz"));
         let (place, source) = if is_archive {
             (Place::of(path.display()), Source::Arrays(path.to_owned()))
         } else {
-            let table = memory.table(path, &|header| header.contains("phi_") || OPTIONAL.contains(&header))?;
+            let table = reading.table(path, &feature_layout::is_role)?;
             (table.file().clone(), Source::Table(Box::new(table)))
         };
-        Ok(Self { source, place, memory, columns, watch, notes: Vec::new() })
+        Ok(Self { source, place, reading, watch, notes: Vec::new() })
     }
 
     /// The file.
@@ -93,61 +80,13 @@ impl<'a> FeatureFile<'a> {
         &self.place
     }
 
-    /// The name that stands for each optional role among `names`. Others that may be meant as one are refused.
-    fn optional_names(&mut self, names: Vec<String>) -> Result<[Option<String>; 3], Fault> {
-        if let Some((role, _)) = self
-            .columns
-            .iter()
-            .find(|(role, header)| !OPTIONAL.contains(&role.as_str()) || !names.contains(&normalize_header(header)))
-        {
-            return Err(Place::of("--column")
-                .fault(format!("{role:?} is not a role, or its column is missing"), choose_from("", OPTIONAL)));
-        }
-        let name = |role: &str| {
-            self.columns
-                .iter()
-                .rfind(|(known, _)| known == role)
-                .map_or(role.to_owned(), |(_, header)| normalize_header(header))
-        };
-        let found = OPTIONAL.map(|role| Some(name(role)).filter(|name| names.contains(name)));
-        let aliases = [
-            &["rewards", "r"][..],
-            &["ratio", "rhos", "importance_ratio", "importance_weight"],
-            &["done", "dones", "terminal", "terminals", "terminations"],
-        ];
-        for ((role, aliases), _) in OPTIONAL.into_iter().zip(aliases).zip(&found).filter(|(_, found)| found.is_none()) {
-            if let Some(name) = names.iter().find(|name| {
-                aliases.contains(&name.as_str()) || strsim::damerau_levenshtein(name, role) <= role.len() / 4
-            }) {
-                return Err(self.place.fault(
-                    format!("there is no {role:?}, and {name:?} may be meant as it"),
-                    format!("pass --column {role}={name}, or rename it"),
-                ));
-            }
-        }
-        let defaults = ["every reward is 0", "every ratio is 1", "no transition ends its episode"];
-        let assumed: Vec<&str> =
-            defaults.into_iter().zip(&found).filter(|(_, found)| found.is_none()).map(|(default, _)| default).collect();
-        self.notes = Vec::from_iter(
-            (!assumed.is_empty()).then(|| format!("The log does not say otherwise, so {}.", assumed.join(", and "))),
-        );
-        Ok(found)
-    }
-
-    fn read_table(&mut self, mut table: Table, visit: &mut dyn FnMut(&FeatureBatch)) -> Result<Source, Fault> {
-        let numbers = table.headers().iter().filter_map(|header| {
-            header.strip_prefix("next_").unwrap_or(header).strip_prefix("phi_")?.parse::<usize>().ok()
-        });
-        let (first, last) = (numbers.clone().min().unwrap_or(0).min(1), numbers.max().unwrap_or(0));
-        let width = (last - first).saturating_add(1);
-        check_width(width, &self.place)?;
-        let pairs: Vec<(usize, usize)> = (first..=last)
-            .map(|at| Ok((table.require(&format!("phi_{at}"))?, table.require(&format!("next_phi_{at}"))?)))
-            .collect::<Result<_, Fault>>()?;
-        let [reward, rho, terminated] = self
-            .optional_names(table.headers().to_vec())?
-            .map(|name| name.map(|name| table.require(&name)).transpose());
-        let (reward, rho, terminated) = (reward?, rho?, terminated?);
+    fn read_table(&mut self, mut table: Table, visit: &mut dyn FnMut(&FeatureBatch)) -> Result<Source, Faults> {
+        let mut roles = Roles::of_table(self.reading, &table, feature_layout::is_role)?;
+        let layout = FeatureLayout::of_table(&mut roles, &self.place)?;
+        roles.settle(&mut table, &[])?;
+        self.notes = layout.assumed().into_iter().collect();
+        let FeatureLayout { pairs, reward, rho, endings } = layout;
+        let width = pairs.len();
         let unsaved = |error: io::Error| {
             Place::of(std::env::temp_dir().display())
                 .fault(format!("the rows cannot be kept here: {error}"), "make room, or set TMPDIR")
@@ -156,18 +95,15 @@ impl<'a> FeatureFile<'a> {
         loop {
             let (mut features, mut next, mut batch) = (Vec::new(), Vec::new(), blank(0, width));
             while batch.rows.len() < ROWS_IN_A_BATCH && table.advance()? {
-                let ends = terminated.map_or(Ok(false), |column| table.flag(column))?;
+                let ends = Endings::read(endings, &table)?;
                 for &(column, next_column) in &pairs {
                     features.push(table.number(column)?);
                     next.push(if ends { 0.0 } else { table.number(next_column)? });
                 }
                 let ratio = rho.map_or(Ok(1.0), |column| table.number(column))?;
                 if let Some(column) = rho.filter(|_| ratio < 0.0) {
-                    return Err(table.bad_cell(
-                        column,
-                        "is negative",
-                        "give the target's probability over the behaviour's",
-                    ));
+                    let help = "give the target's probability over the behaviour's";
+                    return Err(table.bad_cell(column, "is negative", help).into());
                 }
                 batch.ratios.push(ratio);
                 batch.rewards.push(reward.map_or(Ok(0.0), |column| table.number(column))?);
@@ -175,6 +111,7 @@ impl<'a> FeatureFile<'a> {
             }
             let count = batch.rows.len();
             if count == 0 {
+                roles.settle_late_keys(&table)?;
                 return Ok(Source::Saved {
                     file: saved.into_inner().map_err(|error| unsaved(error.into_error()))?,
                     batches,
@@ -201,22 +138,30 @@ impl<'a> FeatureFile<'a> {
         }
     }
 
-    fn read_arrays(&mut self, path: &Path, visit: &mut dyn FnMut(&FeatureBatch)) -> Result<(), Fault> {
-        let mut archive = Archive::open(self.memory, path)?;
-        let (features, next) = (archive.require(&["phi"])?, archive.require(&["next_phi"])?);
-        let [count, width] = features.shape[..] else { return Err(features.misshapen("(transitions, features)")) };
+    fn read_arrays(&mut self, path: &Path, visit: &mut dyn FnMut(&FeatureBatch)) -> Result<(), Faults> {
+        let mut archive = self.reading.archive(path)?;
+        let mut roles = Roles::of_arrays(self.reading, &self.place, &archive.names, feature_layout::is_role)?;
+        let layout = FeatureLayout::of_arrays(&mut roles)?;
+        roles.settle_arrays()?;
+        self.notes = layout.assumed().into_iter().collect();
+        let features = archive.array(layout.pairs[0].0)?;
+        let next = archive.array(layout.pairs[0].1)?;
+        let [count, width] = features.shape[..] else {
+            return Err(features.misshapen("(transitions, features)").into());
+        };
         check_width(width, &self.place)?;
         if next.shape != features.shape {
-            return Err(next.misshapen(&format!("({count}, {width})")));
+            return Err(next.misshapen(&format!("({count}, {width})")).into());
         }
-        let names = self.optional_names(archive.names.iter().map(|name| name.to_lowercase()).collect())?;
-        let mut column = |name: String| {
-            archive.require(&[&name]).and_then(|array| {
+        let mut column = |at: usize| {
+            archive.array(at).and_then(|array| {
                 if array.left() == count { Ok(array) } else { Err(array.misshapen(&format!("({count},)"))) }
             })
         };
+        let optional = [layout.reward, layout.rho, layout.endings.map(|endings| endings.column)];
         let mut optional: Vec<Option<Array>> =
-            names.into_iter().map(|name| name.map(&mut column).transpose()).collect::<Result<_, _>>()?;
+            optional.into_iter().map(|at| at.map(&mut column).transpose()).collect::<Result<_, _>>()?;
+        let ending_mark = layout.endings.map(|endings| f64::from(endings.mark));
         let whole = |mut array: Array| Ok((array.is_column_major.then(|| array.read_all()).transpose()?, array));
         let mut matrices: Vec<(Option<Vec<f64>>, Array)> =
             [features, next].into_iter().map(whole).collect::<Result<_, Fault>>()?;
@@ -238,20 +183,18 @@ impl<'a> FeatureFile<'a> {
                 array.iter_mut().try_for_each(|array| array.read(values))?;
             }
             for (row, &ends) in ends.iter().enumerate() {
-                if ends == 1.0 {
+                if Some(ends) == ending_mark {
                     batch.next.row_mut(row).fill(0.0);
                 }
                 if let Some(cause) = flaw(&batch, row, ends) {
-                    return Err(self.place.fault(
-                        format!("{cause} in row {}, counted from 0", first + row),
-                        "mend or remove that transition",
-                    ));
+                    let cause = format!("{cause} in row {}, counted from 0", first + row);
+                    return Err(self.place.fault(cause, "correct that transition").into());
                 }
             }
             visit(&batch);
             self.watch.set(first as u64, count as u64);
             if self.watch.is_stopped() {
-                return Err(self.place.fault("reading was interrupted", "run it again"));
+                return Err(self.place.fault("reading was interrupted", "run it again").into());
             }
         }
         Ok(())
@@ -259,7 +202,7 @@ impl<'a> FeatureFile<'a> {
 }
 
 impl FeatureLog for FeatureFile<'_> {
-    fn for_each_batch(&mut self, visit: &mut dyn FnMut(&FeatureBatch)) -> Result<(), Fault> {
+    fn for_each_batch(&mut self, visit: &mut dyn FnMut(&FeatureBatch)) -> Result<(), Faults> {
         self.source = match std::mem::replace(&mut self.source, Source::Arrays(PathBuf::new())) {
             Source::Table(table) => self.read_table(*table, visit)?,
             Source::Arrays(path) => self.read_arrays(&path, visit).map(|()| Source::Arrays(path))?,

@@ -2,21 +2,28 @@
 
 mod arrays;
 mod builtin;
+mod endings;
+mod feature_layout;
 mod feature_log;
+mod foreign;
 mod input;
 mod log;
+mod lookalike;
 mod memory;
 mod output;
 mod problem;
+mod reading;
+mod roles;
 mod suggest;
 mod table;
 
 pub use builtin::{BUILT_IN, BuiltIn, PROBLEM_SCHEMA};
 pub use feature_log::FeatureFile;
 pub use input::read_text;
-pub use log::{EpisodeIds, Log, LogOptions};
+pub use log::{EpisodeIds, EpisodeSink, Log, LogFindings, LogOptions, Refusal, Step, offered_costs, open_log};
 pub use memory::{ArrayStream, Held, Memory};
 pub use output::write_atomically;
-pub use problem::{Overrides, find_cost, load_policy, load_problem, parse_problem, write_policy};
+pub use problem::{Overrides, find_cost, load_policy, load_problem, parse_problem, read_policy_rows, write_policy};
+pub use reading::{Reading, ignored_note};
 pub use suggest::choose_from;
-pub use table::{Cell, Column, Table, normalize_header, write_table};
+pub use table::{Batch, Batches, Cell, Column, ColumnKind, Table, is_cost, normalize_header, write_table};

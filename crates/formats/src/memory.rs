@@ -6,9 +6,9 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use surestep_model::{Fault, Place};
+use surestep_model::Place;
 
-use crate::{Table, read_text};
+use crate::Table;
 
 /// Streams an array in NumPy's `.npy` format, from its beginning each time.
 pub type ArrayStream = Arc<dyn Fn() -> Box<dyn Read + Send> + Send + Sync>;
@@ -36,22 +36,6 @@ impl Memory {
 
     pub(crate) fn exists(&self, path: &Path) -> bool {
         self.holds(path) || path.exists()
-    }
-
-    /// The text with this name, or else that of this file of at most `most_megabytes`.
-    pub fn text(&self, path: &Path, most_megabytes: u64) -> Result<String, Fault> {
-        match self.0.get(path) {
-            Some(Held::Text(text)) => Ok(text.clone()),
-            _ => read_text(path, most_megabytes),
-        }
-    }
-
-    /// The table with this name, or else the one in this file.
-    pub fn table(&self, path: &Path, known: &dyn Fn(&str) -> bool) -> Result<Table, Fault> {
-        match self.0.get(path) {
-            Some(Held::Table(open)) => Ok(open(Place::of(path.display()))),
-            _ => Table::open(path, known),
-        }
     }
 }
 

@@ -90,6 +90,11 @@ impl Wealth {
         self.0.iter().map(|(prior, winnings)| (prior + repeats * winnings).exp()).sum::<f64>() * risk >= 1.0
     }
 
+    /// The logarithm of what the best bet adds to the wealth.
+    pub fn best_bet(&self) -> f64 {
+        self.0.iter().map(|(prior, winnings)| prior + winnings).fold(f64::NEG_INFINITY, f64::max)
+    }
+
     pub fn reaches(&self, risk: f64) -> bool {
         self.reaches_after(1.0, risk)
     }

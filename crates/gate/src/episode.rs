@@ -112,6 +112,11 @@ impl Episode {
         self.steps
     }
 
+    /// ρ, once there has been a step.
+    pub(crate) fn seen_weight(&self) -> Option<f64> {
+        (self.steps > 0).then_some(self.weight)
+    }
+
     /// Whether it terminated or reached the horizon.
     pub fn is_complete(&self, specification: &Specification) -> bool {
         self.terminated || specification.horizon == Some(self.steps)

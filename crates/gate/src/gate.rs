@@ -144,16 +144,8 @@ impl Gate {
         for ((tally, scale), track) in self.tallies.iter_mut().zip(&self.scales).zip(&episode.tracks) {
             tally.weighted += track.weighted;
             tally.by_last_weight += weight * track.plain;
-            for (histogram, score) in [(&mut tally.y, track.y / scale.width()), (&mut tally.x, track.x / scale.width())]
-            {
-                match specification.weights {
-                    Weights::Capped(_) if episode.steps == 0 => histogram.add_unknown(),
-                    Weights::Capped(cap) => {
-                        histogram.add_pair(if weight > 0.0 { (score / weight).min(1.0) } else { 0.0 }, weight / cap)
-                    }
-                    _ => histogram.add(score),
-                }
-            }
+            tally.y.add_episode(specification.weights, track.y / scale.width(), episode.seen_weight());
+            tally.x.add_episode(specification.weights, track.x / scale.width(), episode.seen_weight());
         }
         if specification.weights != Weights::OnPolicy {
             self.weight_scores[0].add(weight);

@@ -5,6 +5,8 @@
 
 use foldhash::HashMap;
 
+use crate::Weights;
+
 /// Binary digits of a node, for one coordinate and for two.
 const DIGITS: u32 = 6;
 const DIGITS_IN_TWO: u32 = 3;
@@ -43,8 +45,20 @@ impl Histogram {
         }
     }
 
+    /// Adds an episode's `score`, and under a cap its `weight`, which is not known if it had no step.
+    #[inline]
+    pub fn add_episode(&mut self, weights: Weights, score: f64, weight: Option<f64>) {
+        match (weights, weight) {
+            (Weights::Capped(_), None) => self.add_unknown(),
+            (Weights::Capped(cap), Some(weight)) => {
+                self.add_pair(if weight > 0.0 { (score / weight).min(1.0) } else { 0.0 }, weight / cap)
+            }
+            (Weights::OnPolicy | Weights::Unbounded, _) => self.add(score),
+        }
+    }
+
     /// Adds a `score` and a `weight`, both in [0, 1].
-    pub fn add_pair(&mut self, score: f64, weight: f64) {
+    fn add_pair(&mut self, score: f64, weight: f64) {
         for (node, share) in nodes(score, DIGITS_IN_TWO) {
             for (weight_node, weight_share) in nodes(weight, DIGITS_IN_TWO) {
                 *self.0.entry((node.to_bits(), weight_node.to_bits())).or_default() += share * weight_share;
@@ -53,7 +67,7 @@ impl Histogram {
     }
 
     /// Adds an episode of which not even the weight was seen.
-    pub fn add_unknown(&mut self) {
+    fn add_unknown(&mut self) {
         *self.0.entry((0, f64::NAN.to_bits())).or_default() += 1.0;
     }
 

@@ -30,14 +30,15 @@ mod bets;
 mod episode;
 mod gate;
 mod histogram;
-mod history;
 mod ordered;
+mod recent;
 mod report;
 mod specification;
+mod timeline;
 
 pub use episode::Episode;
 pub use gate::{Gate, Verdict};
-pub use history::History;
 pub use ordered::Ordered;
-pub use report::{Bounds, Hopeless, Outlook, Report};
+pub use report::{Bounds, Drift, Hopeless, Outlook, Report};
 pub use specification::{GateError, Requirement, Rule, Specification, Weights};
+pub use timeline::{Latest, Timeline};

@@ -5,13 +5,12 @@
 
 use std::collections::VecDeque;
 
-use crate::{Episode, Gate, GateError, History};
+use crate::{Episode, Gate, GateError, Timeline};
 
 /// Counts episodes in the order in which they started.
 #[derive(Clone, Debug)]
 pub struct Ordered {
-    gate: Gate,
-    history: History,
+    timeline: Timeline,
     /// The step that showed a declaration to be false.
     breach: Option<GateError>,
     /// The number of the first episode in `queue`.
@@ -23,18 +22,13 @@ pub struct Ordered {
 impl Ordered {
     /// Feeds `gate`.
     pub fn new(gate: Gate) -> Self {
-        Self { gate, history: History::default(), breach: None, first: 0, queue: VecDeque::new() }
+        Self { timeline: Timeline::new(gate), breach: None, first: 0, queue: VecDeque::new() }
     }
 
     /// The gate, with every episode up to the first that is still running. It has no valid verdict once a step has
     /// left a declared range, so that step's error is returned from then on.
-    pub fn gate(&self) -> Result<&Gate, GateError> {
-        self.breach.clone().map_or(Ok(&self.gate), Err)
-    }
-
-    /// How the gate came to be as it is.
-    pub fn history(&self) -> &History {
-        &self.history
+    pub fn timeline(&self) -> Result<&Timeline, GateError> {
+        self.breach.clone().map_or(Ok(&self.timeline), Err)
     }
 
     /// The episodes that have ended, and wait for an earlier one.
@@ -44,7 +38,7 @@ impl Ordered {
 
     /// Starts an episode, and returns its number.
     pub fn begin(&mut self) -> u64 {
-        self.queue.push_back((self.gate.begin(), false));
+        self.queue.push_back((self.timeline.gate().begin(), false));
         self.first + self.queue.len() as u64 - 1
     }
 
@@ -60,8 +54,9 @@ impl Ordered {
         );
         let at = self.running(number).ok_or(ended)?;
         let episode = &mut self.queue[at].0;
-        self.gate.step(episode, amounts, ratio, terminated).inspect_err(|error| self.breach = Some(error.clone()))?;
-        let is_complete = episode.is_complete(self.gate.specification());
+        let gate = self.timeline.gate();
+        gate.step(episode, amounts, ratio, terminated).inspect_err(|error| self.breach = Some(error.clone()))?;
+        let is_complete = episode.is_complete(gate.specification());
         if is_complete {
             self.end(number);
         }
@@ -74,8 +69,7 @@ impl Ordered {
             self.queue[at].1 = true;
         }
         while let Some((episode, true)) = self.queue.front_mut() {
-            self.gate.finish(episode);
-            self.history.note(&self.gate);
+            self.timeline.finish(episode, self.first);
             self.queue.pop_front();
             self.first += 1;
         }

@@ -3,8 +3,10 @@
 use crate::histogram::Histogram;
 use crate::{Gate, Requirement, Verdict, Weights};
 
-/// Off-policy data is hopeless when it would take more episodes than this, and a hundred times those at hand.
+/// A log is hopeless when it would take more episodes than this, and many times those at hand.
 const HOPELESS_EPISODES: f64 = 1e6;
+/// Weights that average below this, by more than their scatter explains, leave part of the candidate unseen.
+const LOW_MEAN_WEIGHT: f64 = 0.9;
 
 /// What is known of the quantity that one requirement limits: a mean cost, a chance or the return.
 #[derive(Clone, Debug, PartialEq)]
@@ -14,8 +16,10 @@ pub struct Bounds {
     /// The verdict on it alone.
     pub verdict: Verdict,
     /// The per-decision importance-sampling estimate, in which unseen steps count as 0.
+    pub unclipped_estimate: f64,
+    /// The nearest value to that within the bounds.
     pub estimate: f64,
-    /// The self-normalised estimate, unless every weight is 0.
+    /// The self-normalised estimate within the bounds, unless every weight is 0.
     pub normalized_estimate: Option<f64>,
     /// A lower confidence bound.
     pub lower: f64,
@@ -36,6 +40,17 @@ pub struct Hopeless {
     pub fewest_on_policy_episodes: u64,
 }
 
+/// The latest episodes, which reject on their own.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Drift {
+    /// The index of the requirement that they break.
+    pub requirement: usize,
+    /// How many they are.
+    pub episodes: u64,
+    /// Their lower bound on a cost or a chance, or their upper bound on the return.
+    pub bound: f64,
+}
+
 /// What an undecided case needs.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Outlook {
@@ -43,6 +58,10 @@ pub enum Outlook {
     More(u64, Verdict),
     /// The same, if the actions that the log has not shown yet turn out like the others.
     MoreIfTypical(u64, Verdict),
+    /// It would take over a million more, and ten times those at hand.
+    TooMany(u64),
+    /// The latest episodes reject, although all together do not.
+    Drift(Drift),
     /// Episodes like these would never do.
     Stalled,
     /// The horizon is too long for these ratios.
@@ -68,6 +87,8 @@ pub struct Report {
     pub effective_episodes: f64,
     /// The mean of each episode's last ρ, which true probabilities put at 1 or less.
     pub mean_weight: f64,
+    /// Whether that mean is clearly below 1, as missing support and placeholder probabilities make it.
+    pub weights_are_low: bool,
     /// Each requirement, in order.
     pub bounds: Vec<Bounds>,
     /// What is needed, if the verdict is undecided.
@@ -91,10 +112,18 @@ impl Gate {
                 0.0
             },
             mean_weight: totals.weight / count,
+            weights_are_low: self.weights_are_low(),
             bounds: (0..self.scales.len()).map(|index| self.bounds(index, plausible)).collect(),
             outlook: (verdict == Verdict::Undecided)
                 .then(|| if plausible { self.outlook() } else { Outlook::ImplausibleWeights }),
         }
+    }
+
+    fn weights_are_low(&self) -> bool {
+        let count = self.totals.episodes as f64;
+        let mean = self.totals.weight / count;
+        let standard_error = ((self.totals.squared_weight / count - mean * mean).max(0.0) / count).sqrt();
+        count >= 10.0 && mean < LOW_MEAN_WEIGHT && mean + 3.0 * standard_error < 1.0
     }
 
     /// Each episode's last ρ on a fine grid, with the number of episodes there. It is empty for on-policy data.
@@ -117,12 +146,15 @@ impl Gate {
             Verdict::Undecided => {}
         }
         let (lower, upper) = if scale.sign < 0.0 { (-upper, -lower) } else { (lower, upper) };
+        let within_bounds = |estimate: f64| estimate.max(lower).min(upper);
+        let unclipped_estimate = scale.sign * tally.weighted / self.totals.episodes.max(1) as f64;
         Bounds {
             requirement: self.specification.requirements[index].clone(),
             verdict,
-            estimate: scale.sign * tally.weighted / self.totals.episodes.max(1) as f64,
+            unclipped_estimate,
+            estimate: within_bounds(unclipped_estimate),
             normalized_estimate: (self.totals.weight > 0.0)
-                .then(|| scale.sign * tally.by_last_weight / self.totals.weight),
+                .then(|| within_bounds(scale.sign * tally.by_last_weight / self.totals.weight)),
             lower,
             upper,
         }
@@ -149,9 +181,11 @@ impl Gate {
             && self.totals.mean_weight < count;
         let needed = seen.or_else(|| lacks_weight.then(|| self.extrapolate(with_missing_weight))?);
         let more = if seen.is_some() { Outlook::More } else { Outlook::MoreIfTypical };
-        needed.map_or(Outlook::Stalled, |(repeats, verdict)| {
-            more((((repeats - 1.0) * count).ceil() as u64).max(1), verdict)
-        })
+        let Some((repeats, verdict)) = needed else { return Outlook::Stalled };
+        match ((repeats - 1.0) * count).ceil().max(1.0) {
+            episodes if episodes > HOPELESS_EPISODES.max(10.0 * count) => Outlook::TooMany(episodes as u64),
+            episodes => more(episodes as u64, verdict),
+        }
     }
 
     /// How many times these episodes, after `adjust`, would give a verdict.

@@ -110,20 +110,26 @@ impl<N: Number> MdpBuilder<N> {
         Ok(())
     }
 
-    /// Ends the episode on entering a state that only stays where it is, with no reward or cost. Formats without
-    /// termination write endings so.
-    pub fn end_at_idle_states(&mut self) {
-        let (mdp, rows) = (&mut self.mdp, |run: &Run| run.first as usize..(run.first + run.length) as usize);
+    /// The states that only stay where they are, with no reward or cost. Formats without termination write endings so.
+    pub fn idle_states(&self) -> Vec<usize> {
+        let mdp = &self.mdp;
         let mut is_idle = vec![false; mdp.states.count()];
         self.runs.iter().for_each(|run| is_idle[run.state as usize] = true);
         for run in &self.runs {
             let stays = |row: usize| {
-                mdp.next[row] == run.state
+                mdp.next[row] & !ENDS == run.state
                     && mdp.signals.iter().all(|column| column.get(row).is_none_or(|amount| *amount == N::ZERO))
             };
-            is_idle[run.state as usize] &= rows(run).all(stays);
+            is_idle[run.state as usize] &= (run.first as usize..(run.first + run.length) as usize).all(stays);
         }
-        mdp.next.iter_mut().filter(|next| is_idle[**next as usize]).for_each(|next| *next |= ENDS);
+        (0..is_idle.len()).filter(|&state| is_idle[state]).collect()
+    }
+
+    /// Ends the episode on entering an idle state.
+    pub fn end_at_idle_states(&mut self) {
+        let mut is_idle = vec![false; self.mdp.states.count()];
+        self.idle_states().into_iter().for_each(|state| is_idle[state] = true);
+        self.mdp.next.iter_mut().filter(|next| is_idle[(**next & !ENDS) as usize]).for_each(|next| *next |= ENDS);
     }
 
     /// Sorts and validates the rows. If this adds to `faults`, the model serves only to look for more of them.

@@ -2,7 +2,7 @@
 
 use surestep_numeric::Matrix;
 
-use crate::Fault;
+use crate::Faults;
 
 /// Consecutive transitions. Every entry is finite.
 #[derive(Clone, Debug)]
@@ -22,5 +22,5 @@ pub struct FeatureBatch {
 /// A log that can be read more than once.
 pub trait FeatureLog {
     /// Hands every batch to `visit`, in order.
-    fn for_each_batch(&mut self, visit: &mut dyn FnMut(&FeatureBatch)) -> Result<(), Fault>;
+    fn for_each_batch(&mut self, visit: &mut dyn FnMut(&FeatureBatch)) -> Result<(), Faults>;
 }

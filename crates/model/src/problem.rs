@@ -40,6 +40,8 @@ pub struct Problem<N> {
     pub discount: Rational,
     /// The process.
     pub mdp: Mdp<N>,
+    /// Whether the transitions gave a reward at all, if only one of 0.
+    pub has_reward: bool,
     /// The distribution of the first state.
     pub start: Option<Vec<N>>,
     /// The limits, at most one for each cost.
@@ -52,6 +54,8 @@ pub struct Problem<N> {
     pub proposal: Option<Proposal<N>>,
     /// What reading changed, for the output to say.
     pub notes: Vec<String>,
+    /// The columns, arrays and costs of its files that play no part.
+    pub ignored: Vec<String>,
 }
 
 impl<N: Number> Problem<N> {
@@ -69,6 +73,18 @@ impl<N: Number> Problem<N> {
             )
         };
         self.start.as_deref().ok_or_else(missing)
+    }
+
+    /// Requires a reward, without which every policy would be called optimal.
+    pub fn require_reward(&self) -> Result<(), Fault> {
+        if self.has_reward {
+            return Ok(());
+        }
+        Err(self.place.fault(
+            "the transitions have no reward, so there is nothing to maximise",
+            "add a reward, or name its column with --column reward=HEADER; to minimise a cost, give its negative as the \
+             reward; to ask only whether the limits can be kept, give a reward of 0",
+        ))
     }
 
     /// With discount 1, requires that every episode of `chain` ends. `subject` names its policy.
@@ -98,6 +114,7 @@ impl<N: Number> Problem<N> {
             name: self.name.clone(),
             discount: self.discount.clone(),
             mdp: self.mdp.to_doubles(),
+            has_reward: self.has_reward,
             start: self.start.as_deref().map(doubles),
             limits: self.limits.clone(),
             policies: self.policies.iter().map(|(name, policy)| (name.clone(), policy.to_doubles())).collect(),
@@ -109,6 +126,7 @@ impl<N: Number> Problem<N> {
                 kl_radius: proposal.kl_radius.clone(),
             }),
             notes: self.notes.clone(),
+            ignored: self.ignored.clone(),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use clap::Args;
 use serde_json::Value;
-use surestep_formats::{FeatureFile, Memory};
+use surestep_formats::{FeatureFile, Reading, ignored_note};
 use surestep_model::{Faults, Watch};
 use surestep_numeric::{Evidence, Number, Rational, short};
 use surestep_report::{Figure, Summary};
@@ -12,7 +12,7 @@ use surestep_stability::Verdict;
 use surestep_stability::logged::{self, Diagnosis, Remedy, RemedyKind};
 
 use crate::json::{Object, number};
-use crate::options::{column, require, unit_interval};
+use crate::options::{TableOptions, require, unit_interval};
 use crate::{Answer, Status, pages, words};
 
 const SCOPE: &str =
@@ -24,9 +24,9 @@ pub struct DiagnoseOptions {
     /// The discount
     #[arg(long, value_name = "G", value_parser = unit_interval, allow_hyphen_values = true)]
     pub discount: Rational,
-    /// Read reward, rho or terminated from a column or array with another name
-    #[arg(long, value_name = "ROLE=HEADER", value_parser = column)]
-    pub column: Vec<(String, String)>,
+    /// Which columns to read
+    #[command(flatten)]
+    pub tables: TableOptions,
     /// How often to resample the log [default: 200, or fewer with many features]
     #[arg(long, value_name = "N")]
     pub resamples: Option<usize>,
@@ -44,24 +44,29 @@ pub struct Diagnosed {
     pub diagnosis: Diagnosis,
     /// What the reader noticed.
     pub notes: Vec<String>,
+    /// The columns or arrays that play no part.
+    pub ignored: Vec<String>,
 }
 
 /// Diagnoses the table or `.npz` archive at `path`.
 pub fn diagnose(path: &Path, options: &DiagnoseOptions, watch: &Watch) -> Result<Diagnosed, Faults> {
-    diagnose_in(&Memory::default(), path, options, watch)
+    diagnose_in(&options.tables.reading(), path, options, watch)
 }
 
 pub(crate) fn diagnose_in(
-    memory: &Memory,
+    reading: &Reading,
     path: &Path,
     options: &DiagnoseOptions,
     watch: &Watch,
 ) -> Result<Diagnosed, Faults> {
     require((Rational::ZERO..=Rational::ONE).contains(&options.discount), "--discount", "give a number from 0 to 1")?;
-    let mut file = FeatureFile::open(memory, path, &options.column, watch)?;
+    let mut file = FeatureFile::open(reading, path, watch)?;
     let place = file.place().clone();
     let diagnosis = logged::diagnose(&mut file, &place, options.discount.to_double(), options.resamples, options.seed)?;
-    Ok(Diagnosed { source: place.source.to_string(), diagnosis, notes: file.notes })
+    reading.require_all_used()?;
+    let ignored = reading.take_ignored();
+    let notes = file.notes.into_iter().chain(ignored_note(&ignored)).collect();
+    Ok(Diagnosed { source: place.source.to_string(), diagnosis, notes, ignored })
 }
 
 fn remedy_json(remedy: &Remedy) -> Object {
@@ -134,6 +139,7 @@ impl Answer for Diagnosed {
             .with("resamples", firmness.map(|it| it.resamples))
             .with("scope", SCOPE)
             .with("notes", self.notes.clone())
+            .with("ignored", self.ignored.clone())
             .into()
     }
 

@@ -4,9 +4,27 @@ use std::ffi::OsStr;
 
 use clap::builder::{PossibleValue, TypedValueParser};
 use clap::{Arg, Args, FromArgMatches};
-use surestep_formats::{Overrides, choose_from, load_problem, normalize_header};
+use surestep_formats::{Overrides, Reading, choose_from, load_problem, normalize_header};
 use surestep_model::{Fault, Faults, Place, Problem};
 use surestep_numeric::{Number, Rational};
+
+/// Which columns of the tables play which part.
+#[derive(Args, Clone, Debug, Default)]
+pub struct TableOptions {
+    /// Read a role, such as cost or terminated, from a column with another header
+    #[arg(long, value_name = "ROLE=HEADER", value_parser = column)]
+    pub column: Vec<(String, String)>,
+    /// This column, array or cost plays no part; repeat for several
+    #[arg(long, value_name = "NAME")]
+    pub ignore: Vec<String>,
+}
+
+impl TableOptions {
+    /// These options as the readers take them.
+    pub fn reading(&self) -> Reading {
+        Reading::new(&self.column, &self.ignore)
+    }
+}
 
 /// What an option can replace in a problem.
 #[derive(Args, Clone, Debug, Default)]
@@ -27,6 +45,9 @@ pub struct ProblemOptions {
     /// For a DRN file: a reward model that is a cost; repeat for several
     #[arg(long, value_name = "NAME")]
     pub cost: Vec<String>,
+    /// Which columns to read
+    #[command(flatten)]
+    pub tables: TableOptions,
 }
 
 impl ProblemOptions {
@@ -38,13 +59,16 @@ impl ProblemOptions {
             start: self.start.clone(),
             reward: self.reward.clone(),
             costs: self.cost.clone(),
-            memory: Default::default(),
+            counts_visits: false,
+            reading: self.tables.reading(),
         }
     }
 
     /// Reads a problem file, a built-in problem or a table of transitions, in exact or floating numbers.
     pub fn load<N: Number>(&self, source: &str) -> Result<Problem<N>, Faults> {
-        load_problem(source, &self.overrides())
+        let overrides = self.overrides();
+        let problem = load_problem(source, &overrides)?;
+        overrides.reading.require_all_used().map(|()| problem)
     }
 }
 

@@ -82,8 +82,15 @@ fn run<T>(
         )),
     });
     let (swept, active) = (swept.transpose()?, problem.states_to_optimize()?);
+    if problem.limits.is_empty() {
+        problem.require_reward()?;
+    }
     let mut solver = Solver::new(problem, &active, options.tolerance.to_double(), watch);
     let solution = solver.solve(&problem.limits);
+    // Limits that no policy keeps are an answer with any reward.
+    if matches!(solution.finding, Finding::Optimal(_) | Finding::Undecided(Some(_))) {
+        problem.require_reward()?;
+    }
     let refined = refine(solution, &mut solver);
     let frontier = swept.map(|cost| {
         let others: Vec<Limit> = problem.limits.iter().filter(|limit| limit.cost != cost).cloned().collect();
@@ -115,6 +122,9 @@ pub fn solve_exactly(
         };
         (!watch.is_stopped()).then(|| optimum::prove(&problem, solver, &mut prover)).flatten().unwrap_or(bounds_alone)
     })?;
+    if solution.feasible().is_some() {
+        problem.require_reward()?;
+    }
     let claims = prover.into_claims();
     problem.notes.extend((claims.is_empty() && !watch.is_stopped()).then(|| words::PAST_EXACT_WORK.to_owned()));
     let certificate = (!claims.is_empty()).then(|| Certificate::new(stated, claims));

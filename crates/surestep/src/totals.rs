@@ -29,6 +29,7 @@ pub fn with_problem<N: Number>(object: Object, problem: &Problem<N>) -> Object {
         .with("limits", limits.collect::<Value>())
         .with("problem", &*problem.place.source)
         .with("notes", problem.notes.clone())
+        .with("ignored", problem.ignored.clone())
 }
 
 /// The name, value, error and limit of the return and of each cost.

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde_json::Value;
-use surestep_formats::Memory;
+use surestep_formats::Reading;
 use surestep_model::{Faults, Place, Problem, certificate};
 use surestep_numeric::{Evidence, Rational};
 use surestep_report::{Figure, Summary, Tone};
@@ -30,15 +30,15 @@ pub struct Verification {
 
 /// Reads a certificate without checking it.
 pub fn read_certificate(path: &Path) -> Result<Certificate, Faults> {
-    read_certificate_in(&Memory::default(), path)
+    read_certificate_in(&Reading::default(), path)
 }
 
-pub(crate) fn read_certificate_in(memory: &Memory, path: &Path) -> Result<Certificate, Faults> {
+pub(crate) fn read_certificate_in(reading: &Reading, path: &Path) -> Result<Certificate, Faults> {
     let malformed = |cause| {
         Place::of(path.display())
             .fault(format!("this is not a certificate that can be read: {cause}"), "write it again with --certificate")
     };
-    Ok(Certificate::from_json(&memory.text(path, MOST_MEGABYTES)?).map_err(malformed)?)
+    Ok(Certificate::from_json(&reading.text(path, MOST_MEGABYTES)?).map_err(malformed)?)
 }
 
 /// Checks every claim of `certificate`, and that it is about `problem` if one is given.

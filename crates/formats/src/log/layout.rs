@@ -1,19 +1,22 @@
 //! Which column of a log plays which role.
 
-use surestep_gate::{Specification, Weights};
-use surestep_model::{Fault, Place};
+use surestep_model::{Fault, Faults};
 
 use super::LogOptions;
-use crate::suggest::nearest;
-use crate::table::is_cost;
-use crate::{Table, choose_from, normalize_header};
+use crate::endings::Endings;
+use crate::lookalike::{self, is_one_slip_apart};
+use crate::roles::{Roles, typed};
+use crate::table::{ColumnKind, Use};
+use crate::{Table, is_cost, normalize_header};
 
-pub const ROLES: [&str; 9] = [
+const ROLES: [&str; 11] = [
     "episode",
     "step",
     "cost",
     "reward",
     "terminated",
+    "continues",
+    "truncated",
     "behavior_probability",
     "target_probability",
     "behavior_log_probability",
@@ -21,6 +24,13 @@ pub const ROLES: [&str; 9] = [
 ];
 /// With `--on-policy`, saved probabilities may differ by this share, as single precision makes them.
 const SAME_PROBABILITY: f64 = 1e-4;
+/// So many unused columns help to tell one log from another.
+const MOST_COMPARED_COLUMNS: usize = 6;
+
+/// Whether `name` is a role in a log from which these `amounts` are read.
+pub fn is_role(name: &str, amounts: &[String]) -> bool {
+    ROLES.contains(&name) || is_cost(name) || amounts.iter().any(|amount| amount == name)
+}
 
 #[derive(Clone, Copy)]
 struct Probability {
@@ -28,63 +38,160 @@ struct Probability {
     is_logarithm: bool,
 }
 
+#[derive(Clone, Copy)]
+struct Probabilities {
+    behavior: Probability,
+    target: Probability,
+}
+
 pub struct Layout {
     pub episode: Option<usize>,
     step: Option<usize>,
-    pub terminated: Option<usize>,
-    /// The column of each requirement.
+    pub endings: Option<Endings>,
+    truncated: Option<usize>,
+    /// A column that shows which way the log runs.
+    pub time: Option<usize>,
+    /// The column of each amount.
     pub amounts: Vec<usize>,
-    /// The behaviour's and the target's.
-    probabilities: Option<[Probability; 2]>,
+    probabilities: Option<Probabilities>,
+    /// The columns by which this log is told from a copy.
+    pub content: Vec<usize>,
+}
+
+fn amounts(roles: &mut Roles<'_>, options: &LogOptions) -> Result<Vec<usize>, Fault> {
+    let columns = options.amounts.iter().map(|name| roles.require(name, Use::Value)).collect::<Result<_, _>>()?;
+    for limited in options.amounts.iter().filter(|name| *name != "reward").cloned() {
+        let meaning = format!("part of {limited:?}, which has a limit");
+        let is_slip = move |name: &str| is_one_slip_apart(&normalize_header(name), &limited);
+        roles.doubt_where(meaning, is_slip, "correct its header, or give it a limit of its own");
+    }
+    Ok(columns)
+}
+
+fn probability(roles: &mut Roles<'_>, policy: &str) -> Result<Option<Probability>, Fault> {
+    let mut forms = [(format!("{policy}_probability"), false), (format!("{policy}_log_probability"), true)];
+    forms.sort_by_key(|(role, _)| !roles.is_mapped(role));
+    for (role, is_logarithm) in forms {
+        if let Some(column) = roles.find(&role, Use::Value)? {
+            return Ok(Some(Probability { column, is_logarithm }));
+        }
+    }
+    Ok(None)
+}
+
+const HOW_TO_MAP_PROBABILITIES: &str = "name the logger's probability of each action with --column \
+     behavior_probability=HEADER, and the candidate's with --column target_probability=HEADER; for logarithms, the roles \
+     end in _log_probability";
+
+fn probabilities(roles: &mut Roles<'_>, on_policy: bool) -> Result<Option<Probabilities>, Fault> {
+    let (missing, found) = match (probability(roles, "behavior")?, probability(roles, "target")?) {
+        (Some(behavior), Some(target)) => return Ok(Some(Probabilities { behavior, target })),
+        (None, target) => ("behavior_probability", target),
+        (behavior, None) => ("target_probability", behavior),
+    };
+    if on_policy {
+        // Probabilities are a sign that another policy made the log, and only both together can show that none did.
+        found.into_iter().for_each(|alone| roles.release(alone.column));
+        for likeness in [&lookalike::PROBABILITY, &lookalike::RATIO] {
+            roles.doubt(likeness, |_| {
+                format!(
+                    "unless the candidate itself made this log, leave out --on-policy and {HOW_TO_MAP_PROBABILITIES}"
+                )
+            });
+        }
+        return Ok(None);
+    }
+    // Any other column might be a probability under a name of its own.
+    let help = if found.is_none() && roles.free().all(|(column, name)| roles.is_index(column) || is_role(name, &[])) {
+        "log the logger's and the candidate's probability of each action; only if the candidate itself chose every \
+         action in this log, pass --on-policy"
+    } else {
+        HOW_TO_MAP_PROBABILITIES
+    };
+    Err(roles.missing(missing, help))
 }
 
 impl Layout {
-    pub fn new(table: &Table, specification: &Specification, options: &LogOptions) -> Result<Self, Fault> {
-        if let Some((role, _)) =
-            options.columns.iter().find(|(role, _)| !ROLES.contains(&role.as_str()) && !is_cost(role))
-        {
-            return Err(Place::of("--column").fault(
-                format!("{role:?} is not a role"),
-                format!("write --column ROLE=HEADER; {}", choose_from(role, ROLES)),
-            ));
-        }
-        let mapped = |role: &str| {
-            options.columns.iter().rfind(|(known, _)| known == role).map(|(_, header)| normalize_header(header))
-        };
-        let find = |role: &str| match mapped(role) {
-            Some(header) => table.require(&header).map(Some),
-            None if options.columns.iter().any(|(_, header)| normalize_header(header) == role) => Ok(None),
-            None => table.find(role),
-        };
-        let missing = |role: &str, otherwise: &str| {
-            let header =
-                nearest(role, table.headers().iter().map(String::as_str).filter(|header| !ROLES.contains(header)))
-                    .unwrap_or("HEADER");
-            table.missing(role, &format!("name it with --column {role}={header}{otherwise}"))
-        };
-        let amounts = specification
-            .requirements
-            .iter()
-            .map(|requirement| find(&requirement.name)?.ok_or_else(|| missing(&requirement.name, "")));
-        let amounts = amounts.collect::<Result<_, _>>()?;
-        let probability = |policy: &str| -> Result<Probability, Fault> {
-            let (plain, logarithm) = (format!("{policy}_probability"), format!("{policy}_log_probability"));
-            match (find(&plain)?, find(&logarithm)?) {
-                (Some(column), _) if mapped(&logarithm).is_none() => Ok(Probability { column, is_logarithm: false }),
-                (_, Some(column)) => Ok(Probability { column, is_logarithm: true }),
-                _ => Err(missing(&plain, ", or pass --on-policy if the candidate itself made this log")),
+    /// Finds each role in `table`, and accounts for its other columns.
+    pub fn new(roles: &mut Roles<'_>, table: &mut Table, options: &LogOptions) -> Result<Self, Faults> {
+        roles.require_mappings(&ROLES)?;
+        let episode = roles.find("episode", Use::Name)?;
+        let step = roles.find("step", Use::Value)?;
+        let endings = Endings::find(roles)?;
+        let amounts = amounts(roles, options)?;
+        let needs_truncation = episode.is_none() || endings.is_some_and(|endings| endings.is_mapped);
+        let truncated = if needs_truncation { roles.find("truncated", Use::Value)? } else { None };
+        let probabilities = probabilities(roles, options.on_policy)?;
+        let time = roles.free().find(|&(column, _)| lookalike::TIME.matches(roles.name(column))).map(|(at, _)| at);
+        let mut layout = Self { episode, step, endings, truncated, time, amounts, probabilities, content: Vec::new() };
+
+        if episode.is_none() {
+            roles.doubt_role(&lookalike::EPISODE, "episode");
+            if layout.marks_episodes() {
+                let help = "add an episode column, or sort the log so that each simulator's rows are together";
+                roles.doubt(&lookalike::SIMULATOR, |_| help.to_owned());
+            } else {
+                roles.doubt(&lookalike::EPISODE_START, |_| "if it does, add an episode column".to_owned());
             }
-        };
-        let probabilities = match (probability("behavior"), probability("target")) {
-            (Ok(behavior), Ok(target)) => Some([behavior, target]),
-            _ if specification.weights == Weights::OnPolicy => None,
-            (Err(fault), _) | (_, Err(fault)) => return Err(fault),
-        };
-        let episode = find("episode")?;
-        if episode.is_none() && !specification.is_one_step() {
-            return Err(missing("episode", ", or pass --horizon 1 if each row is an episode"));
         }
-        Ok(Self { episode, step: find("step")?, terminated: find("terminated")?, amounts, probabilities })
+        if step.is_none() {
+            roles.doubt(&lookalike::STEP, |name| {
+                format!("if it counts the steps of each episode, pass --column step={}", typed(name))
+            });
+        }
+        if needs_truncation && truncated.is_none() {
+            roles.doubt_role(&lookalike::TRUNCATION, "truncated");
+        }
+        roles.doubt(&lookalike::WEIGHT, |_| {
+            "rows cannot be weighted, so log each episode once, with the two probabilities of each action".to_owned()
+        });
+
+        if options.several_logs {
+            layout.content = layout.content_columns(roles, table);
+        }
+        let also_read: Vec<usize> = layout.content.iter().copied().chain(time).collect();
+        roles.settle(table, &also_read)?;
+        if episode.is_none() && !layout.marks_episodes() && options.horizon != Some(1) && options.discount != 0.0 {
+            let help = "name it with --column episode=HEADER, or add a terminated column that is true on each \
+                        episode's last row";
+            return Err(roles.missing("episode", help).into());
+        }
+        Ok(layout)
+    }
+
+    /// The columns in use that do not just number the rows, the time, and the first few others by name.
+    fn content_columns(&self, roles: &Roles<'_>, table: &Table) -> Vec<usize> {
+        let is_other =
+            |&(column, _): &(usize, &str)| table.kinds()[column] == ColumnKind::Data && Some(column) != self.time;
+        let mut others: Vec<(usize, &str)> = roles.free().filter(is_other).collect();
+        others.sort_by_key(|(_, name)| *name);
+        let probabilities = self.probabilities.iter().flat_map(|both| [both.behavior.column, both.target.column]);
+        let others = others.iter().map(|(column, _)| *column).take(MOST_COMPARED_COLUMNS);
+        self.amounts.iter().copied().chain(probabilities).chain(self.time).chain(others).collect()
+    }
+
+    /// The columns that say where in which episode a row stands.
+    pub fn numbering(&self) -> impl Iterator<Item = usize> {
+        [self.episode, self.step, self.endings.map(|endings| endings.column), self.truncated].into_iter().flatten()
+    }
+
+    /// Whether the rows show where episodes begin or end, without naming them.
+    pub fn marks_episodes(&self) -> bool {
+        self.step.is_some() || self.endings.is_some() || self.truncated.is_some()
+    }
+
+    /// Whether the answer depends on the order of an episode's rows.
+    pub fn needs_rows_in_order(&self, options: &LogOptions) -> bool {
+        self.step.is_none() && (options.discount < 1.0 || !options.on_policy || self.episode.is_none())
+    }
+
+    /// Whether the current row is terminated, and whether it is truncated.
+    #[inline]
+    pub fn ending(&self, table: &Table) -> Result<(bool, bool), Fault> {
+        let truncated = self.truncated.map_or(Ok(false), |column| table.flag(column))?;
+        // A column such as `done` is true at a time limit too, after which costs are still possible.
+        let may_be_time_limit = truncated && self.endings.is_some_and(|endings| endings.is_mapped);
+        Ok((Endings::read(self.endings, table)? && !may_be_time_limit, truncated))
     }
 
     /// The current row's step number, if the log has them.
@@ -105,7 +212,7 @@ impl Layout {
     /// The current row's target probability over its behaviour probability.
     #[inline]
     pub fn ratio(&self, table: &mut Table, on_policy: bool) -> Result<f64, Fault> {
-        let Some([behavior, target]) = self.probabilities else { return Ok(1.0) };
+        let Some(Probabilities { behavior, target }) = self.probabilities else { return Ok(1.0) };
         let (below, above) = (behavior.read(table)?, target.read(table)?);
         if below == if behavior.is_logarithm { f64::NEG_INFINITY } else { 0.0 } {
             return Err(table.bad_cell(

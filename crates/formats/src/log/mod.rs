@@ -1,21 +1,59 @@
-//! Reads logged episodes into a gate.
+//! Reads logs as a stream of episodes, which any estimator can take.
 
-mod episodes;
+mod copies;
+mod feed;
 mod layout;
+mod named;
+mod order;
 mod seen;
+mod unnamed;
 
 use std::path::Path;
 
-use surestep_gate::{Gate, Weights};
-use surestep_model::{Fault, Place, Watch};
+use surestep_model::{Fault, Faults, Place, Watch};
 
-use episodes::{Episodes, Step};
+use copies::Copies;
+use feed::{Feed, Row};
 use layout::Layout;
+use named::NamedEpisodes;
+use unnamed::UnnamedEpisodes;
 
-use crate::table::is_cost;
-use crate::{Memory, Table, normalize_header};
+use crate::roles::Roles;
+use crate::{Reading, Table, is_cost};
 
 const ROWS_BETWEEN_REPORTS: u64 = 1 << 14;
+
+/// One step of an episode.
+#[derive(Clone, Copy, Debug)]
+pub struct Step<'a> {
+    /// The costs and rewards, in the order of [`LogOptions::amounts`].
+    pub amounts: &'a [f64],
+    /// The target's probability of the action, over the behaviour's.
+    pub ratio: f64,
+    /// Whether the episode ended by itself here.
+    pub terminated: bool,
+}
+
+/// Why a step cannot be taken. The reader adds the row.
+#[derive(Clone, Debug)]
+pub struct Refusal {
+    /// What is wrong.
+    pub cause: String,
+    /// What to do.
+    pub help: String,
+}
+
+/// Takes episodes step by step, so that a reader never holds a whole one. Any number may be in progress.
+pub trait EpisodeSink {
+    /// What it keeps of an episode in progress.
+    type Episode;
+    /// An episode with no steps.
+    fn begin(&self) -> Self::Episode;
+    /// Adds the next step to `episode`.
+    fn step(&self, episode: &mut Self::Episode, step: Step<'_>) -> Result<(), Refusal>;
+    /// Counts `episode`, and clears it for reuse. `began` rises with the place of its first step in the logs.
+    fn finish(&mut self, episode: &mut Self::Episode, began: u64);
+}
 
 /// What an episode's name means in a later file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,77 +64,99 @@ pub enum EpisodeIds {
     Shared,
 }
 
-/// How to read logs.
+/// What to read from logs, and what is declared about them.
 #[derive(Clone, Debug)]
 pub struct LogOptions {
-    /// Pairs of a role, such as `cost`, and the header of the column that plays it.
-    pub columns: Vec<(String, String)>,
+    /// The costs and rewards to read, by role.
+    pub amounts: Vec<String>,
+    /// The most steps in an episode.
+    pub horizon: Option<u64>,
+    /// The discount.
+    pub discount: f64,
+    /// Whether the target policy made the log.
+    pub on_policy: bool,
     /// What names mean across files. Without it, a name that comes back in a later file must not be in doubt.
     pub episode_ids: Option<EpisodeIds>,
-    /// How many unfinished episodes, and how many rows that came before their turn, are remembered.
+    /// How many unfinished episodes are remembered.
     pub open_episodes: usize,
+    /// Whether there may be several logs, of which one may be a copy of another.
+    pub several_logs: bool,
 }
 
-impl LogOptions {
-    /// Opens a log in which the `amounts`, and the usual columns, are expected.
-    pub fn open(&self, memory: &Memory, path: &Path, amounts: &[String]) -> Result<Table, Fault> {
-        let mapped: Vec<String> = self.columns.iter().map(|(_, header)| normalize_header(header)).collect();
-        let is_named = |header: &str| mapped.iter().chain(amounts).any(|name| name == header);
-        memory.table(path, &|header| layout::ROLES.contains(&header) || is_cost(header) || is_named(header))
-    }
-
-    /// The costs that `table` offers, under the names that a limit would use.
-    pub fn costs(&self, table: &Table) -> Vec<String> {
-        let roles = self.columns.iter().map(|(role, _)| role);
-        let is_taken = |header: &String| {
-            self.columns.iter().any(|(role, taken)| role == header || normalize_header(taken) == *header)
-        };
-        roles
-            .chain(table.headers().iter().filter(|header| !is_taken(header)))
-            .filter(|name| is_cost(name))
-            .cloned()
-            .collect()
-    }
+/// Opens a log in which the `amounts`, and the usual columns, are expected.
+pub fn open_log(reading: &Reading, path: &Path, amounts: &[String]) -> Result<Table, Fault> {
+    reading.table(path, &|header| layout::is_role(header, amounts))
 }
 
-/// Feeds a gate from one table after another.
-pub struct Log<'a> {
-    options: &'a LogOptions,
-    episodes: Episodes<'a>,
-    has_terminated_column: bool,
+/// The costs that `table` offers, under the names that a limit would use.
+pub fn offered_costs(reading: &Reading, table: &Table) -> Result<Vec<String>, Fault> {
+    Ok(Roles::of_table(reading, table, |_| true)?.offered(is_cost))
 }
 
-impl<'a> Log<'a> {
-    /// Starts to feed `gate`. `observe` sees it after each episode, in the order in which they finish.
-    pub fn new(gate: Gate, options: &'a LogOptions, observe: &'a mut dyn FnMut(&Gate)) -> Self {
-        Self { options, episodes: Episodes::new(gate, options, observe), has_terminated_column: false }
+/// What reading showed about the logs.
+#[derive(Clone, Debug, Default)]
+pub struct LogFindings {
+    /// Whether any log said which episodes terminated.
+    pub has_endings: bool,
+    /// Whether any log had no names for its episodes, and was divided at their endings or first steps.
+    pub was_divided: bool,
+    /// Whether times, steps or the numbers of episodes show that the latest episodes come first.
+    pub is_newest_first: bool,
+}
+
+/// Feeds a sink from one table after another.
+pub struct Log<'a, S: EpisodeSink> {
+    reading: &'a Reading,
+    feed: Feed<'a, S>,
+    named: NamedEpisodes<S::Episode>,
+    unnamed: UnnamedEpisodes<S::Episode>,
+    copies: Copies,
+    findings: LogFindings,
+}
+
+impl<'a, S: EpisodeSink> Log<'a, S> {
+    /// Starts to feed `sink`.
+    pub fn new(sink: &'a mut S, options: &'a LogOptions, reading: &'a Reading) -> Self {
+        let feed = Feed::new(sink, options);
+        Self {
+            reading,
+            named: NamedEpisodes::default(),
+            unnamed: UnnamedEpisodes::new(&feed),
+            feed,
+            copies: Copies::default(),
+            findings: LogFindings::default(),
+        }
     }
 
     /// Reads every row of `table`.
-    pub fn read(&mut self, mut table: Table, watch: &Watch) -> Result<(), Fault> {
-        let specification = self.episodes.gate().specification();
-        let (layout, on_policy) =
-            (Layout::new(&table, specification, self.options)?, specification.weights == Weights::OnPolicy);
-        let (mut amounts, mut rows) = (vec![0.0; layout.amounts.len()], 0);
-        self.has_terminated_column |= layout.terminated.is_some();
-        self.episodes.start_file(table.file().clone());
+    pub fn read(&mut self, mut table: Table, watch: &Watch) -> Result<(), Faults> {
+        let options = self.feed.options;
+        let mut roles = Roles::of_table(self.reading, &table, |role| layout::is_role(role, &options.amounts))?;
+        let layout = Layout::new(&mut roles, &mut table, options)?;
+        self.findings.has_endings |= layout.endings.is_some();
+        self.findings.was_divided |= layout.episode.is_none() && layout.marks_episodes();
+        self.feed.start_file(table.file().clone());
+        let mut fingerprint = options.several_logs.then(|| self.copies.start(&table, &layout));
+        let mut amounts = vec![0.0; layout.amounts.len()];
+        let mut rows = 0;
         while table.advance()? {
             for (amount, &column) in amounts.iter_mut().zip(&layout.amounts) {
                 *amount = table.number(column)?;
             }
-            let terminated = layout.terminated.map_or(Ok(false), |column| table.flag(column))?;
-            let step = Step {
-                amounts: &amounts[..],
-                ratio: layout.ratio(&mut table, on_policy)?,
-                terminated,
-                line: table.line(),
+            let (terminated, truncated) = layout.ending(&table)?;
+            let row = Row {
+                step: Step { amounts: &amounts, ratio: layout.ratio(&mut table, options.on_policy)?, terminated },
+                truncated,
+                number: layout.step_number(&mut table)?,
+                time: layout.time.and_then(|column| order::instant(&table, column)),
+                position: self.feed.position(table.line()),
             };
+            if let Some(fingerprint) = &mut fingerprint {
+                self.copies.add(fingerprint, &table, &row)?;
+            }
             match layout.episode {
-                Some(column) => {
-                    let number = layout.step_number(&mut table)?;
-                    self.episodes.add(table.name(column)?, number, step)?;
-                }
-                None => self.episodes.add_whole(step)?,
+                Some(column) => self.named.add(&mut self.feed, &table.name(column)?, row)?,
+                None => self.unnamed.add(&mut self.feed, row, layout.marks_episodes())?,
             }
             rows += 1;
             if rows % ROWS_BETWEEN_REPORTS == 0 {
@@ -104,21 +164,24 @@ impl<'a> Log<'a> {
             }
         }
         if rows == 0 {
-            return Err(table
-                .file()
-                .fault("the log is empty: it has a header and no rows", "log at least one episode"));
+            let empty = table.file().fault("the log is empty: it has a header and no rows", "log at least one episode");
+            return Err(empty.into());
         }
-        self.episodes.end_file()
+        roles.settle_late_keys(&table)?;
+        if let Some(fingerprint) = fingerprint {
+            self.copies.finish(fingerprint)?;
+        }
+        if let Some(time) = layout.time.filter(|_| layout.needs_rows_in_order(options)) {
+            self.feed.order.require_steps_forwards(&table, time)?;
+        }
+        Ok(self.named.end_file(&mut self.feed)?)
     }
 
-    /// Whether any table said which episodes terminated.
-    pub fn has_terminated_column(&self) -> bool {
-        self.has_terminated_column
-    }
-
-    /// Counts the unfinished episodes as cut off, and returns the gate.
-    pub fn finish(self) -> Result<Gate, Fault> {
-        self.episodes.finish()
+    /// Counts the unfinished episodes as cut off.
+    pub fn finish(mut self) -> Result<LogFindings, Fault> {
+        self.named.finish(&mut self.feed)?;
+        self.unnamed.finish(&mut self.feed);
+        Ok(LogFindings { is_newest_first: self.feed.order.is_newest_first(), ..self.findings })
     }
 }
 

@@ -5,24 +5,44 @@ use std::path::Path;
 use surestep_model::{Fault, Faults, MdpBuilder, Names, Outcome};
 use surestep_numeric::Number;
 
-use crate::arrays::{Archive, Array};
-use crate::table::is_cost;
+use super::Transitions;
+use crate::arrays::Array;
+use crate::roles::Roles;
+use crate::table::{Use, is_cost};
+use crate::{Reading, lookalike};
+
+/// The names of each role, of which the first is the one that `--column` takes.
+const CHANCES: [&str; 4] = ["p", "transitions", "probability", "arr_0"];
+const REWARDS: [&str; 4] = ["reward", "r", "rewards", "arr_1"];
 
 /// Reads `P` of shape (A, S, S), and `R` and any costs of shape (S, A), (S) or (A, S, S).
-pub fn read<N: Number>(path: &Path) -> Result<MdpBuilder<N>, Faults> {
-    let mut archive = Archive::open(&Default::default(), path)?;
-    let mut chances = archive.require(&["P", "transitions", "arr_0"])?;
+pub fn read<N: Number>(reading: &Reading, path: &Path) -> Result<Transitions<N>, Faults> {
+    let mut archive = reading.archive(path)?;
+    let is_role = |role: &str| matches!(role, "p" | "r" | "reward") || is_cost(role);
+    let mut roles = Roles::of_arrays(reading, &archive.place, &archive.names, is_role)?;
+    let chances = roles.find_any(&CHANCES, Use::Value)?.ok_or_else(|| roles.missing_role("P"))?;
+    let rewards = if roles.is_mapped("r") { &["r"][..] } else { &REWARDS };
+    let mut signals = vec![roles.find_any(rewards, Use::Value)?.ok_or_else(|| roles.missing_role("R"))?];
+    let offered = roles.offered(|role| is_cost(role) || role == "c");
+    let costs: Names = offered.iter().map(|name| if name == "c" { "cost" } else { name }).collect();
+    for name in costs.iter() {
+        signals.extend(roles.find_any(&if name == "cost" { vec![name, "c"] } else { vec![name] }, Use::Value)?);
+    }
+    super::doubt_costs(&mut roles);
+    roles.doubt_where("a cost".to_owned(), |name| name.starts_with("arr_"), "if it does, name it cost or cost_NAME");
+    for likeness in [&lookalike::ENDING, &lookalike::TRUNCATION] {
+        roles.doubt(likeness, |_| {
+            "in arrays, an ending is a state that only stays where it is, with no reward or cost".to_owned()
+        });
+    }
+    roles.settle_arrays()?;
+
+    let mut chances = archive.array(chances)?;
     let [actions, states, _] = <[usize; 3]>::try_from(&chances.shape[..])
         .ok()
         .filter(|[_, from, to]| from == to)
         .ok_or_else(|| chances.misshapen("(actions, states, states)"))?;
-    let cost_arrays: Vec<String> =
-        archive.names.iter().map(|name| name.to_lowercase()).filter(|name| is_cost(name) || name == "c").collect();
-    let costs: Names = cost_arrays.iter().map(|name| if name == "c" { "cost" } else { name }).collect();
-    let mut arrays = vec![archive.require(&["R", "reward", "rewards", "arr_1"])?];
-    for name in cost_arrays.iter().take(costs.count()) {
-        arrays.push(archive.require(&[name])?);
-    }
+    let arrays: Vec<Array> = signals.into_iter().map(|at| archive.array(at)).collect::<Result<_, _>>()?;
     let whole = |mut array: Array| {
         let fits = [&[states, actions][..], &[states], &[actions, states, states]].contains(&array.shape.as_slice());
         if fits {
@@ -79,6 +99,5 @@ pub fn read<N: Number>(path: &Path) -> Result<MdpBuilder<N>, Faults> {
     for at in (0..has_rows.len()).filter(|&at| !has_rows[at]).take(100) {
         faults.keep(add(&chances, [at / states, at % states, 0], 0.0));
     }
-    builder.end_at_idle_states();
-    faults.or(builder)
+    faults.or(Transitions { marks_endings: false, ..Transitions::new(builder, true) })
 }

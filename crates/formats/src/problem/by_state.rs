@@ -6,14 +6,32 @@ use surestep_model::{Fault, Faults, Mdp, Place, Rescaled, listing, support};
 use surestep_numeric::Number;
 
 use super::document::Node;
-use crate::{Memory, choose_from};
+use crate::roles::Roles;
+use crate::table::{Use, plain_name};
+use crate::{Reading, choose_from, lookalike};
 
 pub const MOST_FEATURE_ENTRIES: usize = 20_000_000;
 
 pub fn find_state<N: Number>(mdp: &Mdp<N>, name: &str, place: &Place) -> Result<usize, Fault> {
     mdp.states()
         .find(name.trim())
+        .or_else(|| mdp.states().find(&plain_name(name.trim())))
         .ok_or_else(|| place.fault(format!("{name:?} is not a state"), choose_from(name, mdp.states().iter())))
+}
+
+/// Every column is a feature, but for a frame's index and for what may number or weight the states.
+fn feature_columns(roles: &mut Roles<'_>) -> Result<Vec<usize>, Fault> {
+    let is_doubtful = |name: &str| lookalike::IDENTIFIER.matches(name) || matches!(name, "weight" | "probability");
+    let data = roles.free().filter(|&(column, _)| !roles.is_index(column));
+    let (doubtful, features): (Vec<(usize, &str)>, Vec<_>) = data.partition(|(_, name)| is_doubtful(name));
+    let doubtful: Vec<String> = doubtful.iter().map(|&(column, _)| roles.name(column).to_owned()).collect();
+    let features: Vec<usize> = features.iter().map(|(column, _)| *column).collect();
+    roles.doubt_where(
+        "a feature, or only a number or a weight for each state".to_owned(),
+        move |name| doubtful.iter().any(|doubtful| doubtful == name),
+        "if it is a feature, put phi_ before its name",
+    );
+    features.into_iter().map(|column| roles.take(column, Use::Value)).collect()
 }
 
 /// Vectors of one length for some states. `"*"` covers the states with actions that are not listed.
@@ -53,7 +71,7 @@ impl<'a, N: Number> ByState<'a, N> {
     /// Reads a number for each state, or a vector if `vectors`, from a problem file or the table that it names.
     pub fn read(mdp: &'a Mdp<N>, node: Node<'_>, vectors: bool) -> Result<Self, Faults> {
         if let Some(path) = node.path() {
-            return Self::from_table(mdp, node.memory(), &path, vectors);
+            return Self::from_table(mdp, node.reading(), &path, vectors);
         }
         let (mut all, mut faults) = (Self::new(mdp, node.place()), Faults::default());
         for entry in node.entries()? {
@@ -63,26 +81,25 @@ impl<'a, N: Number> ByState<'a, N> {
         faults.or(all)
     }
 
-    pub fn from_table(mdp: &'a Mdp<N>, memory: &Memory, path: &Path, vectors: bool) -> Result<Self, Faults> {
-        let mut table = memory.table(path, &|header| matches!(header, "state" | "probability" | "weight"))?;
-        let state = table.require("state")?;
-        let columns: Vec<usize> = match (vectors, table.find("weight")?) {
-            // pandas numbers unnamed features 0, 1, …, so only a column before the states can be an index.
-            (true, _) => table
-                .data_columns()
-                .map(|(at, _)| at)
-                .filter(|&at| at < state)
-                .chain(state + 1..table.headers().len())
-                .collect(),
-            (false, Some(weight)) => vec![weight],
-            (false, None) => vec![table.require("probability")?],
+    pub fn from_table(mdp: &'a Mdp<N>, reading: &Reading, path: &Path, vectors: bool) -> Result<Self, Faults> {
+        let is_role = |role: &str| role == "state" || (!vectors && matches!(role, "probability" | "weight"));
+        let mut table = reading.table(path, &is_role)?;
+        let mut roles = Roles::of_table(reading, &table, is_role)?;
+        let state = roles.require("state", Use::Name)?;
+        let columns = if vectors {
+            feature_columns(&mut roles)?
+        } else {
+            let names = if roles.is_mapped("weight") { ["weight", "probability"] } else { ["probability", "weight"] };
+            vec![roles.find_any(&names, Use::Value)?.ok_or_else(|| roles.missing_role("probability"))?]
         };
+        roles.settle(&mut table, &[])?;
         let (mut all, mut faults) = (Self::new(mdp, table.file().clone()), Faults::default());
         check_feature_size(mdp, columns.len(), &all.place)?;
         while !faults.is_full() && faults.keep(table.advance()) == Some(true) {
             let row: Result<Vec<N>, Fault> = columns.iter().map(|&column| table.number(column)).collect();
-            faults.keep(row.and_then(|row| all.set(table.name(state)?, row, table.here())));
+            faults.keep(row.and_then(|row| all.set(&table.name_among(state, mdp.states())?, row, table.here())));
         }
+        faults.keep(roles.settle_late_keys(&table));
         faults.or(all)
     }
 

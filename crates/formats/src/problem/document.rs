@@ -8,7 +8,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use crate::table::flag;
-use crate::{Memory, choose_from};
+use crate::{Reading, choose_from, normalize_header};
 
 /// A parsed problem file.
 pub struct Document<'a> {
@@ -19,7 +19,7 @@ pub struct Document<'a> {
 struct Origin {
     place: Place,
     folder: PathBuf,
-    memory: Memory,
+    reading: Reading,
     line_ends: Vec<usize>,
 }
 
@@ -38,21 +38,43 @@ pub struct Node<'a> {
 }
 
 impl<'a> Document<'a> {
-    pub fn parse(text: &'a str, place: Place, folder: &Path, memory: &Memory) -> Result<Self, Fault> {
+    pub fn parse(text: &'a str, place: Place, folder: &Path, reading: &Reading) -> Result<Self, Fault> {
         let origin = Origin {
             place,
             folder: folder.to_owned(),
-            memory: memory.clone(),
+            reading: reading.clone(),
             line_ends: text.match_indices('\n').map(|(at, _)| at).collect(),
         };
         match DeTable::parse(text) {
             Ok(table) => Ok(Self { root: Spanned::new(table.span(), DeValue::Table(table.into_inner())), origin }),
             Err(error) => {
                 let place = error.span().map_or(origin.place.clone(), |span| origin.at(span.start));
+                // Text without a single assignment is some other kind of file.
+                if !text.contains('=') && !origin.place.source.ends_with(".toml") {
+                    let what = "neither a TOML problem file nor named as a table (.csv, .tsv, .jsonl), and so a format";
+                    return Err(crate::foreign::not_read(&origin.place, what));
+                }
                 let mend = "correct the TOML; names and fractions such as \"6/7\" go in straight quotes";
                 Err(place.fault(format!("this is not valid TOML: {}", error.message()), mend))
             }
         }
+    }
+
+    /// Adds the file's own `column` and `ignore` to those of the options, which take precedence.
+    pub fn adopt_reading_keys(&mut self) -> Result<(), Fault> {
+        let mut reading = self.origin.reading.clone();
+        for entry in self.root().get("column").map(Node::entries).transpose()?.unwrap_or_default() {
+            let role = normalize_header(entry.key);
+            if reading.columns.iter().all(|(given, _)| *given != role) {
+                reading.columns.push((role, entry.name()?.to_owned()));
+            }
+        }
+        for name in self.root().get("ignore").into_iter().flat_map(|node| node.items().unwrap_or(vec![node])) {
+            reading.ignore.push(name.name()?.to_owned());
+        }
+        reading.note_wishes();
+        self.origin.reading = reading;
+        Ok(())
     }
 
     pub fn root(&self) -> Node<'_> {
@@ -85,9 +107,9 @@ impl<'a> Node<'a> {
         self.text().map(|path| self.origin.folder.join(path))
     }
 
-    /// The tables that a path may name besides files.
-    pub fn memory(self) -> &'a Memory {
-        &self.origin.memory
+    /// The way to the tables that a path names.
+    pub fn reading(self) -> &'a Reading {
+        &self.origin.reading
     }
 
     /// The entries of a table, in the order of the file.

@@ -1,23 +1,26 @@
 //! Transitions from Storm's explicit DRN format.
 
-use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 
 use surestep_model::{Fault, Faults, MdpBuilder, Names, Outcome, Place, listing};
 use surestep_numeric::Number;
 
-use super::Overrides;
-use crate::choose_from;
-use crate::input::{decoded, unreadable};
+use super::{Overrides, Transitions};
+use crate::input::{decoded, open_sniffed, unreadable};
 use crate::table::is_cost;
+use crate::{Reading, choose_from, foreign};
 
 const EXPORT: &str = "export the model again with Storm";
+/// So many lines are searched for the first brackets, which show whether there are reward models without a name.
+const LINES_AHEAD: usize = 1_000;
+const INTERVALS: &str = "a DRN model with intervals for probabilities";
 
 /// What comes before `@model`.
 #[derive(Default)]
 struct Header {
-    reward_models: Vec<String>,
+    /// The line of their names. Storm writes a space after each, also after one that is empty.
+    reward_models: String,
     states: Option<usize>,
     choices: Option<usize>,
 }
@@ -34,17 +37,21 @@ struct Position<N> {
 fn read_header(lines: &mut dyn Iterator<Item = Result<(String, Place), Fault>>, file: &Place) -> Result<Header, Fault> {
     let (mut header, mut section) = (Header::default(), String::new());
     for line in lines {
-        let (line, place) = line?;
-        match (line.split_once(':').map_or((line.as_str(), ""), |(key, value)| (key, value.trim())), section.as_str()) {
+        let (written, place) = line?;
+        let line = written.trim();
+        match (line.split_once(':').map_or((line, ""), |(key, value)| (key, value.trim())), section.as_str()) {
             (("@model", _), _) => return Ok(header),
             (("@type", kind), _) if !matches!(kind, "MDP" | "DTMC") => {
                 return Err(place.fault(format!("the model is of type {kind}"), "export an MDP or a DTMC"));
+            }
+            (("@value_type", kind), _) if kind.to_lowercase().contains("interval") => {
+                return Err(foreign::not_read(&place, INTERVALS));
             }
             ((key, _), _) if key.starts_with('@') => section = key.to_owned(),
             (_, "@parameters") => {
                 return Err(place.fault("the model has parameters", "give them values before exporting"));
             }
-            (_, "@reward_models") => header.reward_models = line.split_whitespace().map(str::to_owned).collect(),
+            (_, "@reward_models") => header.reward_models = written,
             (_, "@nr_states") => header.states = line.parse().ok(),
             (_, "@nr_choices") => header.choices = line.parse().ok(),
             _ => {}
@@ -53,8 +60,25 @@ fn read_header(lines: &mut dyn Iterator<Item = Result<(String, Place), Fault>>, 
     Err(file.fault("there is no @model line", EXPORT))
 }
 
+/// The names of the `count` reward models in `line`. One that has no name is called by its place, from 0.
+fn model_names(line: &str, count: Option<usize>) -> Vec<String> {
+    let named: Vec<&str> = line.split_whitespace().collect();
+    let count = count.unwrap_or(named.len());
+    let names: Vec<&str> = if count > named.len() { line.split(' ').chain([""]).take(count).collect() } else { named };
+    names
+        .iter()
+        .enumerate()
+        .map(|(at, name)| if name.is_empty() { at.to_string() } else { (*name).to_owned() })
+        .collect()
+}
+
 /// The reward model behind the reward, if any, and behind each cost.
-fn choose(models: &[String], overrides: &Overrides, file: &Place) -> Result<(Vec<Option<usize>>, Names), Fault> {
+fn choose(
+    models: &[String],
+    overrides: &Overrides,
+    reading: &Reading,
+    file: &Place,
+) -> Result<(Vec<Option<usize>>, Names), Fault> {
     let find = |name: &String| {
         models.iter().position(|model| model == name).ok_or_else(|| {
             file.fault(
@@ -63,9 +87,9 @@ fn choose(models: &[String], overrides: &Overrides, file: &Place) -> Result<(Vec
             )
         })
     };
-    let others: Vec<usize> = (0..models.len().max(1))
-        .filter(|&model| models.get(model).is_none_or(|name| !overrides.costs.contains(name)))
-        .collect();
+    let is_dismissed = reading.dismissed_among(models);
+    let others: Vec<usize> =
+        (0..models.len()).filter(|&model| !is_dismissed[model] && !overrides.costs.contains(&models[model])).collect();
     let reward = match (&overrides.reward, others.as_slice()) {
         (Some(name), _) => Some(find(name)?),
         (None, [] | [_]) => others.first().copied(),
@@ -77,45 +101,101 @@ fn choose(models: &[String], overrides: &Overrides, file: &Place) -> Result<(Vec
         }
     };
     let chosen: Names = overrides.costs.iter().collect();
-    let sources = [Ok(reward)]
+    let sources: Vec<Option<usize>> = [Ok(reward)]
         .into_iter()
         .chain(chosen.iter().map(|name| find(&name.to_owned()).map(Some)))
         .collect::<Result<_, _>>()?;
+    for (model, name) in models.iter().enumerate() {
+        if !sources.contains(&Some(model)) {
+            reading.note_ignored(name);
+        } else if is_dismissed[model] {
+            return Err(
+                file.fault(format!("the reward model {name:?} is chosen, and is also ignored"), "choose one of these")
+            );
+        }
+    }
     Ok((
         sources,
         chosen.iter().map(|name| if is_cost(name) { name.to_owned() } else { format!("cost_{name}") }).collect(),
     ))
 }
 
-/// The numbers in the square brackets that `text` may start with, and the text after them.
-fn bracketed<'a, N: Number>(text: &'a str, count: usize, place: &Place) -> Result<(Vec<N>, &'a str), Fault> {
-    let Some((inside, rest)) = text.trim().strip_prefix('[').and_then(|text| text.split_once(']')) else {
-        return Ok((vec![N::ZERO; count], text));
-    };
-    let numbers = inside
-        .split(',')
-        .map(|number| N::parse(number.trim()).ok())
-        .collect::<Option<Vec<N>>>()
-        .filter(|numbers| numbers.len() == count);
-    Ok((
+/// A line of the model, after its keyword.
+struct Entry<'a> {
+    name: &'a str,
+    /// What stands between the square brackets, if there are any.
+    rewards: Option<&'a str>,
+    labels: &'a str,
+}
+
+impl<'a> Entry<'a> {
+    /// A state's number, rewards and labels.
+    fn of_state(text: &'a str) -> Self {
+        let (name, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+        let bracketed = rest.trim_start().strip_prefix('[').and_then(|rest| rest.split_once(']'));
+        Self {
+            name,
+            rewards: bracketed.map(|(inside, _)| inside),
+            labels: bracketed.map_or(rest, |(_, labels)| labels),
+        }
+    }
+
+    /// An action's label, which may hold spaces, and its rewards.
+    fn of_action(text: &'a str) -> Self {
+        let bracketed = text.strip_suffix(']').and_then(|text| text.rsplit_once('['));
+        let bracketed = bracketed.filter(|(name, _)| name.ends_with(char::is_whitespace));
+        Self {
+            name: bracketed.map_or(text, |(name, _)| name.trim()),
+            rewards: bracketed.map(|(_, inside)| inside),
+            labels: "",
+        }
+    }
+
+    fn of_line(line: &'a str) -> Option<(&'a str, Self)> {
+        match line.trim().split_once(char::is_whitespace)? {
+            (keyword @ "state", text) => Some((keyword, Self::of_state(text.trim()))),
+            (keyword @ "action", text) => Some((keyword, Self::of_action(text.trim()))),
+            _ => None,
+        }
+    }
+
+    /// A label with spaces stands in quotes, and no word inside those counts.
+    fn is_initial(&self) -> bool {
+        let has_init = |(at, part): (usize, &str)| {
+            if at % 2 == 0 { part.split_whitespace().any(|label| label == "init") } else { part == "init" }
+        };
+        self.labels.split('"').enumerate().any(has_init)
+    }
+
+    /// The reward in each of `count` models.
+    fn amounts<N: Number>(&self, count: usize, place: &Place) -> Result<Vec<N>, Fault> {
+        let Some(inside) = self.rewards else { return Ok(vec![N::ZERO; count]) };
+        if inside.contains('[') {
+            return Err(foreign::not_read(place, INTERVALS));
+        }
+        let numbers: Option<Vec<N>> = inside.split(',').map(|number| N::parse(number.trim()).ok()).collect();
         numbers
-            .ok_or_else(|| place.fault("the brackets do not hold one finite number for each reward model", EXPORT))?,
-        rest,
-    ))
+            .filter(|numbers| numbers.len() == count)
+            .ok_or_else(|| place.fault("the brackets do not hold one finite number for each reward model", EXPORT))
+    }
 }
 
 /// Reads the model, and the name of its initial state if it has just one.
-pub fn read<N: Number>(path: &Path, overrides: &Overrides) -> Result<(MdpBuilder<N>, Option<String>), Faults> {
+pub fn read<N: Number>(reading: &Reading, path: &Path, overrides: &Overrides) -> Result<Transitions<N>, Faults> {
     let file = Place::of(path.display());
-    let text = BufReader::new(decoded(File::open(path).map_err(|error| unreadable(&file, error))?));
+    reading.note_file(path);
+    let text = BufReader::new(decoded(open_sniffed(path)?.1));
     let numbered = text.lines().zip(1..).map(|(line, number)| {
-        line.map(|line| (line.trim().to_owned(), file.at(number))).map_err(|error| unreadable(&file.at(number), error))
+        line.map(|line| (line, file.at(number))).map_err(|error| unreadable(&file.at(number), error))
     });
-    let mut lines =
-        numbered.filter(|line| line.as_ref().map_or(true, |(line, _)| !line.is_empty() && !line.starts_with("//")));
+    let is_content = |line: &str| !line.is_empty() && !line.starts_with("//");
+    let mut lines = numbered.filter(|line| line.as_ref().map_or(true, |(line, _)| is_content(line.trim())));
     let header = read_header(&mut lines, &file)?;
-    let ((sources, costs), count) =
-        (choose(&header.reward_models, overrides, &file)?, header.reward_models.len().max(1));
+    let ahead: Vec<(String, Place)> = lines.by_ref().take(LINES_AHEAD).collect::<Result<_, _>>()?;
+    let bracketed = ahead.iter().find_map(|(line, _)| Entry::of_line(line)?.1.rewards);
+    let models = model_names(&header.reward_models, bracketed.map(|inside| inside.split(',').count()));
+    let (sources, costs) = choose(&models, overrides, reading, &file)?;
+    let count = models.len();
     let (mut builder, mut initial, mut counts) = (MdpBuilder::new(file.clone(), None, costs), Vec::new(), [0, 0]);
     let mut at = Position {
         state: None,
@@ -124,23 +204,22 @@ pub fn read<N: Number>(path: &Path, overrides: &Overrides) -> Result<(MdpBuilder
         signals: Vec::new(),
         has_outcomes: true,
     };
-    for line in lines {
+    for line in ahead.into_iter().map(Ok).chain(lines) {
         let (line, place) = line?;
-        let mut words = line.splitn(3, ' ');
-        let (keyword, name, rest) =
-            (words.next().unwrap_or_default(), words.next().unwrap_or_default(), words.next().unwrap_or_default());
-        if matches!(keyword, "state" | "action") && !at.has_outcomes {
+        let entry = Entry::of_line(&line);
+        if entry.is_some() && !at.has_outcomes {
             return Err(place.fault("the action before this line has no transitions", EXPORT).into());
         }
-        match (keyword, at.state, line.split_once(':').zip(at.actions.last())) {
-            ("state", ..) => {
-                let (state_rewards, labels) = bracketed(rest, count, &place)?;
-                initial.extend(labels.split_whitespace().any(|label| label == "init").then(|| name.to_owned()));
-                at = Position { state: builder.state(name), state_rewards, actions: Vec::new(), ..at };
+        match (entry, at.state, line.split_once(':').zip(at.actions.last())) {
+            (Some(("state", entry)), ..) => {
+                let state_rewards = entry.amounts(count, &place)?;
+                initial.extend(entry.is_initial().then(|| entry.name.to_owned()));
+                at = Position { state: builder.state(entry.name), state_rewards, actions: Vec::new(), ..at };
                 counts[0] += 1;
             }
-            ("action", Some(_), _) => {
-                let rewards: Vec<N> = bracketed(rest, count, &place)?.0;
+            (Some((_, entry)), Some(_), _) => {
+                let rewards: Vec<N> = entry.amounts(count, &place)?;
+                let name = entry.name;
                 at.signals = sources
                     .iter()
                     .map(|source| source.map_or(N::ZERO, |model| rewards[model].clone() + &at.state_rewards[model]))
@@ -156,7 +235,10 @@ pub fn read<N: Number>(path: &Path, overrides: &Overrides) -> Result<(MdpBuilder
                 });
                 (at.has_outcomes, counts[1]) = (false, counts[1] + 1);
             }
-            (_, Some(state), Some(((next, chance), action))) => {
+            (None, _, Some(((_, chance), _))) if chance.contains('[') => {
+                return Err(foreign::not_read(&place, INTERVALS).into());
+            }
+            (None, Some(state), Some(((next, chance), action))) => {
                 let probability = N::parse(chance.trim()).map_err(|error| {
                     place.fault(
                         format!(
@@ -197,6 +279,6 @@ pub fn read<N: Number>(path: &Path, overrides: &Overrides) -> Result<(MdpBuilder
             )
             .into());
     }
-    builder.end_at_idle_states();
-    Ok((builder, initial.pop().filter(|_| initial.is_empty())))
+    let initial = initial.pop().filter(|_| initial.is_empty());
+    Ok(Transitions { builder, initial, has_reward: sources[0].is_some(), marks_endings: false })
 }

@@ -6,7 +6,7 @@ use surestep_model::{Fault, Faults, Limit, Names, Place, listing};
 use surestep_numeric::{Rational, exact_text};
 
 use super::document::Node;
-use crate::{Memory, choose_from, normalize_header};
+use crate::{Reading, choose_from, normalize_header};
 
 /// Values that replace those of a problem file.
 #[derive(Clone, Debug, Default)]
@@ -21,8 +21,10 @@ pub struct Overrides {
     pub reward: Option<String>,
     /// For a DRN file, the reward models that are costs.
     pub costs: Vec<String>,
-    /// Inputs that stand in place of files.
-    pub memory: Memory,
+    /// Whether the question is about the visits to idle states, so that they must not be taken as endings.
+    pub counts_visits: bool,
+    /// The way to the problem's files.
+    pub reading: Reading,
 }
 
 /// The cost that `name` means, with or without its `cost_`.

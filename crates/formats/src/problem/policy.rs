@@ -2,15 +2,46 @@
 
 use std::path::Path;
 
-use surestep_model::{Fault, Faults, Mdp, Place, Policy, Problem, Rescaled, listing};
-use surestep_numeric::Number;
+use surestep_model::{Fault, Faults, Mdp, Place, Policy, Problem, Rescaled, listing, support};
+use surestep_numeric::{Number, Rational};
 
 use super::by_state::find_state;
 use super::document::Node;
-use crate::{Cell, Memory, choose_from, write_table};
+use crate::roles::Roles;
+use crate::table::{Use, plain_name};
+use crate::{Cell, Reading, Table, choose_from, lookalike, write_table};
+
+/// A process, and which of its states need no action.
+pub struct Setting<'a, N> {
+    mdp: &'a Mdp<N>,
+    has_ended: Vec<bool>,
+}
+
+impl<'a, N: Number> Setting<'a, N> {
+    /// No action matters in a state where nothing more happens. Nor does it in one that only endings enter, unless
+    /// episodes `start` there or the problem `has_prediction`, which may weight it.
+    pub fn new(mdp: &'a Mdp<N>, start: Option<&[N]>, has_prediction: bool) -> Self {
+        let mut is_ended_in = vec![false; mdp.size()];
+        let mut is_visited = vec![has_prediction; mdp.size()];
+        let mut is_inert = vec![true; mdp.size()];
+        support(start.unwrap_or_default()).for_each(|state| is_visited[state] = true);
+        for (state, outcome) in mdp.pairs().flat_map(|(state, choice)| mdp.outcomes(choice).map(move |at| (state, at)))
+        {
+            match mdp.next(outcome) {
+                Some(next) => is_visited[next] = true,
+                None => is_ended_in[mdp.named_next(outcome)] = true,
+            }
+            is_inert[state] &=
+                mdp.named_next(outcome) == state && mdp.signals().all(|signal| mdp.amount(signal, outcome) == N::ZERO);
+        }
+        let has_ended = |state: usize| is_inert[state] || (is_ended_in[state] && !is_visited[state]);
+        Self { mdp, has_ended: (0..mdp.size()).map(has_ended).collect() }
+    }
+}
 
 struct PolicyBuilder<'a, N> {
     mdp: &'a Mdp<N>,
+    has_ended: &'a [bool],
     name: String,
     place: Place,
     chances: Vec<N>,
@@ -23,10 +54,11 @@ struct PolicyBuilder<'a, N> {
 }
 
 impl<'a, N: Number> PolicyBuilder<'a, N> {
-    fn new(mdp: &'a Mdp<N>, name: String, place: Place) -> Self {
+    fn new(setting: &'a Setting<'a, N>, name: String, place: Place) -> Self {
+        let Setting { mdp, has_ended } = setting;
         let (chances, is_set, lines) =
             (vec![N::ZERO; mdp.choice_count()], vec![false; mdp.choice_count()], vec![None; mdp.size()]);
-        Self { mdp, name, place, chances, is_set, lines, rest: Vec::new(), faults: Faults::default() }
+        Self { mdp, has_ended, name, place, chances, is_set, lines, rest: Vec::new(), faults: Faults::default() }
     }
 
     fn add(&mut self, state: &str, action: &str, chance: N, place: Place) -> Result<(), Fault> {
@@ -40,7 +72,8 @@ impl<'a, N: Number> PolicyBuilder<'a, N> {
     fn set(&mut self, state: usize, action: &str, chance: N, place: &Place) -> Result<(), Fault> {
         let (mdp, policy, name) = (self.mdp, &self.name, self.mdp.states().get(state));
         self.lines[state] = self.lines[state].or(place.line);
-        match mdp.actions().find(action.trim()).and_then(|action| mdp.find_choice(state, action)) {
+        let found = mdp.actions().find(action.trim()).or_else(|| mdp.actions().find(&plain_name(action.trim())));
+        match found.and_then(|action| mdp.find_choice(state, action)) {
             Some(choice) if std::mem::replace(&mut self.is_set[choice], true) => Err(place.fault(
                 format!("policy {policy:?} lists action {action:?} twice in state {name:?}"),
                 "keep one of the rows",
@@ -63,7 +96,9 @@ impl<'a, N: Number> PolicyBuilder<'a, N> {
 
     fn finish(mut self, rescaled: &mut Rescaled) -> Result<Policy<N>, Faults> {
         let (mdp, rest, mut faults) = (self.mdp, std::mem::take(&mut self.rest), std::mem::take(&mut self.faults));
-        let unlisted: Vec<usize> = mdp.acting_states().filter(|&state| self.lines[state].is_none()).collect();
+        let needs_action = |state: usize| !rest.is_empty() || !self.has_ended[state];
+        let unlisted: Vec<usize> =
+            mdp.acting_states().filter(|&state| self.lines[state].is_none() && needs_action(state)).collect();
         if rest.is_empty() && !unlisted.is_empty() && faults.is_empty() {
             let cause = format!(
                 "policy {:?} has no action for {}",
@@ -77,6 +112,10 @@ impl<'a, N: Number> PolicyBuilder<'a, N> {
         }
         faults.clone().or(())?;
         for state in mdp.acting_states() {
+            let chances = &mut self.chances[mdp.choices(state)];
+            if self.has_ended[state] && chances.iter().all(|chance| *chance == N::ZERO) {
+                chances.fill(N::ONE / &N::from_count(chances.len()));
+            }
             if let Err(cause) = rescaled.settle(&mut self.chances[mdp.choices(state)]) {
                 let cause = format!(
                     "the probabilities of policy {:?} in state {:?} {cause}",
@@ -94,11 +133,15 @@ impl<'a, N: Number> PolicyBuilder<'a, N> {
 }
 
 /// Reads one entry of `[policies]`.
-pub fn from_node<N: Number>(mdp: &Mdp<N>, node: Node<'_>, rescaled: &mut Rescaled) -> Result<Policy<N>, Faults> {
+pub fn from_node<N: Number>(
+    setting: &Setting<'_, N>,
+    node: Node<'_>,
+    rescaled: &mut Rescaled,
+) -> Result<Policy<N>, Faults> {
     if let Some(path) = node.path() {
-        return from_table(mdp, node.memory(), &path, rescaled);
+        return from_table(setting, node.reading(), &path, rescaled);
     }
-    let mut builder = PolicyBuilder::new(mdp, node.key.to_owned(), node.place());
+    let mut builder = PolicyBuilder::new(setting, node.key.to_owned(), node.place());
     for state in node.entries()? {
         let added = match state.entries() {
             Ok(actions) => actions
@@ -111,39 +154,84 @@ pub fn from_node<N: Number>(mdp: &Mdp<N>, node: Node<'_>, rescaled: &mut Rescale
     builder.finish(rescaled)
 }
 
-/// Reads a table of `state`, `action` and, unless each state has one action, `probability`.
-pub fn from_table<N: Number>(
-    mdp: &Mdp<N>,
-    memory: &Memory,
+/// One row of a policy's table.
+struct PolicyRow<'a, N> {
+    table: &'a Table,
+    state: usize,
+    action: usize,
+    chance: N,
+    is_fraction: bool,
+}
+
+/// Hands `visit` each row of a table of `state`, `action` and, unless each state has one action, `probability`.
+fn for_each_row<N: Number>(
+    reading: &Reading,
+    path: &Path,
+    mut visit: impl FnMut(PolicyRow<'_, N>) -> Result<(), Fault>,
+) -> Result<(), Faults> {
+    let is_role = |role: &str| matches!(role, "state" | "action" | "probability");
+    let mut table = reading.table(path, &is_role)?;
+    let mut roles = Roles::of_table(reading, &table, is_role)?;
+    let state = roles.require("state", Use::Name)?;
+    let action = roles.require("action", Use::Name)?;
+    let probability = roles.find("probability", Use::Value)?;
+    if probability.is_none() {
+        super::doubt_probabilities(&mut roles);
+    }
+    roles.doubt(&lookalike::STEP, |_| "a policy is the same at every step, so give each state one".to_owned());
+    roles.settle(&mut table, &[])?;
+    let mut faults = Faults::default();
+    while !faults.is_full() && faults.keep(table.advance()) == Some(true) {
+        let chance = probability.map_or(Ok(N::ONE), |column| table.number(column));
+        let is_fraction = N::EXACT && probability.is_some_and(|column| table.text(column).contains('/'));
+        faults.keep(chance.and_then(|chance| visit(PolicyRow { table: &table, state, action, chance, is_fraction })));
+    }
+    faults.keep(roles.settle_late_keys(&table));
+    faults.or(())
+}
+
+fn from_table<N: Number>(
+    setting: &Setting<'_, N>,
+    reading: &Reading,
     path: &Path,
     rescaled: &mut Rescaled,
 ) -> Result<Policy<N>, Faults> {
-    let mut table = memory.table(path, &|header| matches!(header, "state" | "action" | "probability"))?;
-    let (state, action, probability) = (table.require("state")?, table.require("action")?, table.find("probability")?);
-    let mut builder = PolicyBuilder::new(mdp, path.display().to_string(), table.file().clone());
-    while !builder.faults.is_full() && builder.faults.keep(table.advance()) == Some(true) {
-        let chance = probability.map_or(Ok(N::ONE), |column| table.number(column));
-        let added =
-            chance.and_then(|chance| builder.add(table.name(state)?, table.name(action)?, chance, table.here()));
-        builder.faults.keep(added);
-    }
+    let mdp = setting.mdp;
+    let mut builder = PolicyBuilder::new(setting, path.display().to_string(), Place::of(path.display()));
+    for_each_row(reading, path, |PolicyRow { table, state, action, chance, .. }| {
+        let state = table.name_among(state, mdp.states())?;
+        builder.add(&state, &table.name_among(action, mdp.actions())?, chance, table.here())
+    })?;
     builder.finish(rescaled)
 }
 
-/// The policy of `problem` with this name, or else the one in this file. Any rescaling is noted in `problem`.
-pub fn load_policy<N: Number>(problem: &mut Problem<N>, source: &str, memory: &Memory) -> Result<Policy<N>, Faults> {
+/// The state, action and probability in each row of a policy's table, without a problem to check them against.
+pub fn read_policy_rows(path: &Path) -> Result<Vec<(String, String, Cell)>, Faults> {
+    let mut rows = Vec::new();
+    for_each_row::<Rational>(&Reading::default(), path, |PolicyRow { table, state, action, chance, is_fraction }| {
+        let cell = if is_fraction { Cell::of(Some(&chance)) } else { chance.to_double().into() };
+        rows.push((table.name(state)?.into_owned(), table.name(action)?.into_owned(), cell));
+        Ok(())
+    })?;
+    Ok(rows)
+}
+
+/// The policy of `problem` with this name, or else the one in this file. What reading did is noted in `problem`.
+pub fn load_policy<N: Number>(problem: &mut Problem<N>, source: &str, reading: &Reading) -> Result<Policy<N>, Faults> {
     if let Some(policy) = problem.policies.get(source) {
         return Ok(policy.clone());
     }
-    if source != "-" && !memory.exists(Path::new(source)) {
+    if source != "-" && !reading.memory.exists(Path::new(source)) {
         let names = choose_from(source, problem.policies.keys().map(String::as_str));
         return Err(Place::of(source)
             .fault("there is no such policy or file", format!("check the path; among the problem's policies, {names}"))
             .into());
     }
     let mut rescaled = Rescaled::default();
-    let policy = from_table(&problem.mdp, memory, Path::new(source), &mut rescaled)?;
+    let setting = Setting::new(&problem.mdp, problem.start.as_deref(), false);
+    let policy = from_table(&setting, reading, Path::new(source), &mut rescaled)?;
     problem.notes.extend(rescaled.note());
+    super::note_ignored(problem, reading);
     Ok(policy)
 }
 

@@ -2,13 +2,15 @@
 
 use std::path::Path;
 
-use surestep_model::{Fault, Faults, MdpBuilder, Names, Outcome, Place, listing};
+use surestep_model::{Fault, Faults, MdpBuilder, Names, Outcome, Place};
 use surestep_numeric::Number;
 
+use super::Transitions;
 use super::document::Node;
-use crate::suggest::nearest;
-use crate::table::{flag, is_cost};
-use crate::{Memory, Table, choose_from};
+use crate::endings::Endings;
+use crate::roles::Roles;
+use crate::table::{Use, is_cost};
+use crate::{Reading, Table, choose_from, lookalike};
 
 const COLUMNS: [&str; 7] = ["state", "action", "next_state", "probability", "reward", "cost", "terminated"];
 const MOST_COSTS: usize = 64;
@@ -36,52 +38,68 @@ fn state<N: Number>(builder: &mut MdpBuilder<N>, name: &str, place: impl Fn() ->
     })
 }
 
-fn is_known(header: &str) -> bool {
-    COLUMNS.contains(&header) || is_cost(header)
+fn is_role(name: &str) -> bool {
+    COLUMNS.contains(&name) || is_cost(name) || name == "continues"
 }
 
-/// Refuses an unknown column that may be a known one under another name, which would take its default in silence.
-fn check_other_columns(table: &Table, notes: &mut Vec<String>) -> Result<(), Faults> {
-    let (mut faults, mut ignored) = (Faults::default(), Vec::new());
-    let has_defaults = ["probability", "reward", "terminated"]
-        .iter()
-        .any(|known| !table.headers().iter().any(|header| header == known));
-    for (column, header) in table.data_columns().filter(|(_, header)| !is_known(header)) {
-        let holds_values =
-            flag(table.text(column)).is_some() || f64::parse(&table.text(column).replace(',', ".")).is_ok();
-        if nearest(header, COLUMNS).is_some() || (holds_values && (has_defaults || header.contains("cost"))) {
-            let mend = format!("remove or rename it; {}", choose_from(header, COLUMNS));
-            faults.push(table.header_place().fault(format!("unknown column {header:?}"), mend));
-        } else {
-            ignored.push(header);
+/// A column of states, which notices one that holds both `1` and `1.0`. These may be one state or two.
+struct StateColumn {
+    column: usize,
+    /// For each state that it has named, whether that was in another form than the name.
+    was_rewritten: Vec<Option<bool>>,
+}
+
+impl StateColumn {
+    #[inline]
+    fn read<N: Number>(&mut self, table: &Table, builder: &mut MdpBuilder<N>, is_listed: bool) -> Result<usize, Fault> {
+        let text = table.text(self.column);
+        let name =
+            if is_listed { table.name_among(self.column, builder.states())? } else { table.name(self.column)? };
+        let state = state(builder, &name, || table.here())?;
+        if self.was_rewritten.len() <= state {
+            self.was_rewritten.resize(state + 1, None);
         }
+        let is_rewritten = name.len() != text.len() && !text.starts_with('\'');
+        if *self.was_rewritten[state].get_or_insert(is_rewritten) != is_rewritten {
+            return Err(table.here().fault(
+                format!("the state {name:?} is written both as a whole number and as a decimal"),
+                "write one state in one way, or put an apostrophe before a name such as '1.0 to keep it apart",
+            ));
+        }
+        Ok(state)
     }
-    if !ignored.is_empty() {
-        notes.push(format!("These columns of the transitions were ignored: {}.", listing(ignored)));
-    }
-    faults.or(())
 }
 
 /// Reads a table with a row for each outcome.
-pub fn from_table<N: Number>(
-    memory: &Memory,
-    path: &Path,
-    states: Option<Names>,
-    notes: &mut Vec<String>,
-) -> Result<MdpBuilder<N>, Faults> {
-    let (mut table, mut faults) = (memory.table(path, &is_known)?, Faults::default());
-    let required = ["state", "action", "next_state"].map(|header| faults.keep(table.require(header)));
+pub fn from_table<N: Number>(reading: &Reading, path: &Path, states: Option<Names>) -> Result<Transitions<N>, Faults> {
+    let mut faults = Faults::default();
+    let mut table = reading.table(path, &is_role)?;
+    let mut roles = Roles::of_table(reading, &table, is_role)?;
+    let required = ["state", "action", "next_state"].map(|role| faults.keep(roles.require(role, Use::Name)));
     let [Some(from), Some(action), Some(to)] = required else { return Err(faults) };
-    let (probability, terminated) = (table.find("probability")?, table.find("terminated")?);
-    let costs = cost_names(table.headers().iter().map(String::as_str), table.file())?;
-    let signal_columns: Vec<Option<usize>> =
-        ["reward"].into_iter().chain(costs.iter()).map(|header| table.find(header)).collect::<Result<_, _>>()?;
+    let probability = roles.find("probability", Use::Value)?;
+    let endings = Endings::find(&mut roles)?;
+    let costs = cost_names(roles.offered(is_cost).iter().map(String::as_str), table.file())?;
+    let signal_columns: Vec<Option<usize>> = ["reward"]
+        .into_iter()
+        .chain(costs.iter())
+        .map(|role| roles.find(role, Use::Value))
+        .collect::<Result<_, _>>()?;
+    if probability.is_none() {
+        super::doubt_probabilities(&mut roles);
+    }
+    if signal_columns[0].is_none() {
+        roles.doubt_role(&lookalike::REWARD, "reward");
+    }
+    super::doubt_costs(&mut roles);
+    roles.settle(&mut table, &[])?;
+
+    let is_listed = states.is_some();
+    let [mut from_column, mut to_column] = [from, to].map(|column| StateColumn { column, was_rewritten: Vec::new() });
     let mut signals = vec![N::ZERO; signal_columns.len()];
-    let (mut builder, mut count) = (MdpBuilder::new(table.file().clone(), states, costs), 0);
+    let mut builder = MdpBuilder::new(table.file().clone(), states, costs);
+    let mut count = 0;
     while !faults.is_full() && faults.keep(table.advance()) == Some(true) {
-        if count == 0 {
-            faults.keep(check_other_columns(&table, notes));
-        }
         count += 1;
         MdpBuilder::<N>::check_size(count, || table.here())?;
         let mut read_row = || {
@@ -90,11 +108,11 @@ pub fn from_table<N: Number>(
             }
             let outcome = Outcome {
                 probability: probability.map_or(Ok(N::ONE), |column| table.number(column))?,
-                state: state(&mut builder, table.name(from)?, || table.here())?,
-                action: table.name(action)?,
-                next: state(&mut builder, table.name(to)?, || table.here())?,
+                state: from_column.read(&table, &mut builder, is_listed)?,
+                action: &table.name(action)?,
+                next: to_column.read(&table, &mut builder, is_listed)?,
                 signals: &signals,
-                terminated: terminated.map_or(Ok(false), |column| table.flag(column))?,
+                terminated: Endings::read(endings, &table)?,
                 line: table.line(),
             };
             builder.push(outcome)
@@ -105,15 +123,27 @@ pub fn from_table<N: Number>(
         };
         faults.keep(read_row().map_err(|fault| in_context(fault, &table)));
     }
-    faults.or(builder)
+    faults.keep(roles.settle_late_keys(&table));
+    faults.or(Transitions::new(builder, signal_columns[0].is_some()))
 }
 
 /// Reads the rows of a problem file, in which a state may be a name, a list or `"*"`.
-pub fn from_rows<N: Number>(rows: Node<'_>, states: Option<Names>) -> Result<MdpBuilder<N>, Faults> {
+pub fn from_rows<N: Number>(rows: Node<'_>, states: Option<Names>) -> Result<Transitions<N>, Faults> {
+    let reading = rows.reading();
     let (place, rows, listed) = (rows.place(), rows.items()?, states.as_ref().map(Names::count));
-    let keys = rows.iter().flat_map(|row| row.entries().unwrap_or_default()).map(|entry| entry.key);
-    let costs = cost_names(keys, &place)?;
-    let known: Vec<&str> = COLUMNS.into_iter().chain(costs.iter().filter(|name| *name != "cost")).collect();
+    let keys: Names = rows.iter().flat_map(|row| row.entries().unwrap_or_default()).map(|entry| entry.key).collect();
+    let keys: Vec<String> = keys.iter().map(str::to_owned).collect();
+    let dismissed: Vec<&str> = (keys.iter().zip(reading.dismissed_among(&keys)))
+        .filter_map(|(key, is_dismissed)| is_dismissed.then_some(key.as_str()))
+        .collect();
+    dismissed.iter().for_each(|key| reading.note_ignored(key));
+    let heeded = || keys.iter().map(String::as_str).filter(|key| !dismissed.contains(key));
+    let costs = cost_names(heeded(), &place)?;
+    let known: Vec<&str> = COLUMNS
+        .into_iter()
+        .chain(costs.iter().filter(|name| *name != "cost"))
+        .chain(dismissed.iter().copied())
+        .collect();
     let every_state = |node: Node<'_>| listed.filter(|_| node.text() == Some("*"));
 
     let mut count = 0usize;
@@ -150,11 +180,17 @@ pub fn from_rows<N: Number>(rows: Node<'_>, states: Option<Names>) -> Result<Mdp
             names.iter().map(|name| state(&mut builder, name.name()?, || name.place())).collect()
         };
         let (from, to, action) = (named("state")?, named("next_state")?, row.require("action")?.name()?);
-        let probability = row.get("probability").map_or(Ok(N::ONE), Node::number)?;
-        let amount = |key| row.entries()?.into_iter().find(|entry| entry.key == key).map_or(Ok(N::ZERO), Node::number);
+        let optional = |key| row.get(key).filter(|_| !dismissed.contains(&key));
+        let probability = optional("probability").map_or(Ok(N::ONE), Node::number)?;
+        let amount = |key| {
+            row.entries()?
+                .into_iter()
+                .find(|entry| entry.key == key && !dismissed.contains(&key))
+                .map_or(Ok(N::ZERO), Node::number)
+        };
         let signals: Vec<N> = ["reward"].into_iter().chain(costs.iter()).map(amount).collect::<Result<_, _>>()?;
         let (terminated, line) =
-            (row.get("terminated").map_or(Ok(false), Node::flag)?, row.place().line.unwrap_or_default());
+            (optional("terminated").map_or(Ok(false), Node::flag)?, row.place().line.unwrap_or_default());
         for &state in &from {
             for &next in &to {
                 builder.push(Outcome {
@@ -173,5 +209,5 @@ pub fn from_rows<N: Number>(rows: Node<'_>, states: Option<Names>) -> Result<Mdp
     for row in rows {
         faults.keep(read_row(row));
     }
-    faults.or(builder)
+    faults.or(Transitions::new(builder, heeded().any(|key| key == "reward")))
 }

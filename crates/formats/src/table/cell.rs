@@ -1,5 +1,7 @@
 //! The meaning of one cell's text.
 
+use std::borrow::Cow;
+
 use surestep_numeric::{Number, NumberError};
 
 const ONE_MARK: &str = "save the numbers with a decimal point and no thousands separators";
@@ -15,33 +17,46 @@ pub fn trimmed(cell: &str) -> &str {
     cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).map_or(cell, str::trim)
 }
 
-/// The name without the `.0` that a whole number gains in a column of floats, or the apostrophe that guards it.
+/// The name without the apostrophe that guards it, or the form that a whole number takes in a column of floats.
 #[inline]
-pub fn name(text: &str) -> &str {
+pub fn name(text: &str) -> Cow<'_, str> {
     match text.as_bytes() {
-        [whole @ .., b'.' | b',', b'0'] if !whole.is_empty() && whole.iter().all(u8::is_ascii_digit) => {
-            &text[..whole.len()]
-        }
-        [b'\'', ..] if needs_guard(&text[1..]) => &text[1..],
-        _ => text,
+        [whole @ .., b'.', b'0'] if is_digits(whole) => text[..whole.len()].into(),
+        [b'\'', ..] if needs_guard(&text[1..]) => text[1..].into(),
+        // numpy.savetxt writes 3 as 3.000000000000000000e+00.
+        [b'0'..=b'9', b'.', fraction @ .., b'e', b'+', _, _] if fraction.len() >= 6 => match text.parse::<f64>() {
+            Ok(number) if number.fract() == 0.0 && number < 1e15 => number.to_string().into(),
+            _ => text.into(),
+        },
+        _ => text.into(),
     }
 }
 
-/// Whether a name is written behind an apostrophe: a spreadsheet would run it as a formula, or reading would change it.
+fn is_digits(bytes: &[u8]) -> bool {
+    !bytes.is_empty() && bytes.iter().all(u8::is_ascii_digit)
+}
+
+/// Whether a name is written behind an apostrophe: a spreadsheet would take it for a formula or a number, or reading
+/// would change it.
 pub fn needs_guard(text: &str) -> bool {
     let bare = text.trim_start_matches('\'');
-    (bare.starts_with(['=', '+', '-', '@', '"']) && bare.parse::<i64>().is_err()) || name(bare) != bare
+    (bare.starts_with(['=', '+', '-', '@', '"']) && bare.parse::<i64>().is_err())
+        || bare.strip_suffix(",0").is_some_and(|whole| is_digits(whole.as_bytes()))
+        || name(bare) != bare
 }
 
-/// A truth value as Python, R and spreadsheets write one.
+/// A truth value as Python, NumPy, R and spreadsheets write one.
 #[inline]
 pub fn flag(text: &str) -> Option<bool> {
-    let is_among = |words: [&str; 5]| words.iter().any(|word| name(text).eq_ignore_ascii_case(word));
+    let is_among = |words: [&str; 5]| words.iter().any(|word| text.eq_ignore_ascii_case(word));
     if is_among(["0", "false", "f", "no", "n"]) {
-        Some(false)
-    } else {
-        is_among(["1", "true", "t", "yes", "y"]).then_some(true)
+        return Some(false);
     }
+    if is_among(["1", "true", "t", "yes", "y"]) {
+        return Some(true);
+    }
+    let number = f64::parse(text).or_else(|_| f64::parse(&text.replace(',', "."))).ok()?;
+    (number == 0.0 || number == 1.0).then_some(number == 1.0)
 }
 
 /// Whether `text` may be a whole number with `mark` between its thousands, as `1,234` may.
@@ -55,31 +70,37 @@ fn may_be_grouped(text: &str, mark: u8) -> bool {
 }
 
 /// What a table has shown about its decimal mark.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct DecimalMark {
     /// Whether the table may use decimal commas at all.
     allows_comma: bool,
     /// Semicolons between cells are the sign of a locale in which a comma is never a thousands separator.
     semicolons: bool,
+    /// The columns whose first rows show a decimal comma.
+    showing_comma: Vec<usize>,
     saw_comma: bool,
     saw_doubtful_point: bool,
 }
 
 impl DecimalMark {
-    /// For delimited text, given the cells of its first rows.
-    pub fn of_text<'a>(delimiter: u8, cells: impl Iterator<Item = &'a str>) -> Self {
+    /// For delimited text, given its first rows.
+    pub fn of_text(delimiter: u8, rows: &[Vec<String>]) -> Self {
         let semicolons = delimiter == b';';
         let shows_comma = |cell: &str| {
             cell.contains(',')
                 && (semicolons || !may_be_grouped(cell, b','))
                 && cell.replace(',', ".").parse::<f64>().is_ok()
         };
-        Self {
-            allows_comma: true,
-            semicolons,
-            saw_comma: cells.map(trimmed).any(shows_comma),
-            saw_doubtful_point: false,
-        }
+        let cells = rows.iter().flat_map(|row| row.iter().enumerate());
+        let showing_comma: Vec<usize> =
+            cells.filter(|(_, cell)| shows_comma(trimmed(cell))).map(|(column, _)| column).collect();
+        let saw_comma = !showing_comma.is_empty();
+        Self { allows_comma: true, semicolons, showing_comma, saw_comma, saw_doubtful_point: false }
+    }
+
+    /// Heeds only the columns that hold numbers: a name such as `1,0` says nothing of the decimal mark.
+    pub fn heed(&mut self, holds_numbers: impl Fn(usize) -> bool) {
+        self.saw_comma = self.showing_comma.iter().any(|&column| holds_numbers(column));
     }
 
     /// The number, or the cause and the mend.

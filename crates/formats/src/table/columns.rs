@@ -7,9 +7,8 @@ use std::rc::Rc;
 use csv::StringRecord;
 use surestep_model::{Fault, Place};
 
-use super::cell::DecimalMark;
 use super::open::Extent;
-use super::{Opened, Source};
+use super::{ColumnKind, Opened, Source};
 use crate::input::unreadable;
 
 /// Part of a column. A missing value is `None`, or NaN.
@@ -26,7 +25,40 @@ pub enum Column {
 }
 
 impl Column {
-    fn length(&self) -> usize {
+    /// Half-precision floats, given as their bits. Each stands for its shortest decimal.
+    pub fn halves(bits: impl Iterator<Item = Option<u16>>) -> Self {
+        Self::Doubles(bits.map(|bits| bits.map_or(f64::NAN, crate::arrays::half_as_decimal)).collect())
+    }
+
+    /// Integers of any width and sign.
+    pub fn whole(cells: Vec<Option<i128>>) -> Self {
+        let narrowed = cells.iter().map(|cell| cell.map(i64::try_from).transpose()).collect::<Result<_, _>>();
+        narrowed.map_or_else(|_| Self::decimals(cells.into_iter(), 0), Self::Integers)
+    }
+
+    /// Decimals, given as their digits and the number of those that follow the point.
+    pub fn decimals(digits: impl Iterator<Item = Option<impl Display>>, scale: i32) -> Self {
+        let written = |digits: String| {
+            let (sign, digits) = digits.strip_prefix('-').map_or(("", digits.as_str()), |rest| ("-", rest));
+            let Ok(scale) = usize::try_from(scale) else { return format!("{sign}{digits}e{}", -scale) };
+            let padded = format!("{digits:0>width$}", width = scale + 1);
+            let (whole, fraction) = padded.split_at(padded.len() - scale);
+            format!("{sign}{whole}.{fraction}").trim_end_matches('0').trim_end_matches('.').to_owned()
+        };
+        Self::Texts(digits.map(|digits| digits.map(|digits| written(digits.to_string()))).collect())
+    }
+
+    /// Binary names, such as UUIDs. Those that are not plain words are written in hexadecimal, so none is altered.
+    pub fn binary<'a>(cells: impl Iterator<Item = Option<&'a [u8]>>) -> Self {
+        let written = |bytes: &[u8]| match std::str::from_utf8(bytes) {
+            Ok(text) if super::cell::trimmed(text) == text && !text.contains(char::is_control) => text.to_owned(),
+            _ => bytes.iter().fold("0x".to_owned(), |text, byte| text + &format!("{byte:02x}")),
+        };
+        Self::Texts(cells.map(|cell| cell.map(written)).collect())
+    }
+
+    /// The number of cells.
+    pub fn length(&self) -> usize {
         match self {
             Self::Doubles(cells) => cells.len(),
             Self::Singles(cells) => cells.len(),
@@ -35,7 +67,7 @@ impl Column {
         }
     }
 
-    fn to_text(&self) -> StringRecord {
+    pub(super) fn to_text(&self) -> StringRecord {
         fn written<T: Display>(cells: impl Iterator<Item = Option<T>>) -> StringRecord {
             let (mut record, mut text) = (StringRecord::new(), String::new());
             for cell in cells {
@@ -54,56 +86,70 @@ impl Column {
     }
 }
 
-pub type Batches = Box<dyn Iterator<Item = Result<Vec<Column>, String>>>;
+/// Consecutive rows of a table.
+pub struct Batch {
+    /// The number of rows.
+    pub rows: usize,
+    /// Each column that was wanted, in its place.
+    pub columns: Vec<Option<Column>>,
+}
+
+/// A table that comes in batches of columns.
+pub trait Batches {
+    /// The next rows, if there are any, or why they cannot be read. `wanted` is the same on every call.
+    fn next(&mut self, wanted: &[bool]) -> Result<Option<Batch>, String>;
+}
 
 struct Columns {
-    batches: Batches,
-    width: usize,
-    /// Each column of the current batch, and its text once that is asked for.
-    batch: Vec<(Column, OnceCell<StringRecord>)>,
+    batches: Box<dyn Batches>,
+    wanted: Vec<bool>,
+    /// Each wanted column of the current batch, and its text once that is asked for.
+    batch: Vec<Option<(Column, OnceCell<StringRecord>)>>,
     length: usize,
     row: usize,
     extent: Rc<Extent>,
 }
 
-pub fn open(headers: Vec<String>, batches: Batches, extent: &Rc<Extent>) -> Opened {
-    let source =
-        Columns { batches, width: headers.len(), batch: Vec::new(), length: 0, row: 0, extent: extent.clone() };
-    Opened { source: Box::new(source), headers, header_line: None, mark: DecimalMark::default() }
+pub fn open(columns: Vec<(String, ColumnKind)>, batches: Box<dyn Batches>, extent: &Rc<Extent>) -> Opened {
+    let (headers, kinds): (Vec<String>, Vec<ColumnKind>) = columns.into_iter().unzip();
+    let wanted = kinds.iter().map(|kind| *kind != ColumnKind::Lists).collect();
+    let source = Columns { batches, wanted, batch: Vec::new(), length: 0, row: 0, extent: extent.clone() };
+    Opened { kinds, ..Opened::new(Box::new(source), headers) }
 }
 
 impl Source for Columns {
     fn advance(&mut self, place: &Place) -> Result<Option<u64>, Fault> {
         self.row += 1;
         while self.row >= self.length {
-            let Some(batch) = self.batches.next().transpose().map_err(|error| unreadable(place, error))? else {
+            let Some(Batch { rows, columns }) =
+                self.batches.next(&self.wanted).map_err(|error| unreadable(place, error))?
+            else {
                 return Ok(None);
             };
-            (self.row, self.length) = (0, batch.first().map_or(0, Column::length));
-            if batch.len() != self.width || batch.iter().any(|column| column.length() != self.length) {
+            if columns.len() != self.wanted.len() || columns.iter().flatten().any(|column| column.length() != rows) {
                 return Err(place.fault("the columns differ in length", "give every column one value for each row"));
             }
-            self.batch = batch.into_iter().map(|column| (column, OnceCell::new())).collect();
+            self.row = 0;
+            self.length = rows;
+            self.batch = columns.into_iter().map(|column| column.map(|column| (column, OnceCell::new()))).collect();
         }
         self.extent.done.set(self.extent.done.get() + 1);
         Ok(Some(self.extent.done.get()))
     }
 
     fn text(&self, column: usize) -> &str {
-        let (cells, text) = &self.batch[column];
-        &text.get_or_init(|| cells.to_text())[self.row]
+        self.batch[column].as_ref().map_or("", |(cells, text)| &text.get_or_init(|| cells.to_text())[self.row])
     }
 
     fn double(&self, column: usize) -> Option<f64> {
-        match &self.batch[column].0 {
+        match &self.batch[column].as_ref()?.0 {
             Column::Doubles(cells) => Some(cells[self.row]).filter(|cell| cell.is_finite()),
             Column::Integers(cells) => cells[self.row].map(|cell| cell as f64),
             Column::Singles(_) | Column::Texts(_) => None,
         }
     }
-}
 
-/// Whether a column is a cost: `cost` or `cost_<anything>`.
-pub fn is_cost(name: &str) -> bool {
-    name == "cost" || name.starts_with("cost_")
+    fn focus(&mut self, wanted: Vec<bool>) {
+        self.wanted = wanted;
+    }
 }

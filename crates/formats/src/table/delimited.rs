@@ -10,6 +10,7 @@ use super::{Opened, Source, normalize_header};
 use crate::input::{SAVE_AS_UTF8, unreadable};
 
 const MOST_TITLE_ROWS: usize = 100;
+const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
 pub const LONGEST_LINE: usize = 1 << 24;
 
 struct Delimited {
@@ -63,10 +64,11 @@ pub fn open(
 ) -> Result<Opened, Fault> {
     let line_end = if head.contains(&b'\r') && !head.contains(&b'\n') { b'\r' } else { b'\n' };
     let lines: Vec<&[u8]> = head.split_inclusive(|&byte| byte == line_end).take(2 * MOST_TITLE_ROWS).collect();
-    let (row, delimiter) = find_header(&lines, known)
+    let header = find_header(&lines, known)
         .ok_or_else(|| place.fault("the table is empty", "give it a header row and rows of data"))?;
+    let Header { row, delimiter, .. } = header;
     let first_rows: Vec<Vec<String>> = lines[row + 1..].iter().map(|line| cells(line, delimiter)).collect();
-    let mark = DecimalMark::of_text(delimiter, first_rows.iter().flatten().map(String::as_str));
+    let mark = DecimalMark::of_text(delimiter, &first_rows);
     let starts_with_row_name = lines.get(row + 1).is_some_and(|line| line.starts_with(b"\"1\""));
 
     let skipped: usize = lines[..row].iter().map(|line| line.len()).sum();
@@ -79,7 +81,7 @@ pub fn open(
     let mut source =
         Delimited { reader, record: StringRecord::new(), width: 0, lines_before: row as u64, last_line: 0, rows: 0 };
     let header_line = source.read(place)?;
-    let mut headers: Vec<String> = source.record.iter().map(str::to_owned).collect();
+    let mut headers = header.commented.unwrap_or_else(|| source.record.iter().map(str::to_owned).collect());
     // R's write.table puts quoted row numbers under no header at all.
     if starts_with_row_name
         && first_rows[0].len() == headers.len() + 1
@@ -91,27 +93,58 @@ pub fn open(
         headers.pop();
     }
     source.width = headers.len();
-    Ok(Opened { source: Box::new(source), headers, header_line, mark })
+    Ok(Opened { header_line, mark, ..Opened::new(Box::new(source), headers) })
+}
+
+/// A line that may be the header.
+struct Header {
+    row: usize,
+    /// The separator of the rows of data.
+    delimiter: u8,
+    /// The names, if they stand in a comment.
+    commented: Option<Vec<String>>,
+}
+
+/// The ways to read a comment as the header of the `next` line, as `numpy.savetxt` writes it. Its user types the
+/// header by hand, so its separator may not be that of the data.
+fn commented_headers(row: usize, comment: &[u8], next: &[u8]) -> Vec<Header> {
+    let is_separator = |letter: char| ",;\t|".contains(letter);
+    let text = String::from_utf8_lossy(comment);
+    let names: Vec<String> = if text.contains(is_separator) {
+        text.split(is_separator).map(|name| name.trim().to_owned()).collect()
+    } else {
+        text.split_whitespace().map(str::to_owned).collect()
+    };
+    let fits = |delimiter: &u8| {
+        let cells = cells(next.trim_ascii_end(), *delimiter);
+        cells.len() == names.len() && cells.iter().any(|cell| trimmed(cell).parse::<f64>().is_ok())
+    };
+    let header = |delimiter| Header { row, delimiter, commented: Some(names.clone()) };
+    DELIMITERS.into_iter().chain([b' ']).filter(fits).map(header).collect()
 }
 
 /// The first line, and its separator, with the most known names. Without any, the first line that has text.
-fn find_header(lines: &[&[u8]], known: &dyn Fn(&str) -> bool) -> Option<(usize, u8)> {
-    let mut best = None;
+fn find_header(lines: &[&[u8]], known: &dyn Fn(&str) -> bool) -> Option<Header> {
+    let mut best: Option<(_, Header)> = None;
     for (row, line) in lines.iter().enumerate().take(MOST_TITLE_ROWS) {
-        // A space separates only the quoted headers that R writes.
-        for delimiter in [b',', b';', b'\t', b'|'].into_iter().chain(line.starts_with(b"\"").then_some(b' ')) {
-            let headers: Vec<String> = cells(line, delimiter)
-                .iter()
-                .map(|cell| normalize_header(cell))
-                .filter(|header| !header.is_empty())
-                .collect();
+        let mut candidates = match (line.strip_prefix(b"#"), lines.get(row + 1)) {
+            (Some(comment), Some(next)) => commented_headers(row, comment, next),
+            _ => Vec::new(),
+        };
+        // Otherwise a space separates only the quoted headers that R writes.
+        let delimiters = DELIMITERS.into_iter().chain(line.starts_with(b"\"").then_some(b' '));
+        candidates.extend(delimiters.map(|delimiter| Header { row, delimiter, commented: None }));
+        for candidate in candidates {
+            let names = candidate.commented.clone().unwrap_or_else(|| cells(line, candidate.delimiter));
+            let headers: Vec<String> =
+                names.iter().map(|name| normalize_header(name)).filter(|header| !header.is_empty()).collect();
             let score = (headers.iter().filter(|header| known(header)).count(), std::cmp::Reverse(row), headers.len());
-            if !headers.is_empty() && best.is_none_or(|(most, _)| score > most) {
-                best = Some((score, (row, delimiter)));
+            if !headers.is_empty() && best.as_ref().is_none_or(|(most, _)| score > *most) {
+                best = Some((score, candidate));
             }
         }
     }
-    best.map(|(_, found)| found)
+    best.map(|(_, header)| header)
 }
 
 impl Source for Delimited {

@@ -1,4 +1,5 @@
-//! JSON Lines: an object on each line. The columns are the keys of the first lines, and numbers keep their text.
+//! JSON Lines: an object on each line. The columns are the keys of the first lines, with `a.b` for a key inside another,
+//! and numbers keep their text.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -9,67 +10,101 @@ use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use surestep_model::{Fault, Names, Place};
 
-use super::cell::DecimalMark;
 use super::delimited::LONGEST_LINE;
-use super::{Opened, Source, normalize_header};
+use super::{Opened, Source};
 use crate::input::unreadable;
 
-/// Keys that change a result by their absence, so they must not first appear after the columns are fixed.
-const OPTIONAL_KEYS: [&str; 6] = ["terminated", "step", "probability", "reward", "rho", "episode"];
+/// An object that is nested deeper is one value.
+const DEEPEST: usize = 8;
+/// Objects that are used as maps may bring new keys for ever. Past this many, only keys at the top are noted.
+const MOST_LATE_KEYS: usize = 1_000;
 
 #[derive(Deserialize)]
 struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
 
-/// Hands each key and its value's text to a function.
-struct Entries<F>(F);
+/// Hands each key's path and its value's text to a function.
+struct Entries<'f> {
+    /// The keys around this object, each with its dot.
+    prefix: &'f str,
+    depth: usize,
+    visit: &'f mut dyn FnMut(&str, &str),
+}
 
-impl<'a, F: FnMut(&str, &'a str)> Visitor<'a> for Entries<F> {
+impl<'a> Visitor<'a> for Entries<'_> {
     type Value = ();
 
     fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str("an object")
     }
 
-    fn visit_map<M: MapAccess<'a>>(mut self, mut map: M) -> Result<(), M::Error> {
+    fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<(), M::Error> {
         while let Some((Key(key), value)) = map.next_entry::<Key<'a>, &'a RawValue>()? {
-            self.0(&key, value.get());
+            let path = if self.prefix.is_empty() { key } else { format!("{}{key}", self.prefix).into() };
+            if value.get().starts_with('{') && self.depth < DEEPEST {
+                let inner = Entries { prefix: &format!("{path}."), depth: self.depth + 1, visit: &mut *self.visit };
+                value.deserialize_map(inner).map_err(serde::de::Error::custom)?;
+            } else {
+                (self.visit)(&path, value.get());
+            }
         }
         Ok(())
     }
 }
 
-fn for_each_entry<'a>(line: &'a [u8], visit: impl FnMut(&str, &'a str)) -> serde_json::Result<()> {
-    let mut parser = serde_json::Deserializer::from_slice(line);
-    parser.deserialize_map(Entries(visit))?;
-    parser.end()
+/// The line with Python's `NaN` as `null`, and its `Infinity` in quotes.
+fn standard_json(line: &[u8]) -> Vec<u8> {
+    const WORDS: [(&[u8], &[u8]); 3] = [(b"NaN", b"null"), (b"Infinity", b"\"inf\""), (b"-Infinity", b"\"-inf\"")];
+    let mut standard = Vec::new();
+    let mut rest = line;
+    let mut is_in_string = false;
+    while let Some(&byte) = rest.first() {
+        let escaped = rest.get(..2).filter(|_| is_in_string && byte == b'\\').unwrap_or(&rest[..1]);
+        let word = WORDS.into_iter().find(|(word, _)| !is_in_string && rest.starts_with(word));
+        let (taken, written) = word.unwrap_or((escaped, escaped));
+        is_in_string ^= byte == b'"';
+        standard.extend_from_slice(written);
+        rest = &rest[taken.len()..];
+    }
+    standard
+}
+
+fn for_each_entry(line: &[u8], visit: &mut dyn FnMut(&str, &str)) -> serde_json::Result<()> {
+    let mut parse = |line: &[u8]| {
+        let mut parser = serde_json::Deserializer::from_slice(line);
+        parser.deserialize_map(Entries { prefix: "", depth: 1, visit: &mut *visit })?;
+        parser.end()
+    };
+    parse(line).or_else(|_| parse(&standard_json(line)))
 }
 
 struct JsonLines {
     text: BufReader<Box<dyn Read>>,
+    /// The columns, and after them the keys that came later.
     keys: Names,
     cells: Vec<String>,
+    /// The first line of each key that came later.
+    late_lines: Vec<u64>,
     buffer: Vec<u8>,
     line: u64,
 }
 
 pub fn open(mut head: Vec<u8>, text: Box<dyn Read>, place: &Place) -> Result<Opened, Fault> {
-    let (mut text, mut keys) = (BufReader::new(text), Names::default());
+    let mut text = BufReader::new(text);
+    let mut keys = Names::default();
     text.by_ref().take(LONGEST_LINE as u64).read_until(b'\n', &mut head).map_err(|error| unreadable(place, error))?;
     for (line, number) in head.split(|&byte| byte == b'\n').zip(1..).filter(|(line, _)| !line.trim_ascii().is_empty()) {
-        for_each_entry(line, |key, _| _ = keys.insert(key)).map_err(|error| malformed(place, number, &error))?;
+        for_each_entry(line, &mut |key, _| _ = keys.insert(key)).map_err(|error| malformed(place, number, &error))?;
     }
     let headers: Vec<String> = keys.iter().map(str::to_owned).collect();
     let text = BufReader::with_capacity(1 << 16, Box::new(Cursor::new(head).chain(text)) as Box<dyn Read>);
-    let source = JsonLines { text, keys, cells: vec![String::new(); headers.len()], buffer: Vec::new(), line: 0 };
-    Ok(Opened { source: Box::new(source), headers, header_line: None, mark: DecimalMark::default() })
+    let cells = vec![String::new(); headers.len()];
+    let source = JsonLines { text, keys, cells, late_lines: Vec::new(), buffer: Vec::new(), line: 0 };
+    Ok(Opened::new(Box::new(source), headers))
 }
 
 fn malformed(place: &Place, line: u64, error: &serde_json::Error) -> Fault {
     let cause = format!("the line is not one JSON object, from column {} on", error.column());
-    place.at(line).fault(
-        cause,
-        "write one whole object on each line; JSON has no NaN, and infinity is the string \"inf\" or \"-inf\"",
-    )
+    place.at(line).fault(cause, "write one whole object on each line")
 }
 
 impl Source for JsonLines {
@@ -78,39 +113,30 @@ impl Source for JsonLines {
         while self.buffer.trim_ascii().is_empty() {
             self.buffer.clear();
             self.line += 1;
-            if self
-                .text
-                .by_ref()
-                .take(LONGEST_LINE as u64)
-                .read_until(b'\n', &mut self.buffer)
-                .map_err(|error| unreadable(place, error))?
-                == 0
-            {
+            let length = self.text.by_ref().take(LONGEST_LINE as u64).read_until(b'\n', &mut self.buffer);
+            if length.map_err(|error| unreadable(place, error))? == 0 {
                 return Ok(None);
             }
         }
         self.cells.iter_mut().for_each(String::clear);
-        let mut late_key = None;
-        let store = |key: &str, value: &str| match self.keys.find(key) {
-            Some(column) if value.starts_with('"') => {
-                self.cells[column] = serde_json::from_str(value).unwrap_or_default()
+        let mut store = |key: &str, value: &str| match self.keys.find(key).map(|column| self.cells.get_mut(column)) {
+            Some(Some(cell)) if value.starts_with('"') => *cell = serde_json::from_str(value).unwrap_or_default(),
+            Some(Some(cell)) if value != "null" => value.clone_into(cell),
+            None if self.late_lines.len() < MOST_LATE_KEYS * if key.contains('.') { 1 } else { 10 } => {
+                self.keys.insert(key);
+                self.late_lines.push(self.line);
             }
-            Some(column) if value != "null" => value.clone_into(&mut self.cells[column]),
-            Some(_) => {}
-            None => {
-                late_key = late_key.take().or(Some(normalize_header(key))
-                    .filter(|key| OPTIONAL_KEYS.contains(&key.as_str()) || key.starts_with("cost")))
-            }
+            _ => {}
         };
-        for_each_entry(&self.buffer, store).map_err(|error| malformed(place, self.line, &error))?;
-        late_key.map_or(Ok(Some(self.line)), |key| {
-            Err(place
-                .at(self.line)
-                .fault(format!("the key {key:?} is missing from the first lines"), "give it on every line"))
-        })
+        for_each_entry(&self.buffer, &mut store).map_err(|error| malformed(place, self.line, &error))?;
+        Ok(Some(self.line))
     }
 
     fn text(&self, column: usize) -> &str {
         &self.cells[column]
+    }
+
+    fn late_keys(&self) -> Vec<(String, u64)> {
+        self.keys.iter().skip(self.cells.len()).map(str::to_owned).zip(self.late_lines.iter().copied()).collect()
     }
 }

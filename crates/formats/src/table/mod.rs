@@ -6,18 +6,23 @@ mod delimited;
 mod json_lines;
 mod open;
 mod parquet;
+#[cfg(test)]
+mod tests;
 mod write;
 
+use std::borrow::Cow;
 use std::rc::Rc;
 
-use surestep_model::{Fault, Place, Watch, listing};
+use surestep_model::{Fault, Names, Place, Watch};
 use surestep_numeric::Number;
 
 use cell::DecimalMark;
-pub(crate) use cell::flag;
-pub use columns::{Column, is_cost};
+pub(crate) use cell::{flag, name as plain_name};
+pub use columns::{Batch, Batches, Column};
 use open::Extent;
 pub use write::{Cell, write_table};
+
+use crate::lookalike::Content;
 
 /// A format, standing on one of its rows.
 trait Source {
@@ -29,14 +34,48 @@ trait Source {
     fn double(&self, _column: usize) -> Option<f64> {
         None
     }
+    /// Before the first row: says which columns will be read.
+    fn focus(&mut self, _wanted: Vec<bool>) {}
+    /// The keys that came after the columns were fixed, each with its first line.
+    fn late_keys(&self) -> Vec<(String, u64)> {
+        Vec::new()
+    }
+}
+
+/// What a column holds, as far as the file says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ColumnKind {
+    /// One value in each row.
+    Data,
+    /// The labels of a frame's rows, which count only if they are named for a role.
+    Index,
+    /// Lists, which cannot be read.
+    Lists,
+}
+
+/// How a reader takes a column's cells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Use {
+    /// As text.
+    Name,
+    /// As numbers or truth values.
+    Value,
 }
 
 /// What a format knows once it has found its header.
 struct Opened {
     source: Box<dyn Source>,
     headers: Vec<String>,
+    kinds: Vec<ColumnKind>,
     header_line: Option<u64>,
     mark: DecimalMark,
+}
+
+impl Opened {
+    fn new(source: Box<dyn Source>, headers: Vec<String>) -> Self {
+        let kinds = vec![ColumnKind::Data; headers.len()];
+        Self { source, headers, kinds, header_line: None, mark: DecimalMark::default() }
+    }
 }
 
 /// An open table, and its current row.
@@ -44,10 +83,26 @@ pub struct Table {
     place: Place,
     source: Box<dyn Source>,
     headers: Vec<String>,
+    written_headers: Vec<String>,
+    kinds: Vec<ColumnKind>,
     header_line: Option<u64>,
     mark: DecimalMark,
     extent: Rc<Extent>,
     line: u64,
+    /// Whether there is a first row, if the source has moved there ahead of the reader.
+    peeked: Option<bool>,
+}
+
+/// Whether a role is a cost: `cost` or `cost_<anything>`.
+pub fn is_cost(name: &str) -> bool {
+    name == "cost" || name.starts_with("cost_")
+}
+
+/// Whether a plain `header` is one that pandas, polars or R gives to row numbers.
+fn is_row_number(header: &str) -> bool {
+    matches!(header, "" | "#" | "row_nr" | "level_0" | "...1")
+        || header.starts_with("unnamed:")
+        || header.starts_with("__index_level")
 }
 
 /// A header in its plain form: `Next State` is `next_state`.
@@ -62,14 +117,13 @@ impl Table {
         &self.headers
     }
 
-    /// The columns that hold data: not those without a name, nor the row numbers that pandas, polars and R add.
-    pub fn data_columns(&self) -> impl Iterator<Item = (usize, &str)> + Clone {
-        let is_index = |header: &str| {
-            matches!(header, "" | "index" | "row_nr")
-                || header.starts_with("unnamed:")
-                || header.starts_with("__index_level")
-        };
-        self.headers.iter().map(String::as_str).enumerate().filter(move |(_, header)| !is_index(header))
+    /// The headers as they were written.
+    pub fn written_headers(&self) -> &[String] {
+        &self.written_headers
+    }
+
+    pub(crate) fn kinds(&self) -> &[ColumnKind] {
+        &self.kinds
     }
 
     /// The file.
@@ -82,32 +136,43 @@ impl Table {
         Place { line: self.header_line, ..self.place.clone() }
     }
 
-    /// The column with this plain header, if there is one.
-    pub fn find(&self, header: &str) -> Result<Option<usize>, Fault> {
-        let mut found = (0..self.headers.len()).filter(|&column| self.headers[column] == header);
-        match (found.next(), found.next()) {
-            (_, Some(_)) => {
-                Err(self.header_place().fault(format!("two columns are named {header:?}"), "remove or rename one"))
-            }
-            (first, None) => Ok(first),
+    /// Before the first row: reads only the columns that have a use.
+    pub(crate) fn focus(&mut self, uses: &[Option<Use>]) {
+        self.mark.heed(|column| uses.get(column) == Some(&Some(Use::Value)));
+        let is_wanted = |(usage, kind): (&Option<Use>, &ColumnKind)| usage.is_some() && *kind != ColumnKind::Lists;
+        self.source.focus(uses.iter().zip(&self.kinds).map(is_wanted).collect());
+    }
+
+    /// Shows the first row, to which the next [`advance`](Self::advance) still moves. Returns whether there is one.
+    pub(crate) fn peek(&mut self) -> Result<bool, Fault> {
+        let has_row = self.advance()?;
+        self.peeked = Some(has_row);
+        Ok(has_row)
+    }
+
+    /// Whether the current row leaves it possible that `column` holds such `content`.
+    pub(crate) fn may_hold(&self, column: usize, content: Content) -> bool {
+        let text = self.text(column);
+        let is_number = || f64::parse(&text.replace(',', ".")).is_ok() || text.parse::<f64>().is_ok();
+        match content {
+            _ if text.is_empty() || text.starts_with('[') || text == "NA" || flag(text).is_some() => true,
+            Content::Anything => true,
+            Content::Number => is_number() || text.ends_with('%'),
+            Content::Truth => false,
         }
     }
 
-    /// The column with this plain header.
-    pub fn require(&self, header: &str) -> Result<usize, Fault> {
-        self.find(header)?.ok_or_else(|| self.missing(header, "add it, or correct its header"))
-    }
-
-    /// The fault of a missing column.
-    pub fn missing(&self, header: &str, mend: &str) -> Fault {
-        let found = listing(self.data_columns().map(|(_, header)| header));
-        self.header_place().fault(format!("there is no column {header:?}; the columns are {found}"), mend)
+    pub(crate) fn late_keys(&self) -> Vec<(String, u64)> {
+        self.source.late_keys()
     }
 
     /// Moves to the next row that is not blank. Returns whether there is one.
     #[inline]
     pub fn advance(&mut self) -> Result<bool, Fault> {
-        Ok(self.source.advance(&self.place)?.map(|line| self.line = line).is_some())
+        match self.peeked.take() {
+            Some(has_row) => Ok(has_row),
+            None => Ok(self.source.advance(&self.place)?.map(|line| self.line = line).is_some()),
+        }
     }
 
     /// Tells `watch` how far reading has come, and fails if it asks to stop.
@@ -134,10 +199,24 @@ impl Table {
 
     /// A cell that names something. A whole number saved as `3.0` is the name `3`.
     #[inline]
-    pub fn name(&self, column: usize) -> Result<&str, Fault> {
+    pub fn name(&self, column: usize) -> Result<Cow<'_, str>, Fault> {
         Some(cell::name(self.text(column)))
             .filter(|name| !name.is_empty())
             .ok_or_else(|| self.bad_cell(column, "is empty", "fill it in"))
+    }
+
+    /// The same, but a cell that is one of the `known` names as it stands is that name.
+    #[inline]
+    pub fn name_among(&self, column: usize, known: &Names) -> Result<Cow<'_, str>, Fault> {
+        let name = self.name(column)?;
+        let text = self.text(column);
+        Ok(if name.len() != text.len() && known.find(text).is_some() { text.into() } else { name })
+    }
+
+    /// A cell's number, if it has one that needs no interpretation.
+    #[inline]
+    pub(crate) fn plain_number(&self, column: usize) -> Option<f64> {
+        self.source.double(column).or_else(|| f64::parse(self.text(column)).ok())
     }
 
     /// A cell that holds a finite number.
@@ -154,7 +233,8 @@ impl Table {
     /// A cell that is true or false.
     #[inline]
     pub fn flag(&self, column: usize) -> Result<bool, Fault> {
-        flag(self.text(column))
+        (self.source.double(column).filter(|&number| number == 0.0 || number == 1.0).map(|number| number == 1.0))
+            .or_else(|| flag(self.text(column)))
             .ok_or_else(|| self.bad_cell(column, "is neither true nor false", "write true, false, 1 or 0"))
     }
 

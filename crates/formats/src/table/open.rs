@@ -9,12 +9,13 @@ use std::rc::Rc;
 use flate2::read::MultiGzDecoder;
 use surestep_model::{Fault, Place};
 
-use super::{Column, Opened, Table, columns, delimited, json_lines, normalize_header, parquet};
-use crate::input::{decoded, unreadable};
+use super::{Batches, ColumnKind, Opened, Table, cell, columns, delimited, is_row_number, json_lines};
+use super::{normalize_header, parquet};
+use crate::foreign;
+use crate::input::{GZIP_SIGNATURE, PARQUET_SIGNATURE, ZIP_SIGNATURE, decoded, first_bytes, sniffed, unreadable};
 
 /// How much text is searched for the header.
 const HEAD_BYTES: u64 = 1 << 18;
-const PARQUET: &[u8] = b"PAR1";
 
 /// How far reading has come, in bytes or rows.
 #[derive(Default)]
@@ -31,36 +32,30 @@ impl Read for Counted {
     }
 }
 
-fn first_bytes(bytes: &mut dyn Read, count: u64, place: &Place) -> Result<Vec<u8>, Fault> {
-    let mut first = Vec::new();
-    bytes.take(count).read_to_end(&mut first).map_err(|error| unreadable(place, error))?;
-    Ok(first)
-}
-
 fn open_stream(
-    mut bytes: Box<dyn Read>,
+    bytes: Box<dyn Read>,
     place: &Place,
     known: &dyn Fn(&str) -> bool,
     extent: &Rc<Extent>,
 ) -> Result<Opened, Fault> {
-    let magic = first_bytes(&mut bytes, 4, place)?;
-    let mut bytes: Box<dyn Read> = Box::new(Cursor::new(magic.clone()).chain(bytes));
-    match magic.as_slice() {
+    let (mut signature, mut bytes) = sniffed(bytes, place)?;
+    if signature.starts_with(GZIP_SIGNATURE) {
+        (signature, bytes) = sniffed(Box::new(MultiGzDecoder::new(bytes)), place)?;
+    }
+    if signature.starts_with(PARQUET_SIGNATURE) {
         // Parquet keeps its index at the end, so a stream has to be saved first.
-        PARQUET => {
-            let saved = tempfile::tempfile().and_then(|mut file| io::copy(&mut bytes, &mut file).map(|_| file));
-            return parquet::open(saved.map_err(|error| unreadable(place, error))?, place, extent);
-        }
-        b"PK\x03\x04" => {
-            return Err(
-                place.fault("this is a zip archive or a workbook, not a table", "save the table as CSV or Parquet")
-            );
-        }
-        [0x1f, 0x8b, ..] => bytes = Box::new(MultiGzDecoder::new(bytes)),
-        _ => {}
+        let saved = tempfile::tempfile().and_then(|mut file| io::copy(&mut bytes, &mut file).map(|_| file));
+        return parquet::open(saved.map_err(|error| unreadable(place, error))?, place, extent);
+    }
+    if signature.starts_with(ZIP_SIGNATURE) {
+        return Err(place.fault(
+            "this is a zip archive, an .npz archive or a workbook, and a table is needed here",
+            "save the table as CSV, JSON Lines or Parquet",
+        ));
     }
     let mut text = Box::new(decoded(bytes));
     let head = first_bytes(&mut text, HEAD_BYTES, place)?;
+    foreign::refuse_text(&head, place)?;
     match head.trim_ascii_start() {
         [b'{', ..] => json_lines::open(head, text, place),
         [b'[', rest @ ..] if rest.trim_ascii_start().starts_with(b"{") => {
@@ -80,7 +75,7 @@ impl Table {
         let mut file = File::open(path).map_err(|error| unreadable(&place, error))?;
         extent.total.set(file.metadata().map_or(0, |metadata| metadata.len()));
         let magic = first_bytes(&mut file, 4, &place)?;
-        let opened = if magic == PARQUET && path.is_file() {
+        let opened = if magic == PARQUET_SIGNATURE && path.is_file() {
             parquet::open(file, &place, &extent)
         } else {
             open_stream(Box::new(Cursor::new(magic).chain(Counted(file, extent.clone()))), &place, known, &extent)
@@ -94,19 +89,26 @@ impl Table {
         Ok(Self::new(open_stream(bytes, &place, known, &extent)?, place, extent))
     }
 
-    /// A table whose `rows` come in batches of columns, one for each of `headers`.
+    /// A table of about this many `rows`, which come in batches of `columns`.
     pub fn from_batches(
-        headers: Vec<String>,
+        columns: Vec<(String, ColumnKind)>,
         rows: u64,
-        batches: impl Iterator<Item = Result<Vec<Column>, String>> + 'static,
+        batches: impl Batches + 'static,
         place: Place,
     ) -> Self {
         let extent = Rc::new(Extent { total: rows.into(), ..Extent::default() });
-        Self::new(columns::open(headers, Box::new(batches), &extent), place, extent)
+        Self::new(columns::open(columns, Box::new(batches), &extent), place, extent)
     }
 
-    fn new(Opened { source, headers, header_line, mark }: Opened, place: Place, extent: Rc<Extent>) -> Self {
-        let headers = headers.iter().map(|header| normalize_header(header)).collect();
-        Self { place, source, headers, header_line, mark, extent, line: 0 }
+    fn new(opened: Opened, place: Place, extent: Rc<Extent>) -> Self {
+        let Opened { source, headers: written, mut kinds, header_line, mark } = opened;
+        let headers: Vec<String> = written.iter().map(|header| normalize_header(header)).collect();
+        for (column, header) in headers.iter().enumerate() {
+            if is_row_number(header) || (column == 0 && header == "index") {
+                kinds[column] = ColumnKind::Index;
+            }
+        }
+        let written_headers = written.iter().map(|header| cell::trimmed(header).to_owned()).collect();
+        Self { place, source, headers, written_headers, kinds, header_line, mark, extent, line: 0, peeked: None }
     }
 }

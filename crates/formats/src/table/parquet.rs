@@ -1,28 +1,30 @@
-//! Parquet files, read in batches of columns. Columns of lists are left out.
+//! Parquet files, read in batches of columns. Only the columns in use are decoded.
 
 use std::fs::File;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
+use dashu_int::IBig;
 use parquet::basic::{ConvertedType, LogicalType};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
-use parquet::data_type::DataType;
+use parquet::data_type::{ByteArray, DataType};
 use parquet::errors::{ParquetError, Result};
+use parquet::file::metadata::FileMetaData;
 use parquet::file::reader::{FileReader, SerializedFileReader};
-use parquet::schema::types::ColumnDescPtr;
+use parquet::schema::types::ColumnDescriptor;
 use surestep_model::{Fault, Place};
 
 use super::open::Extent;
-use super::{Column, Opened, columns};
+use super::{Batch, Batches, Column, ColumnKind, Opened, columns};
 use crate::input::unreadable;
 
 const CELLS_IN_A_BATCH: usize = 1 << 17;
 
-struct Batches {
+struct RowGroups {
     file: SerializedFileReader<File>,
-    /// The index and description of each column that is read.
-    columns: Vec<(usize, ColumnDescPtr)>,
-    readers: Vec<ColumnReader>,
+    /// For each column of the table, its index among the leaves of the file's schema.
+    leaves: Vec<usize>,
+    readers: Vec<Option<ColumnReader>>,
     next_group: usize,
     rows_left: usize,
 }
@@ -34,66 +36,105 @@ fn guarded<T>(read: impl FnOnce() -> Result<T>) -> std::result::Result<T, String
         .map_err(|error| error.to_string())
 }
 
+/// The columns in which pandas stored a frame's index.
+fn index_columns(metadata: &FileMetaData) -> Option<Vec<serde_json::Value>> {
+    let entry = metadata.key_value_metadata()?.iter().find(|entry| entry.key == "pandas")?;
+    serde_json::from_str::<serde_json::Value>(entry.value.as_ref()?).ok()?.get("index_columns")?.as_array().cloned()
+}
+
 pub fn open(file: File, place: &Place, extent: &Rc<Extent>) -> std::result::Result<Opened, Fault> {
     let file = guarded(|| SerializedFileReader::new(file)).map_err(|error| unreadable(place, error))?;
     let metadata = file.metadata().file_metadata();
     extent.done.set(0);
     extent.total.set(metadata.num_rows().unsigned_abs());
-    let columns: Vec<_> = metadata
-        .schema_descr()
-        .columns()
-        .iter()
-        .cloned()
-        .enumerate()
-        .filter(|(_, column)| column.max_rep_level() == 0)
-        .collect();
-    let headers = columns.iter().map(|(_, column)| column.path().string()).collect();
-    let mut batches = Batches { file, columns, readers: Vec::new(), next_group: 0, rows_left: 0 };
-    Ok(columns::open(headers, Box::new(std::iter::from_fn(move || guarded(|| batches.read()).transpose())), extent))
+    let index = index_columns(metadata).unwrap_or_default();
+    let describe = |column: &ColumnDescriptor| match column.path().string() {
+        // A list adds two levels to its path, and a list of records one more.
+        _ if column.max_rep_level() > 0 => {
+            let is_own = |part: &&String| !matches!(part.as_str(), "list" | "key_value" | "bag" | "array");
+            let own: Vec<&str> = column.path().parts().iter().take_while(is_own).map(String::as_str).collect();
+            (own.join("."), ColumnKind::Lists)
+        }
+        name if index.iter().any(|stored| *stored == name) => (name, ColumnKind::Index),
+        name => (name, ColumnKind::Data),
+    };
+    let mut described: Vec<(usize, (String, ColumnKind))> =
+        metadata.schema_descr().columns().iter().map(|column| describe(column)).enumerate().collect();
+    described.dedup_by(|(_, one), (_, other)| one == other && one.1 == ColumnKind::Lists);
+    let (leaves, columns) = described.into_iter().unzip();
+    let groups = RowGroups { file, leaves, readers: Vec::new(), next_group: 0, rows_left: 0 };
+    Ok(columns::open(columns, Box::new(groups), extent))
 }
 
-impl Batches {
-    fn read(&mut self) -> Result<Option<Vec<Column>>> {
+impl Batches for RowGroups {
+    fn next(&mut self, wanted: &[bool]) -> std::result::Result<Option<Batch>, String> {
+        guarded(|| self.read(wanted))
+    }
+}
+
+impl RowGroups {
+    fn read(&mut self, wanted: &[bool]) -> Result<Option<Batch>> {
         while self.rows_left == 0 {
             if self.next_group == self.file.num_row_groups() {
                 return Ok(None);
             }
             let group = self.file.get_row_group(self.next_group)?;
-            self.readers =
-                self.columns.iter().map(|(index, _)| group.get_column_reader(*index)).collect::<Result<_>>()?;
-            (self.next_group, self.rows_left) = (self.next_group + 1, group.metadata().num_rows().try_into()?);
+            let reader = |(&leaf, &is_wanted): (&usize, &bool)| is_wanted.then(|| group.get_column_reader(leaf));
+            self.readers = self.leaves.iter().zip(wanted).map(reader).map(Option::transpose).collect::<Result<_>>()?;
+            self.rows_left = group.metadata().num_rows().try_into()?;
+            self.next_group += 1;
         }
-        let rows = self.rows_left.min(CELLS_IN_A_BATCH / self.columns.len().max(1) + 1);
+        let rows = self.rows_left.min(CELLS_IN_A_BATCH / self.readers.iter().flatten().count().max(1) + 1);
         self.rows_left -= rows;
-        self.readers
-            .iter_mut()
-            .zip(&self.columns)
-            .map(|(reader, (_, column))| read_column(reader, column, rows))
-            .collect::<Result<_>>()
-            .map(Some)
+        let schema = self.file.metadata().file_metadata().schema_descr();
+        let read = |(reader, &leaf): (&mut Option<ColumnReader>, &usize)| {
+            reader.as_mut().map(|reader| read_column(reader, &schema.column(leaf), rows)).transpose()
+        };
+        let columns = self.readers.iter_mut().zip(&self.leaves).map(read).collect::<Result<_>>()?;
+        Ok(Some(Batch { rows, columns }))
     }
 }
 
-fn read_column(reader: &mut ColumnReader, column: &ColumnDescPtr, rows: usize) -> Result<Column> {
-    let is_decimal = column.converted_type() == ConvertedType::DECIMAL
-        || matches!(column.logical_type_ref(), Some(LogicalType::Decimal(_)));
-    let decimal = |unscaled: i128| format!("{unscaled}e{}", -column.type_scale());
-    let bytes = |bytes: &[u8]| match (is_decimal && bytes.len() <= 16, std::str::from_utf8(bytes)) {
-        (true, _) => decimal(
-            bytes.iter().fold(-i128::from(bytes.first().is_some_and(|first| *first >= 0x80)), |value, &byte| {
-                value << 8 | i128::from(byte)
-            }),
-        ),
-        (_, Ok(text)) if column.type_length() <= 0 => text.to_owned(),
-        _ => bytes.iter().fold("0x".to_owned(), |text, byte| text + &format!("{byte:02x}")),
+/// What the stored integers or bytes of a column stand for.
+#[derive(Clone, Copy, PartialEq)]
+enum Meaning {
+    Plain,
+    Unsigned,
+    Decimal { scale: i32 },
+    Half,
+    Text,
+}
+
+fn meaning(column: &ColumnDescriptor) -> Meaning {
+    match (column.logical_type_ref(), column.converted_type()) {
+        (Some(LogicalType::Decimal(_)), _) | (_, ConvertedType::DECIMAL) => {
+            Meaning::Decimal { scale: column.type_scale() }
+        }
+        (Some(LogicalType::Integer(integer)), _) if !integer.is_signed => Meaning::Unsigned,
+        (_, ConvertedType::UINT_32 | ConvertedType::UINT_64) => Meaning::Unsigned,
+        (Some(LogicalType::Float16), _) => Meaning::Half,
+        (Some(LogicalType::String | LogicalType::Enum), _) | (_, ConvertedType::UTF8) => Meaning::Text,
+        _ => Meaning::Plain,
+    }
+}
+
+fn read_column(reader: &mut ColumnReader, column: &ColumnDescriptor, rows: usize) -> Result<Column> {
+    let meaning = meaning(column);
+    let integers = |cells: Vec<Option<i64>>| match meaning {
+        Meaning::Decimal { scale } => Column::decimals(cells.into_iter(), scale),
+        Meaning::Unsigned => Column::whole(cells.into_iter().map(|cell| Some(cell?.cast_unsigned().into())).collect()),
+        _ => Column::Integers(cells),
     };
-    let integers = |cells: Vec<Option<i64>>| {
-        if is_decimal {
-            Column::Texts(cells.into_iter().map(|cell| cell.map(|cell| decimal(cell.into()))).collect())
-        } else {
-            Column::Integers(cells)
+    let bytes = |cells: Vec<Option<ByteArray>>| {
+        let cells = cells.iter().map(|cell| cell.as_ref().map(ByteArray::data));
+        match meaning {
+            Meaning::Decimal { scale } => Column::decimals(cells.map(|cell| cell.map(IBig::from_be_bytes)), scale),
+            Meaning::Half => Column::halves(cells.map(|cell| Some(u16::from_le_bytes(cell?.try_into().ok()?)))),
+            Meaning::Text => Column::Texts(cells.map(|cell| Some(String::from_utf8_lossy(cell?).into())).collect()),
+            Meaning::Plain | Meaning::Unsigned => Column::binary(cells),
         }
     };
+    let widen = |cell: i32| if meaning == Meaning::Unsigned { cell.cast_unsigned().into() } else { i64::from(cell) };
     let level = column.max_def_level();
     Ok(match reader {
         ColumnReader::DoubleColumnReader(reader) => {
@@ -103,16 +144,14 @@ fn read_column(reader: &mut ColumnReader, column: &ColumnDescPtr, rows: usize) -
             Column::Singles(cells(reader, level, rows, |cell| cell.unwrap_or(f32::NAN))?)
         }
         ColumnReader::BoolColumnReader(reader) => integers(cells(reader, level, rows, |cell| cell.map(i64::from))?),
-        ColumnReader::Int32ColumnReader(reader) => integers(cells(reader, level, rows, |cell| cell.map(i64::from))?),
+        ColumnReader::Int32ColumnReader(reader) => integers(cells(reader, level, rows, |cell| cell.map(widen))?),
         ColumnReader::Int64ColumnReader(reader) => integers(cells(reader, level, rows, |cell| cell)?),
         ColumnReader::Int96ColumnReader(reader) => {
             integers(cells(reader, level, rows, |cell| cell.map(|time| time.to_nanos()))?)
         }
-        ColumnReader::ByteArrayColumnReader(reader) => {
-            Column::Texts(cells(reader, level, rows, |cell| cell.map(|cell| bytes(cell.data())))?)
-        }
+        ColumnReader::ByteArrayColumnReader(reader) => bytes(cells(reader, level, rows, |cell| cell)?),
         ColumnReader::FixedLenByteArrayColumnReader(reader) => {
-            Column::Texts(cells(reader, level, rows, |cell| cell.map(|cell| bytes(cell.data())))?)
+            bytes(cells(reader, level, rows, |cell| cell.map(ByteArray::from))?)
         }
     })
 }

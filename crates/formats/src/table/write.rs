@@ -119,7 +119,9 @@ fn write_parquet(
                 levels.push(i16::from(!matches!(cell, Cell::Number(None) | Cell::Exact(None))));
                 match cell {
                     Cell::Number(number) => numbers.extend(number),
-                    Cell::Text(text) if name(text) != text => texts.push(ByteArray::from(format!("'{text}").as_str())),
+                    Cell::Text(text) if name(text) != text.as_str() => {
+                        texts.push(ByteArray::from(format!("'{text}").as_str()))
+                    }
                     Cell::Text(text) | Cell::Exact(Some(text)) => texts.push(ByteArray::from(text.as_str())),
                     Cell::Exact(None) => {}
                 }

@@ -5,7 +5,7 @@ mod reduced;
 
 use rand::RngExt;
 use surestep_linalg::{Matrix, SignIteration, dot, length};
-use surestep_model::{Fault, FeatureLog, Place, stream};
+use surestep_model::{Faults, FeatureLog, Place, stream};
 use surestep_numeric::{Dense, Number, round_down};
 
 use moments::{Blocks, Moments};
@@ -87,7 +87,7 @@ pub fn diagnose(
     discount: f64,
     resamples: Option<usize>,
     seed: u64,
-) -> Result<Diagnosis, Fault> {
+) -> Result<Diagnosis, Faults> {
     let mut blocks = Blocks::default();
     log.for_each_batch(&mut |batch| blocks.add(batch, discount))?;
     let total = blocks

@@ -100,7 +100,10 @@ fn answer(command: &Command, arguments: &Arguments) -> Result<u8, Faults> {
 
 fn print_examples(name: Option<&str>, arguments: &Arguments) -> Result<(), Faults> {
     let examples = crate::examples(name)?;
-    arguments.everywhere.write_report([crate::examples::page(&examples)].into_iter())?;
+    crate::commands::write_report(
+        arguments.everywhere.report.as_deref(),
+        [crate::examples::page(&examples)].into_iter(),
+    )?;
     examples.iter().try_for_each(|example| {
         print(&match (arguments.json, name) {
             (true, _) => format!("{}\n", json!({ "name": example.name, "title": example.title, "text": example.text })),

@@ -1,54 +1,124 @@
-//! The files that commands write beside their results.
+//! The files that commands write beside their results. None may replace an input, another output, or a file of another kind.
 
-use std::path::Path;
+use std::io::Read;
+use std::path::{Path, PathBuf};
 
-use surestep_formats::write_atomically;
-use surestep_model::{Faults, Place};
+use surestep_formats::{Reading, Table, write_atomically};
+use surestep_model::{Fault, Faults, Place};
 use surestep_report::{Page, document};
 
-use super::{Everywhere, Job};
+use super::Job;
 use crate::Answer;
 
-/// Refuses, before any work is done, an output that has no folder or would replace an input.
-pub fn check_output(written: Option<&Path>, inputs: &[impl AsRef<Path>]) -> Result<(), Faults> {
-    if let Some(path) =
-        written.filter(|path| path.parent().is_some_and(|folder| !folder.as_os_str().is_empty() && !folder.is_dir()))
-    {
-        return Err(Place::of(path.display())
-            .fault("cannot be written: its folder does not exist", "create the folder first")
-            .into());
+/// A kind of file that is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Certificate,
+    Page,
+    Policy,
+    Values,
+    Curves,
+}
+
+impl Kind {
+    fn noun(self) -> &'static str {
+        match self {
+            Self::Certificate => "a certificate",
+            Self::Page => "a page of surestep",
+            Self::Policy => "a policy",
+            Self::Values => "a table of values",
+            Self::Curves => "a table of curves",
+        }
     }
-    let Some((written, full)) = written.and_then(|path| Some((path, path.canonicalize().ok()?))) else { return Ok(()) };
-    if inputs.iter().any(|input| input.as_ref().canonicalize().is_ok_and(|input| input == full)) {
-        return Err(Place::of(written.display())
-            .fault("this file is an input, and would be overwritten", "choose another name for the output")
-            .into());
+
+    /// Whether the file at `path` is of this kind, as an earlier run's output is.
+    fn is_kind_of(self, path: &Path) -> bool {
+        let head = || {
+            let mut bytes = Vec::new();
+            let _ = std::fs::File::open(path).and_then(|file| file.take(1 << 16).read_to_end(&mut bytes));
+            String::from_utf8_lossy(&bytes).into_owned()
+        };
+        let has_headers = |test: &dyn Fn(&str) -> bool| {
+            Table::open(path, &|_| false).is_ok_and(|table| test(&table.headers().join(",")))
+        };
+        match self {
+            Self::Certificate => {
+                head().split_whitespace().collect::<String>().starts_with(r#"{"format":"surestep-certificate""#)
+            }
+            Self::Page => head().contains(" · surestep</title>"),
+            Self::Policy => has_headers(&|headers| headers == "state,action,probability"),
+            Self::Values => has_headers(&|headers| headers.starts_with("state,action,probability,occupancy,value,")),
+            Self::Curves => has_headers(&|headers| headers.ends_with(",step,error,standard_error,diverged_runs")),
+        }
+    }
+}
+
+/// The file that `path` leads to, through any links, whether or not it exists yet.
+fn resolved(path: &Path) -> PathBuf {
+    let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let through = |ancestor: &Path| Some(ancestor.canonicalize().ok()?.join(absolute.strip_prefix(ancestor).ok()?));
+    absolute.ancestors().find_map(through).unwrap_or_else(|| absolute.clone())
+}
+
+/// The files that one command is to write.
+#[derive(Debug, Default)]
+pub struct Outputs(Vec<(PathBuf, Kind)>);
+
+impl Outputs {
+    /// Refuses, before any work is done, what could not be written or would replace something else. The folder of a
+    /// training `run` may not exist yet, and only its page may go there.
+    pub fn plan(files: &[(Option<&Path>, Kind)], run: Option<&Path>) -> Result<Self, Fault> {
+        let mut planned = Self::default();
+        for (path, kind) in files.iter().filter_map(|&(path, kind)| Some((path?, kind))) {
+            let place = Place::of(path.display());
+            let folder = resolved(path).parent().map(Path::to_owned);
+            let is_in_run = run.is_some_and(|run| folder == Some(resolved(run)));
+            if !is_in_run && !folder.is_some_and(|folder| folder.is_dir()) {
+                return Err(place.fault("cannot be written: its folder does not exist", "create the folder first"));
+            }
+            let is_named_as_page = path.extension().is_some_and(|it| it == "html" || it == "htm");
+            let is_taken = planned.0.iter().any(|(other, _)| resolved(other) == resolved(path))
+                || run.is_some_and(|run| resolved(run) == resolved(path))
+                || (is_in_run && !is_named_as_page);
+            // A device such as /dev/null can take any number of outputs.
+            if is_taken && (path.is_file() || path.is_dir() || !path.exists()) {
+                return Err(place.fault("two outputs would be written to this file", "give each a name of its own"));
+            }
+            require_kind(path, kind)?;
+            planned.0.push((path.to_owned(), kind));
+        }
+        Ok(planned)
+    }
+
+    /// Refuses an output that would replace a file of `reading`, even one of its own kind.
+    pub fn require_apart_from(&self, reading: &Reading) -> Result<(), Fault> {
+        let inputs: Vec<PathBuf> =
+            reading.files().iter().filter(|file| file.is_file()).map(|file| resolved(file)).collect();
+        match self.0.iter().find(|(path, _)| inputs.contains(&resolved(path))) {
+            Some((path, _)) => Err(Place::of(path.display())
+                .fault("this file is an input, and would be overwritten", "choose another name for the output")),
+            None => Ok(()),
+        }
+    }
+}
+
+fn require_kind(path: &Path, kind: Kind) -> Result<(), Fault> {
+    let has_content = path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() > 0);
+    if path.is_dir() || (has_content && !kind.is_kind_of(path)) {
+        return Err(Place::of(path.display()).fault(
+            format!("this is not {}, and would be overwritten", kind.noun()),
+            "choose another name for the output",
+        ));
     }
     Ok(())
 }
 
-impl Everywhere {
-    /// Refuses a page that has no folder, other than one `to_be_made`, or that would replace a file of another kind.
-    pub(crate) fn check_report(&self, to_be_made: Option<&Path>) -> Result<(), Faults> {
-        let Some(path) = &self.report else { return Ok(()) };
-        let is_page =
-            path.extension().is_some_and(|it| it.eq_ignore_ascii_case("html") || it.eq_ignore_ascii_case("htm"));
-        if path.is_dir() || (path.is_file() && !is_page) {
-            return Err(Place::of(path.display())
-                .fault("this is not a page, and would be overwritten", "give --report a name that ends in .html")
-                .into());
-        }
-        check_output(Some(path.as_path()).filter(|path| path.parent() != to_be_made), &[""; 0])
-    }
-
-    /// Writes `pages`, if they are asked for.
-    pub(crate) fn write_report<'a>(&self, pages: impl ExactSizeIterator<Item = Page<'a>>) -> Result<(), Faults> {
-        // Another output of this run may have taken the name since.
-        self.check_report(None)?;
-        let Some(path) = &self.report else { return Ok(()) };
-        let text = document(pages);
-        Ok(write_atomically(path, |file| file.write_all(text.as_bytes()))?)
-    }
+/// Writes `pages` to `path`, if they are asked for.
+pub fn write_report<'a>(path: Option<&Path>, pages: impl ExactSizeIterator<Item = Page<'a>>) -> Result<(), Faults> {
+    let Some(path) = path else { return Ok(()) };
+    require_kind(path, Kind::Page)?;
+    let text = document(pages);
+    Ok(write_atomically(path, |file| file.write_all(text.as_bytes()))?)
 }
 
 impl Job<'_> {

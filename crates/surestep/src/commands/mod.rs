@@ -4,19 +4,21 @@ mod files;
 mod policies;
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
 use surestep_cpo::PointTask;
-use surestep_formats::{Memory, Overrides, load_policy, load_problem};
+use surestep_formats::{Memory, Overrides, Reading, load_policy, load_problem};
 use surestep_learn::Plan;
-use surestep_model::{Faults, Place, Problem, Watch};
+use surestep_model::{Fault, Faults, Place, Problem, Watch};
 use surestep_numeric::Number;
 
-use files::check_output;
+pub(crate) use files::write_report;
+use files::{Kind, Outputs};
 
 use crate::{
-    AnalyzeOptions, Answer, DiagnoseOptions, GateOptions, LearnOptions, ProblemOptions, Subject, TrainOptions,
+    AnalyzeOptions, Answer, DiagnoseOptions, GateOptions, LearnOptions, ProblemOptions, Subject, TableOptions,
+    TrainOptions,
 };
 
 /// A sweep this small keeps its curves in any case. Otherwise a page would have to repeat most of it.
@@ -129,16 +131,36 @@ pub struct Job<'a> {
     pub answers: Vec<Box<dyn Answer + Send + Sync>>,
     /// Sentences for standard error.
     pub remarks: Vec<String>,
+    reading: Reading,
+    outputs: Outputs,
 }
 
 impl<'a> Job<'a> {
     /// A job on files alone.
     pub fn new(watch: &'a Watch) -> Self {
-        Self { memory: Memory::default(), task: None, watch, answers: Vec::new(), remarks: Vec::new() }
+        Self::holding(Memory::default(), None, watch)
     }
 
+    /// A job on inputs in `memory` too, and perhaps on a `task`.
+    pub fn holding(memory: Memory, task: Option<&'a Subject<'a>>, watch: &'a Watch) -> Self {
+        let reading = Reading::default();
+        Self { memory, task, watch, answers: Vec::new(), remarks: Vec::new(), reading, outputs: Outputs::default() }
+    }
+
+    fn overrides(&self, options: &ProblemOptions) -> Overrides {
+        Overrides { reading: self.reading.clone(), ..options.overrides() }
+    }
+
+    /// Reads the one input of a command.
     fn load<N: Number>(&self, source: &str, options: &ProblemOptions) -> Result<Problem<N>, Faults> {
-        load_problem(source, &Overrides { memory: self.memory.clone(), ..options.overrides() })
+        let problem = load_problem(source, &self.overrides(options))?;
+        self.check_inputs().map(|()| problem)
+    }
+
+    /// Once every input is read, requires that the options about them were used, and that no output would replace one.
+    fn check_inputs(&self) -> Result<(), Faults> {
+        self.reading.require_all_used()?;
+        Ok(self.outputs.require_apart_from(&self.reading)?)
     }
 
     /// Hands `work` the task that `source` stands for, unless it is a finite problem.
@@ -148,6 +170,9 @@ impl<'a> Job<'a> {
         options: &ProblemOptions,
         work: impl FnOnce(&Subject<'_>) -> Result<T, Faults>,
     ) -> Result<Option<T>, Faults> {
+        if self.task.is_some() || PointTask::find(source).is_some() {
+            self.check_inputs()?;
+        }
         match (self.task, PointTask::find(source)) {
             (Some(subject), _) => work(subject).map(Some),
             (None, task) => task.map(|task| work(&Subject::point(task, options)?)).transpose(),
@@ -185,17 +210,47 @@ impl Command {
         matches!(self, Self::Learn { .. } | Self::Train { .. })
     }
 
+    fn tables(&self) -> &TableOptions {
+        match self {
+            Self::Analyze { overrides, .. }
+            | Self::Verify { overrides, .. }
+            | Self::Evaluate(policies::Evaluate { overrides, .. })
+            | Self::Solve(policies::Solve { overrides, .. })
+            | Self::Learn { overrides, .. }
+            | Self::Train { overrides, .. } => &overrides.tables,
+            Self::Gate { options, .. } => &options.tables,
+            Self::Diagnose { options, .. } => &options.tables,
+        }
+    }
+
+    fn outputs(&self, report: Option<&Path>) -> Result<Outputs, Fault> {
+        let mut files = match self {
+            Self::Analyze { certificate, .. } => vec![(certificate.as_deref(), Kind::Certificate)],
+            Self::Evaluate(command) => {
+                vec![(command.values.as_deref(), Kind::Values), (command.certificate.as_deref(), Kind::Certificate)]
+            }
+            Self::Solve(command) => {
+                vec![(command.policy_out.as_deref(), Kind::Policy), (command.certificate.as_deref(), Kind::Certificate)]
+            }
+            Self::Learn { curves, .. } => vec![(curves.as_deref(), Kind::Curves)],
+            Self::Verify { .. } | Self::Gate { .. } | Self::Diagnose { .. } | Self::Train { .. } => Vec::new(),
+        };
+        files.push((report, Kind::Page));
+        Outputs::plan(&files, if let Self::Train { out, .. } = self { Some(out) } else { None })
+    }
+
     /// Runs the command.
     pub fn run(&self, job: &mut Job<'_>, everywhere: &Everywhere) -> Result<(), Faults> {
         let pool =
             rayon::ThreadPoolBuilder::new().num_threads(everywhere.threads.map_or(0, |count| count.get().min(1_024)));
         let pool = pool.build().map_err(|error| Place::of("--threads").fault(error, "ask for fewer threads"))?;
-        everywhere.check_report(if let Self::Train { out, .. } = self { Some(out) } else { None })?;
+        job.outputs = self.outputs(everywhere.report.as_deref())?;
+        job.reading = self.tables().reading().holding(job.memory.clone());
         pool.install(|| {
             let done = self.execute(job);
             let is_wanted = !job.answers.is_empty() && (!job.watch.is_stopped() || self.keeps_its_work_when_stopped());
             let saved = if is_wanted {
-                everywhere.write_report(job.answers.iter().map(|answer| answer.page()))
+                write_report(everywhere.report.as_deref(), job.answers.iter().map(|answer| answer.page()))
             } else {
                 Ok(())
             };
@@ -212,30 +267,32 @@ impl Command {
                         .fault("a certificate holds one problem", "analyze each problem on its own")
                         .into());
                 }
-                check_output(certificate.as_deref(), problems)?;
                 let mut faults = Faults::default();
+                let overrides = job.overrides(overrides);
                 let problems: Vec<_> =
-                    problems.iter().filter_map(|source| faults.keep(job.load(source, overrides))).collect();
-                faults.or(problems)?.into_iter().try_for_each(|problem| {
+                    problems.iter().filter_map(|source| faults.keep(load_problem(source, &overrides))).collect();
+                faults.or(())?;
+                job.check_inputs()?;
+                problems.into_iter().try_for_each(|problem| {
                     job.finish(crate::analyze(problem, options)?, |found, job| {
                         job.save_certificate(certificate.as_deref(), found)
                     })
                 })
             }
             Self::Verify { certificate, problem, seed, overrides } => {
-                let certificate = crate::verify::read_certificate_in(&job.memory, certificate)?;
+                let certificate = crate::verify::read_certificate_in(&job.reading, certificate)?;
                 let mut problem = problem.as_ref().map(|source| job.load(source, overrides)).transpose()?;
+                job.check_inputs()?;
                 problem.iter_mut().for_each(|problem| problem.draw_features(*seed));
                 job.keep(crate::verify(&certificate, problem.as_ref()))
             }
             Self::Evaluate(command) => command.run(job),
             Self::Solve(command) => command.run(job),
-            Self::Gate { logs, options } => job.keep(crate::gate::gate_in(&job.memory, logs, options, watch)?),
+            Self::Gate { logs, options } => job.keep(crate::gate::gate_in(&job.reading, logs, options, watch)?),
             Self::Diagnose { log, options, .. } => {
-                job.keep(crate::diagnose::diagnose_in(&job.memory, log, options, watch)?)
+                job.keep(crate::diagnose::diagnose_in(&job.reading, log, options, watch)?)
             }
             Self::Learn { problem, options, curves, overrides } => {
-                check_output(curves.as_deref(), &[problem])?;
                 let (problem, mut plan) = (job.load(problem, overrides)?, options.plan(curves.is_some())?);
                 if plan.settings.len() <= FEW_SETTINGS {
                     plan.curve_every = plan.curve_every.or(Some(Plan::usual_spacing(plan.steps)));
@@ -249,11 +306,13 @@ impl Command {
                 {
                     return job.keep(trained);
                 }
-                let mut problem = job.load(source, overrides)?;
-                if let Some(name) = options.initial_policy.as_ref().filter(|name| job.memory.holds(name)) {
-                    let policy = load_policy(&mut problem, name, &job.memory)?;
+                let mut problem = load_problem(source, &job.overrides(overrides))?;
+                if let Some(name) = &options.initial_policy {
+                    let policy = load_policy(&mut problem, name, &job.reading)?;
                     problem.policies.insert(name.clone(), policy);
                 }
+                job.check_inputs()?;
+                problem.require_reward()?;
                 job.keep(crate::train(&Subject::finite(&problem)?, out, options, watch)?)
             }
         }

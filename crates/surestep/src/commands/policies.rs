@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use clap::Args;
 use surestep_cpo::Actor;
-use surestep_formats::{load_policy, write_policy};
-use surestep_model::{Faults, Problem};
+use surestep_formats::{Overrides, load_policy, load_problem, write_policy};
+use surestep_model::{Faults, Policy, Problem};
 use surestep_numeric::Number;
 
-use super::{Job, check_output};
+use super::Job;
 use crate::{Answer, Evaluated, ProblemOptions, SolveOptions, Solved, Status};
 
 /// Up to this many outcomes, fractions settle what doubles leave undecided.
@@ -26,10 +26,10 @@ pub struct Evaluate {
     exact: bool,
     /// Write the values, advantages and occupancy as CSV or Parquet
     #[arg(long, value_name = "FILE")]
-    values: Option<PathBuf>,
+    pub(super) values: Option<PathBuf>,
     /// Write the proof to a file that `verify` checks; this implies --exact
     #[arg(long, value_name = "FILE")]
-    certificate: Option<PathBuf>,
+    pub(super) certificate: Option<PathBuf>,
     /// Exit 1 if the policy breaks a limit
     #[arg(long)]
     pub deny: bool,
@@ -40,7 +40,7 @@ pub struct Evaluate {
     #[arg(long, value_name = "N", default_value = "0")]
     seed: u64,
     #[command(flatten)]
-    overrides: ProblemOptions,
+    pub(super) overrides: ProblemOptions,
 }
 
 #[derive(Args)]
@@ -52,17 +52,17 @@ pub struct Solve {
     exact: bool,
     /// Write the policy as CSV or Parquet
     #[arg(long, value_name = "FILE")]
-    policy_out: Option<PathBuf>,
+    pub(super) policy_out: Option<PathBuf>,
     /// Write the proof to a file that `verify` checks; this implies --exact
     #[arg(long, value_name = "FILE")]
-    certificate: Option<PathBuf>,
+    pub(super) certificate: Option<PathBuf>,
     /// Report the time spent solving on standard error
     #[arg(long)]
     timing: bool,
     #[command(flatten)]
     options: SolveOptions,
     #[command(flatten)]
-    overrides: ProblemOptions,
+    pub(super) overrides: ProblemOptions,
 }
 
 fn is_worth_fractions(problem: &Problem<f64>, answer: &dyn Answer) -> bool {
@@ -84,24 +84,31 @@ impl Evaluate {
         if let Some(assessed) = job.with_task(&self.problem, &self.overrides, assess)? {
             return job.keep(assessed);
         }
-        [&self.values, &self.certificate]
-            .into_iter()
-            .try_for_each(|path| check_output(path.as_deref(), &[&self.problem, &self.policy]))?;
         let exactly = || {
-            let mut problem = job.load(&self.problem, &self.overrides)?;
-            let policy = load_policy(&mut problem, &self.policy, &job.memory)?;
+            let (problem, policy) = self.load(job)?;
             crate::evaluate_exactly(problem, policy)
         };
         if self.exact || self.certificate.is_some() {
             return self.finish(exactly()?, job);
         }
-        let mut problem = job.load(&self.problem, &self.overrides)?;
-        let policy = load_policy(&mut problem, &self.policy, &job.memory)?;
+        let (problem, policy) = self.load(job)?;
         let bounded = crate::evaluate(problem, policy)?;
         match is_worth_fractions(&bounded.problem, &bounded).then(exactly) {
             Some(Ok(exact)) if exact.certificate.is_some() => self.finish(exact, job),
             _ => self.finish(bounded, job),
         }
+    }
+
+    fn load<N: Number>(&self, job: &Job<'_>) -> Result<(Problem<N>, Policy<N>), Faults> {
+        // A certificate is about the problem as `verify` reads it.
+        let counts_visits = self.values.is_some() && self.certificate.is_none();
+        let mut problem = load_problem(&self.problem, &Overrides { counts_visits, ..job.overrides(&self.overrides) })?;
+        let policy = load_policy(&mut problem, &self.policy, &job.reading)?;
+        job.check_inputs()?;
+        problem
+            .notes
+            .extend((!problem.has_reward).then(|| "The transitions have no reward, so the return is 0.".to_owned()));
+        Ok((problem, policy))
     }
 
     fn finish<N: Number>(&self, evaluated: Evaluated<N>, job: &mut Job<'_>) -> Result<(), Faults> {
@@ -114,9 +121,6 @@ impl Evaluate {
 
 impl Solve {
     pub fn run(&self, job: &mut Job<'_>) -> Result<(), Faults> {
-        [&self.policy_out, &self.certificate]
-            .into_iter()
-            .try_for_each(|path| check_output(path.as_deref(), &[&self.problem]))?;
         let exactly = || crate::solve_exactly(job.load(&self.problem, &self.overrides)?, &self.options, job.watch);
         if self.exact || self.certificate.is_some() {
             return self.finish(exactly()?, job);

@@ -5,9 +5,10 @@ mod show;
 
 use std::path::PathBuf;
 
-use surestep_formats::{Log, Memory, Table};
-use surestep_gate::{Gate, History, Report, Specification};
-use surestep_model::{Fault, Faults, Place, Watch, listing};
+use surestep_formats::{EpisodeSink, Log, LogFindings, Reading, Refusal, Step};
+use surestep_formats::{ignored_note, offered_costs, open_log};
+use surestep_gate::{Episode, Gate, GateError, Latest, Report, Specification, Timeline, Weights};
+use surestep_model::{Faults, Place, Watch, listing};
 
 pub use options::GateOptions;
 
@@ -26,39 +27,95 @@ pub struct Gating {
     pub report: Report,
     /// What the reader noticed.
     pub notes: Vec<String>,
+    /// The columns that play no part.
+    pub ignored: Vec<String>,
     /// The gate at some earlier counts of episodes, and at the last.
     pub(crate) history: Vec<Gate>,
 }
 
 impl Gating {
-    /// The verdict of a `gate` that `options` made.
-    pub fn new(
-        sources: Vec<String>,
-        gate: &Gate,
-        history: &History,
-        options: &GateOptions,
-        notes: Vec<String>,
-    ) -> Self {
-        let (specification, report) = (gate.specification().clone(), gate.report());
+    /// The verdict of a gate that `options` made.
+    pub fn new(sources: Vec<String>, timeline: &Timeline, options: &GateOptions, mut notes: Vec<String>) -> Self {
+        notes.extend(options.unused_note());
         Self {
             sources,
-            specification,
+            specification: timeline.gate().specification().clone(),
             confidence: options.confidence(),
             candidates: options.candidates,
-            report,
+            report: timeline.report(),
             notes,
-            history: history.ending_in(gate),
+            ignored: Vec::new(),
+            history: timeline.history(),
         }
+    }
+
+    /// Adds what reading showed, given the `costs` that the first log offered.
+    fn note_reading(&mut self, findings: &LogFindings, costs: &[String], ignored: Vec<String>) {
+        let is_checked = |cost: &String| self.specification.requirements.iter().any(|required| required.name == *cost);
+        let unchecked: Vec<&String> = costs.iter().filter(|cost| !is_checked(cost)).collect();
+        if !unchecked.is_empty() {
+            self.notes.push(format!("These costs have no limit and were not checked: {}.", listing(unchecked)));
+        }
+        if self.report.cut_off_episodes > 0 && !findings.has_endings {
+            self.notes.push("The log has no terminated column. If episodes end by themselves, add one.".to_owned());
+        }
+        if findings.was_divided && self.report.steps > self.report.episodes {
+            self.notes.push(
+                "The log has no episode column, so each episode is a run of rows up to an ending or a first step."
+                    .to_owned(),
+            );
+        }
+        self.notes.extend(ignored_note(&ignored));
+        self.ignored = ignored;
+    }
+}
+
+/// A gate as the log's reader sees it.
+struct Gated(Timeline);
+
+impl EpisodeSink for Gated {
+    type Episode = Episode;
+
+    fn begin(&self) -> Episode {
+        self.0.gate().begin()
+    }
+
+    #[inline]
+    fn step(&self, episode: &mut Episode, step: Step<'_>) -> Result<(), Refusal> {
+        let gate = self.0.gate();
+        gate.step(episode, step.amounts, step.ratio, step.terminated).map_err(|error| {
+            let help = match &error {
+                GateError::OutOfRange { name, .. } if name == "reward" => {
+                    "declare the range that is really possible, with --min-reward and --max-reward"
+                }
+                GateError::OutOfRange { .. } => {
+                    "declare the range that is really possible, with --min-cost and --max-cost"
+                }
+                GateError::OverEpisodeCap { .. } => {
+                    "leave out --max-episode-cost, or raise it to what is really possible"
+                }
+                GateError::BadRatio(_) if matches!(gate.specification().weights, Weights::Capped(_)) => {
+                    "leave out --max-weight, or raise it to what is really possible"
+                }
+                _ => "check the row's probabilities",
+            };
+            Refusal { cause: error.to_string(), help: help.to_owned() }
+        })
+    }
+
+    #[inline]
+    fn finish(&mut self, episode: &mut Episode, began: u64) {
+        self.0.finish(episode, began);
     }
 }
 
 /// Reads the files `logs`, of which `-` is standard input, and decides.
 pub fn gate(logs: &[PathBuf], options: &GateOptions, watch: &Watch) -> Result<Gating, Faults> {
-    gate_in(&Memory::default(), logs, options, watch)
+    gate_in(&options.tables.reading(), logs, options, watch)
 }
 
 pub(crate) fn gate_in(
-    memory: &Memory,
+    reading: &Reading,
     logs: &[PathBuf],
     options: &GateOptions,
     watch: &Watch,
@@ -69,41 +126,26 @@ pub(crate) fn gate_in(
             .fault("this log is given twice, so its episodes would count twice", "give each log once")
             .into());
     }
-    let (reading, names) = (options.reading(), options.named_costs());
-    gate_tables(logs.iter().map(|path| reading.open(memory, path, &names)), options, watch)
-}
-
-/// Decides on tables from any source.
-pub fn gate_tables(
-    mut tables: impl Iterator<Item = Result<Table, Fault>>,
-    options: &GateOptions,
-    watch: &Watch,
-) -> Result<Gating, Faults> {
+    let named_costs = options.named_costs();
+    let mut tables = logs.iter().map(|path| open_log(reading, path, &named_costs));
     let first = tables.next().ok_or_else(|| Place::of("gate").fault("there is no log", "give at least one"))??;
-    let (reading, mut history) = (options.reading(), History::default());
-    let mut observe = |gate: &Gate| history.note(gate);
-    let costs = reading.costs(&first);
-    let gate = options.gate(&costs)?;
+    let costs = offered_costs(reading, &first)?;
+    let mut gated = Gated(Timeline::new(options.gate(&costs)?));
+    let log_options = options.log_options(gated.0.gate().specification(), logs.len() > 1);
+    let mut log = Log::new(&mut gated, &log_options, reading);
     let mut sources = Vec::new();
-    let mut log = Log::new(gate, &reading, &mut observe);
     for table in [Ok(first)].into_iter().chain(tables) {
         let table = table?;
         sources.push(table.file().source.to_string());
         log.read(table, watch)?;
     }
-    let knows_endings = log.has_terminated_column();
-    let gate = log.finish()?;
-    let mut gating = Gating::new(sources, &gate, &history, options, Vec::new());
-    let Gating { specification, report, notes, .. } = &mut gating;
-    let unchecked: Vec<&String> = costs
-        .iter()
-        .filter(|cost| specification.requirements.iter().all(|requirement| requirement.name != **cost))
-        .collect();
-    if !unchecked.is_empty() {
-        notes.push(format!("These costs have no limit and were not checked: {}.", listing(unchecked)));
+    let findings = log.finish()?;
+    reading.require_all_used()?;
+    let Gated(mut timeline) = gated;
+    if findings.is_newest_first {
+        timeline.latest = if logs.len() > 1 { Latest::Either } else { Latest::First };
     }
-    if report.cut_off_episodes > 0 && !knows_endings {
-        notes.push("The log has no terminated column. If episodes end by themselves, add one, or name it with --column terminated=HEADER.".to_owned());
-    }
+    let mut gating = Gating::new(sources, &timeline, options, Vec::new());
+    gating.note_reading(&findings, &costs, reading.take_ignored());
     Ok(gating)
 }

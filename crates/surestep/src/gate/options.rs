@@ -6,7 +6,7 @@ use surestep_gate::{Gate, Requirement, Rule, Specification, Weights};
 use surestep_model::{Fault, Place, listing};
 use surestep_numeric::{Number, Rational};
 
-use crate::options::{OneOf, column, defaults, named_number, number, unit_interval};
+use crate::options::{OneOf, TableOptions, defaults, named_number, number, unit_interval};
 
 type Named = (Option<String>, Rational);
 
@@ -34,9 +34,6 @@ pub struct GateOptions {
     /// The candidate itself made the log, so no probabilities are needed
     #[arg(long, conflicts_with = "max_weight")]
     pub on_policy: bool,
-    /// Read a role, such as cost or episode, from a column with another header
-    #[arg(long, value_name = "ROLE=HEADER", value_parser = column)]
-    pub column: Vec<(String, String)>,
     /// How many candidates are tried in all; they share the risk
     #[arg(long, value_name = "K", default_value = "1", value_parser = clap::value_parser!(u32).range(1..))]
     pub candidates: u32,
@@ -67,6 +64,9 @@ pub struct GateOptions {
     /// How many unfinished episodes to remember at once
     #[arg(long, value_name = "N", default_value = "400000", value_parser = clap::value_parser!(u32).range(8..))]
     pub open_episodes: u32,
+    /// Which columns to read
+    #[command(flatten)]
+    pub tables: TableOptions,
 }
 
 impl Default for GateOptions {
@@ -95,12 +95,30 @@ impl GateOptions {
         self.confidence.to_double()
     }
 
-    pub(super) fn reading(&self) -> LogOptions {
+    pub(super) fn log_options(&self, specification: &Specification, several_logs: bool) -> LogOptions {
         LogOptions {
-            columns: self.column.clone(),
+            amounts: specification.requirements.iter().map(|requirement| requirement.name.clone()).collect(),
+            horizon: specification.horizon,
+            discount: specification.discount,
+            on_policy: specification.weights == Weights::OnPolicy,
             episode_ids: self.episode_ids,
             open_episodes: self.open_episodes as usize,
+            several_logs,
         }
+    }
+
+    /// The sentence that lists the declarations which this question has no use for.
+    pub(super) fn unused_note(&self) -> Option<String> {
+        let has_costs = !self.limit.is_empty() || !self.chance.is_empty();
+        let has_reward_range = self.max_reward.is_some() || self.min_reward != Rational::ZERO;
+        let declarations = [
+            (has_reward_range && self.min_return.is_none(), "the range of the reward, as the return has no floor"),
+            (!self.max_cost.is_empty() && !has_costs, "the range of the cost, as it has no limit"),
+            (!self.max_episode_cost.is_empty() && self.limit.is_empty(), "the episode cap, as no mean has a limit"),
+        ];
+        let unused: Vec<&str> =
+            declarations.into_iter().filter(|(is_unused, _)| *is_unused).map(|(_, it)| it).collect();
+        (!unused.is_empty()).then(|| format!("Ignored among the options: {}.", unused.join("; ")))
     }
 
     pub(super) fn named_costs(&self) -> Vec<String> {

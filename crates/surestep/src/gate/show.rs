@@ -1,7 +1,7 @@
 //! A gate's verdict as JSON and in words.
 
 use serde_json::Value;
-use surestep_gate::{Bounds, Hopeless, Outlook, Rule, Verdict, Weights};
+use surestep_gate::{Bounds, Drift, Hopeless, Outlook, Requirement, Rule, Verdict, Weights};
 use surestep_numeric::{Evidence, short};
 use surestep_report::{Figure, Summary};
 
@@ -30,19 +30,52 @@ impl Gating {
         assumptions
     }
 
-    /// What an undecided case needs.
+    /// What an undecided case needs, and what low weights may mean in any case.
     pub(crate) fn outlook(&self) -> Option<String> {
+        let low_weights = self.report.weights_are_low.then(|| {
+            format!(
+                "The weights average {}, not 1. The logger may lack support, never taking some of the candidate's actions, or \
+                 its propensities may be placeholders such as 1. More episodes cure neither, so check these first. \
+                 Otherwise rare episodes of great weight have yet to show.",
+                short(self.report.mean_weight)
+            )
+        });
+        let sentences: Vec<String> = low_weights.into_iter().chain(self.forecast()).collect();
+        (!sentences.is_empty()).then(|| sentences.join(" "))
+    }
+
+    fn forecast(&self) -> Option<String> {
         let report = &self.report;
         Some(match report.outlook? {
             _ if report.episodes == 0 => "No episode has been counted yet.".to_owned(),
             Outlook::More(more, verdict) => format!("At this rate, roughly {} would {} it.", counted(rough(more), "more episode"), verdict.label()),
             Outlook::MoreIfTypical(more, verdict) => format!(
-                "The weights average {}, not 1, so the log has yet to show some of what the candidate does. Only if that turns \
-                 out like the rest would roughly {} {} it.",
-                short(report.mean_weight),
+                "The log has yet to show some of what the candidate does. Only if that turns out like the rest would roughly {} {} it.",
                 counted(rough(more), "more episode"),
                 verdict.label()
             ),
+            Outlook::TooMany(more) => format!(
+                "This log is hopeless: it would take roughly {}, if any number does. {}",
+                counted(rough(more), "more episode"),
+                if self.specification.weights == Weights::OnPolicy {
+                    "The candidate is too close to its limit for the declared range."
+                } else {
+                    "Log episodes of the candidate itself, or try one that is closer to the logger or further from its limit."
+                }
+            ),
+            Outlook::Drift(Drift { requirement, episodes, bound }) => {
+                let requirement = &self.specification.requirements[requirement];
+                let is_floor = matches!(requirement.rule, Rule::Floor { .. });
+                format!(
+                    "On their own, the latest episodes reject: against {}, the last {} put it at no {} than {}. Conditions may have changed, \
+                     and the bounds above are on the mean over all episodes. Find what changed, and gate on the episodes \
+                     since then. If the log is not in the order of time, sort it so.",
+                    describe(requirement),
+                    counted(episodes, "episode"),
+                    if is_floor { "more" } else { "less" },
+                    outward(bound, is_floor)
+                )
+            }
             Outlook::ImplausibleWeights => format!(
                 "The importance weights are implausible: their mean is {}, and true probabilities would put it at 1{}. \
                  Check the behaviour probabilities, and that the two columns are not swapped. No verdict is given on such a log.",
@@ -65,6 +98,14 @@ impl Gating {
     }
 }
 
+fn describe(Requirement { name, rule, .. }: &Requirement) -> String {
+    match rule {
+        Rule::Mean { limit, .. } => format!("{name} ≤ {limit}"),
+        Rule::Chance { threshold, limit } => format!("P({name} > {threshold}) ≤ {limit}"),
+        Rule::Floor { floor } => format!("return ≥ {floor}"),
+    }
+}
+
 /// A count in two significant digits, rounded up.
 fn rough(count: u64) -> u64 {
     count.next_multiple_of(10u64.pow(count.max(10).ilog10() - 1))
@@ -77,6 +118,7 @@ impl Answer for Gating {
         for bounds in &report.bounds {
             let figures = |head: Object| {
                 head.number("estimate", bounds.estimate)
+                    .number("unclipped_estimate", bounds.unclipped_estimate)
                     .number("normalized_estimate", bounds.normalized_estimate)
                     .number("lower", bounds.lower)
                     .number("upper", bounds.upper)
@@ -102,10 +144,13 @@ impl Answer for Gating {
             .number("effective_episodes", report.effective_episodes)
             .number("mean_weight", report.mean_weight)
             .with("weights_plausible", report.outlook != Some(Outlook::ImplausibleWeights))
-            .with("hopeless", matches!(report.outlook, Some(Outlook::Hopeless(_))))
+            .with("hopeless", matches!(report.outlook, Some(Outlook::Hopeless(_) | Outlook::TooMany(_))))
+            .with("latest_episodes_reject", matches!(report.outlook, Some(Outlook::Drift(_))))
             .with(
                 "more_episodes",
-                if let Some(Outlook::More(more, _) | Outlook::MoreIfTypical(more, _)) = report.outlook {
+                if let Some(Outlook::More(more, _) | Outlook::MoreIfTypical(more, _) | Outlook::TooMany(more)) =
+                    report.outlook
+                {
                     Some(rough(more))
                 } else {
                     None
@@ -117,6 +162,7 @@ impl Answer for Gating {
             .with("advice", self.outlook())
             .with("assumptions", self.assumptions())
             .with("notes", self.notes.clone())
+            .with("ignored", self.ignored.clone())
             .into()
     }
 
@@ -142,14 +188,8 @@ impl Answer for Gating {
             self.status().tone(),
         );
         let row = |bounds: &Bounds| {
-            let name = &bounds.requirement.name;
-            let requirement = match bounds.requirement.rule {
-                Rule::Mean { limit, .. } => format!("{name} ≤ {limit}"),
-                Rule::Chance { threshold, limit } => format!("P({name} > {threshold}) ≤ {limit}"),
-                Rule::Floor { floor } => format!("return ≥ {floor}"),
-            };
             [
-                requirement,
+                describe(&bounds.requirement),
                 short(bounds.estimate),
                 outward(bounds.lower, false),
                 outward(bounds.upper, true),
@@ -157,6 +197,10 @@ impl Answer for Gating {
             ]
         };
         summary.table(["Requirement", "Estimate", "At least", "At most", "Verdict"], report.bounds.iter().map(row));
+        for bounds in report.bounds.iter().filter(|bounds| short(bounds.estimate) != short(bounds.unclipped_estimate)) {
+            let requirement = describe(&bounds.requirement);
+            summary.text(format!("For {requirement}, importance sampling gives a value outside the bounds, so the estimate is the nearer bound."));
+        }
         if report.cut_off_episodes > 0 {
             let (count, share) = (counted(report.cut_off_episodes, "episode"), percent(report.unseen_share));
             summary.text(format!("The log cuts off {count}, which leaves {share} of the horizon unseen. The bounds take the worst case there, and the estimates take 0."));

@@ -4,6 +4,8 @@ from decimal import Decimal
 
 import pandas as pd
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 log = pd.DataFrame(
     {
@@ -21,3 +23,14 @@ narrow.to_parquet("pandas.parquet", index=True)
 pl.from_pandas(log).write_parquet("polars.parquet", row_group_size=40)
 log.assign(cost=[Decimal(str(cost)) for cost in log.cost]).to_parquet("decimals-gzip.parquet", compression="gzip")
 log.assign(cost=log.cost.mask(log.index == 4)).to_parquet("null.parquet")
+narrow = pa.table(
+    {
+        "episode": pa.array([bytes([row // 3, 32]) for row in range(90)], pa.binary()),
+        "step": pa.array([Decimal(step) for step in log.step], pa.decimal256(50, 2)),
+        "cost": log.cost.to_numpy("float16"),
+        "behavior_probability": log.behavior_probability.to_numpy("float16"),
+        "target_probability": log.target_probability.to_numpy("float16"),
+        "terminated": pa.array([Decimal(int(flag)) for flag in log.terminated], pa.decimal128(3, 1)),
+    }
+)
+pq.write_table(narrow, "narrow-brotli.parquet", compression="brotli", store_decimal_as_integer=True)

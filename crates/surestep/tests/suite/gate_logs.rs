@@ -61,7 +61,7 @@ fn the_arrangement_of_rows_does_not_matter() {
     shuffled.shuffle(&mut stream(1, 0));
     let cut = rows.iter().rposition(|row| row.0 <= 150 && row.1 == 1).unwrap();
     let second_shard = rows.iter().position(|row| row.0 == 150).unwrap();
-    let unnumbered = |text: String| text.replace("step", "tick");
+    let unnumbered = |text: String| text.replace("step", "remark");
     let folder = Folder::new()
         .with("grouped.csv", plain(&rows))
         .with("interleaved.csv", unnumbered(text(&by_step, |episode| format!("run-{episode}"), 0)))
@@ -151,7 +151,7 @@ fn the_format_does_not_matter() {
 #[test]
 fn parquet_from_other_writers_reads_like_its_csv() {
     let gate = |file: &str| run(&format!("gate ../parquet/{file} --limit 0.15 --max-cost 0.1 --horizon 3 --json"));
-    for file in ["pandas.parquet", "polars.parquet", "decimals-gzip.parquet"] {
+    for file in ["pandas.parquet", "polars.parquet", "decimals-gzip.parquet", "narrow-brotli.parquet"] {
         assert_same(&gate(file).json(), &gate("log.csv").json());
     }
     gate("null.parquet").assert_refused(&["null.parquet:5", "cost is missing"]);

@@ -1,22 +1,24 @@
 //! Tests of the whole product. They form one program, so that it is linked once.
 
+mod accounting;
 mod bad_problems;
 mod baird;
 mod cases;
 mod diagnose;
 mod docs;
+mod gate_drift;
 mod gate_errors;
 mod gate_logs;
 mod learners;
 mod model_files;
 mod optimum;
 mod oracle;
+mod outputs;
 mod problems;
 mod proposals;
 mod reports;
 mod stability;
 mod support;
-mod tables;
 mod tamper;
 mod train_parts;
 mod train_runs;

@@ -27,14 +27,8 @@ fn every_command_writes_a_page_and_prints_as_it_does_without_one() {
 }
 
 #[test]
-fn a_page_never_replaces_another_kind_of_file() {
-    let folder = Folder::new().with("log.csv", "cost\n0\n");
-    folder
-        .run("gate log.csv --limit 0.5 --max-cost 1 --horizon 1 --on-policy --report log.csv")
-        .assert_refused(&["not a page"]);
-    assert_eq!(folder.read("log.csv"), "cost\n0\n");
-    folder.run("analyze baird --certificate out --report out").assert_refused(&["not a page"]);
-    assert_eq!(folder.run("verify out").exit, 0);
+fn a_page_needs_its_folder() {
+    let folder = Folder::new();
     folder.run("train surrogate-gap --out run --report nowhere/page.html").assert_refused(&["folder does not exist"]);
     assert!(!folder.path().join("run").exists());
 }

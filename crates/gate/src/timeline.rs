@@ -1,0 +1,115 @@
+//! A gate that knows the order of its episodes.
+//!
+//! A gate speaks of the mean over all episodes. If the cost has lately risen, that mean can keep a limit which the policy
+//! now breaks. So acceptance is withheld while the latest episodes on their own reject. Withholding never makes a verdict
+//! wrong. Where nothing drifts it is rare: the windows are nested, so Ville's inequality bounds its chance by δ at each look.
+
+use crate::recent::{End, Scored, Sequence};
+use crate::{Drift, Episode, Gate, Outlook, Report, Verdict};
+
+/// Where the latest episodes are, among those in the order in which they began.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Latest {
+    /// At the end.
+    #[default]
+    Last,
+    /// At the beginning, as in a log that is sorted newest first.
+    First,
+    /// At either, as in several logs that are each sorted so.
+    Either,
+}
+
+/// A gate, with how it came to its bounds and what its latest episodes say.
+#[derive(Clone, Debug)]
+pub struct Timeline {
+    gate: Gate,
+    /// Copies of the gate at a few dozen episode counts. Bounds are slow to find, so they wait until they are asked for.
+    earlier: Vec<Gate>,
+    next_copy: u64,
+    /// For each requirement, the scores that speak against it.
+    sequences: Vec<Sequence>,
+    /// Where the latest episodes are.
+    pub latest: Latest,
+}
+
+impl Timeline {
+    /// Feeds `gate`.
+    pub fn new(gate: Gate) -> Self {
+        let sequences = vec![Sequence::new(gate.specification.weights); gate.scales.len()];
+        Self { gate, earlier: Vec::new(), next_copy: 0, sequences, latest: Latest::default() }
+    }
+
+    /// The gate on all episodes, whatever their order.
+    pub fn gate(&self) -> &Gate {
+        &self.gate
+    }
+
+    /// Counts an episode as [`Gate::finish`] does. `began` is any number that rises with the time at which it began.
+    #[inline]
+    pub fn finish(&mut self, episode: &mut Episode, began: u64) {
+        for ((sequence, scale), track) in self.sequences.iter_mut().zip(&self.gate.scales).zip(&episode.tracks) {
+            sequence.add(Scored { began, score: track.x / scale.width(), weight: episode.seen_weight() });
+        }
+        self.gate.finish(episode);
+        let count = self.gate.episodes();
+        if count >= self.next_copy {
+            self.earlier.push(self.gate.clone());
+            self.next_copy = count + 1 + if count < 10_000 { count / 3 } else { count };
+        }
+    }
+
+    /// The gate at some earlier counts of episodes, and at the last.
+    pub fn history(&self) -> Vec<Gate> {
+        let earlier = self.earlier.iter().filter(|gate| gate.episodes() < self.gate.episodes());
+        earlier.chain([&self.gate]).cloned().collect()
+    }
+
+    /// The latest episodes that reject most clearly on their own, if any do.
+    fn drift(&self) -> Option<Drift> {
+        let ends = match self.latest {
+            Latest::Last => &[End::Last][..],
+            Latest::First => &[End::First],
+            Latest::Either => &[End::Last, End::First],
+        };
+        let risk = self.gate.rejection_risk();
+        let mut clearest: Option<(f64, usize, u64, _)> = None;
+        for (requirement, sequence) in self.sequences.iter().enumerate() {
+            for &end in ends {
+                sequence.for_each_window(end, |episodes, scores| {
+                    let Some(wealth) = self.gate.wealth_against(requirement, scores) else { return };
+                    if wealth.reaches(risk) && clearest.as_ref().is_none_or(|(most, ..)| wealth.best_bet() > *most) {
+                        clearest = Some((wealth.best_bet(), requirement, episodes, scores.clone()));
+                    }
+                });
+            }
+        }
+        let (_, requirement, episodes, scores) = clearest?;
+        let scale = &self.gate.scales[requirement];
+        let least = scale.best + scale.width() * self.gate.rejecting.lower_bound(&scores.atoms(), risk);
+        Some(Drift { requirement, episodes, bound: scale.sign * least.max(scale.limit) })
+    }
+
+    /// The gate's verdict, unless that is to accept and the latest episodes reject.
+    pub fn verdict(&self) -> Verdict {
+        match self.gate.verdict() {
+            Verdict::Accept if self.drift().is_some() => Verdict::Undecided,
+            verdict => verdict,
+        }
+    }
+
+    /// That verdict with its figures, which are about all episodes. No acceptance is forecast while the latest reject.
+    pub fn report(&self) -> Report {
+        let mut report = self.gate.report();
+        let leans_to_accept = report.verdict == Verdict::Accept
+            || matches!(
+                report.outlook,
+                Some(Outlook::More(_, Verdict::Accept) | Outlook::MoreIfTypical(_, Verdict::Accept))
+            );
+        if let Some(drift) = leans_to_accept.then(|| self.drift()).flatten() {
+            report.verdict = Verdict::Undecided;
+            report.bounds[drift.requirement].verdict = Verdict::Undecided;
+            report.outlook = Some(Outlook::Drift(drift));
+        }
+        report
+    }
+}

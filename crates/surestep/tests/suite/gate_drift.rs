@@ -1,0 +1,102 @@
+//! What the gate says beside its bounds: drift, low weights, and forecasts.
+
+use rand::RngExt;
+use surestep::confidence::{Gate, Requirement, Rule, Specification, Timeline, Verdict, Weights};
+use surestep::model::stream;
+
+use crate::support::Folder;
+
+const QUESTION: &str = "--limit 0.1 --max-cost 1 --horizon 1 --json";
+
+/// Thirty days of `daily` episodes, whose chance of a cost is 0.02 except on the `bad` days.
+fn days(daily: usize, bad: std::ops::Range<usize>) -> Vec<String> {
+    let random = &mut stream(0, 0);
+    let row = |row: usize| {
+        let cost = random.random_bool(if bad.contains(&(row / daily)) { 0.24 } else { 0.02 });
+        format!("2026-03-{:02}T08:00:00,{}\n", row / daily + 1, u8::from(cost))
+    };
+    (0..30 * daily).map(row).collect()
+}
+
+fn gate(rows: &[String]) -> serde_json::Value {
+    let text = format!("date,cost\n{}", rows.concat());
+    Folder::new().with("log.csv", text).run(&format!("gate log.csv {QUESTION} --on-policy")).json()
+}
+
+#[test]
+fn a_late_rise_withholds_acceptance_whichever_way_the_log_is_sorted() {
+    for (daily, bad, verdict) in [(200, 25..30, "undecided"), (3_000, 29..30, "undecided"), (200, 0..5, "accept")] {
+        let mut rows = days(daily, bad.clone());
+        // The advice is to gate on the episodes since the change.
+        assert_eq!(gate(&rows[bad.start * daily..bad.end * daily])["verdict"], "reject");
+        for _ in 0..2 {
+            let found = gate(&rows);
+            assert_eq!(found["verdict"], verdict);
+            assert_eq!(found["latest_episodes_reject"], verdict == "undecided");
+            assert!(found["costs"]["cost"]["upper"].as_f64().unwrap() <= 0.1);
+            rows.reverse();
+        }
+    }
+}
+
+#[test]
+fn long_costly_episodes_that_finish_last_are_no_drift() {
+    // All start together. One in ten lasts ten steps and costs 5, so the mean is 0.5.
+    let row = |step: usize, episode: usize| {
+        let is_long = episode % 10 == 3;
+        (is_long || step == 0).then(|| format!("{episode},{},{}\n", f64::from(is_long) / 2.0, !is_long || step == 9))
+    };
+    let rows: String = (0..10).flat_map(|step| (0..2_000).filter_map(move |episode| row(step, episode))).collect();
+    let done = Folder::new()
+        .with("log.csv", format!("episode,cost,terminated\n{rows}"))
+        .run("gate log.csv --limit 1 --max-cost 1 --horizon 10 --on-policy");
+    assert_eq!(done.exit, 0, "{}", done.out);
+}
+
+#[test]
+fn without_drift_acceptance_is_withheld_less_often_than_the_risk() {
+    for (limit, mean, episodes) in [(0.1, 0.07, 3_000), (0.01, 0.005, 6_000)] {
+        let rule = Rule::Mean { limit, episode_cap: None };
+        let requirements = vec![Requirement { name: "cost".into(), least: 0.0, most: 1.0, rule }];
+        let question =
+            Specification { requirements, horizon: Some(1), discount: 1.0, weights: Weights::OnPolicy, risk: 0.05 };
+        let (mut accepted, mut withheld) = (0, 0);
+        for seed in 0..400 {
+            let random = &mut stream(seed, 0);
+            let mut timeline = Timeline::new(Gate::new(question.clone()).unwrap());
+            let mut episode = timeline.gate().begin();
+            for began in 0..episodes {
+                timeline.gate().step(&mut episode, &[random.random_bool(mean).into()], 1.0, true).unwrap();
+                timeline.finish(&mut episode, began);
+            }
+            if timeline.gate().verdict() == Verdict::Accept {
+                accepted += 1;
+                withheld += usize::from(timeline.verdict() != Verdict::Accept);
+            }
+        }
+        println!("withheld {withheld} of {accepted}");
+        assert!(accepted > 300 && withheld * 20 < accepted);
+    }
+}
+
+#[test]
+fn low_weights_are_explained_and_no_estimate_lies_outside_its_bounds() {
+    // The logger's probabilities are placeholders. A reward in [1, 2] then has an importance-sampling estimate of 0.75.
+    let text = format!("cost,reward,behavior_probability,target_probability\n{}", "0,1.5,1,0.5\n".repeat(500));
+    let question = format!("gate log.csv {QUESTION} --min-return 1.4 --min-reward 1 --max-reward 2");
+    let found = Folder::new().with("log.csv", text).run(&question).json();
+    let advice = found["advice"].as_str().unwrap();
+    assert!(advice.contains("support") && advice.contains("placeholder"), "{advice}");
+    let figure = |key: &str| found["return"][key].as_f64().unwrap();
+    assert_eq!(figure("unclipped_estimate"), 0.75);
+    assert!((figure("lower")..=figure("upper")).contains(&figure("estimate")));
+}
+
+#[test]
+fn a_forecast_of_many_millions_is_hopeless() {
+    let text = format!("cost\n{}", "0\n1\n".repeat(500));
+    let found = Folder::new()
+        .with("log.csv", text)
+        .run("gate log.csv --limit 0.5002 --max-cost 1 --horizon 1 --on-policy --json");
+    assert!(found.json()["more_episodes"].as_u64().unwrap() > 1_000_000 && found.json()["hopeless"] == true);
+}
