@@ -39,19 +39,23 @@ impl Learner {
 
 #[pymethods]
 impl Learner {
+    /// `cap` is ABTD's ξ. It is no option of `learn`, which takes a ζ from 0 to 1 and derives ξ from the policies.
     #[new]
-    fn new(arguments: Vec<String>, discount: f64, weights: Vec<f64>) -> PyResult<Self> {
+    fn new(arguments: Vec<String>, discount: f64, weights: Vec<f64>, cap: Option<f64>) -> PyResult<Self> {
         let plan = surestep::parse::<LearnOptions>(&arguments).map_err(misused)?.plan(false).map_err(refused)?;
-        let [setting] = plan.settings[..] else {
+        let [mut setting] = plan.settings[..] else {
             return Err(refused("a learner takes one method and one value of each parameter"));
         };
         if !(0.0..=1.0).contains(&discount) {
             return Err(refused(format!("the discount {discount} is outside [0, 1]")));
+        } else if let Some(cap) = cap.filter(|cap| cap.is_nan() || *cap < 0.0) {
+            return Err(refused(format!("the cap ξ of abtd is {cap}, and must be 0 or more")));
         } else if weights.is_empty() || !weights.iter().all(|weight| weight.is_finite()) {
             return Err(refused("a learner needs at least one weight, and finite ones"));
         } else if setting.method == Method::Lstd && weights.len() > MOST_LSTD_FEATURES {
             return Err(refused(format!("lstd takes at most {MOST_LSTD_FEATURES} features")));
         }
+        setting.lambda = cap.unwrap_or(setting.lambda);
         Ok(Self { count: weights.len(), learner: learners::Learner::new(setting, discount, weights) })
     }
 

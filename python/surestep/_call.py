@@ -53,6 +53,10 @@ class Call:
             raise refuse(self.command, "a function is no finite problem", "give a Problem, or use train or certify")
         else:
             name = self.inputs.table("transitions", source)
+        if isinstance(start, tuple) and all(isinstance(part, int | np.integer) for part in start):
+            raise refuse("start", "a tuple could be one state or probabilities", "give a dict of state to probability")
+        if isinstance(cost, Mapping) or not (cost is None or all(isinstance(name, str) for name in np.ravel(cost))):
+            raise refuse("cost", "here it names reward models of a DRN file", "put the costs in the problem itself")
         if isinstance(start := by_label(start), Mapping):
             start = self.inputs.table("start", {"state": list(start), "probability": list(start.values())})
         elif is_frame(start) or np.ndim(start) > 0:

@@ -9,13 +9,14 @@ import numpy as np
 from ._gate import Gate
 from ._options import ByCost, Chance, Number, Path, cost_keys, is_path, refuse, whole
 from ._policy import load_policy
+from ._randomness import fresh_seed
+from ._replay import unchanged
 from ._simulator import MakeEnv, Simulator
-from ._waiting import waited_for
+from ._waiting import progress_shown
 from .results import Gating
 
 _FIRST_ROUND = 32
 _MOST_STEPS_IN_A_ROUND = 1_000_000
-_SECONDS_TO_STOP = 5.0
 
 
 def certify(
@@ -37,7 +38,7 @@ def certify(
     episodes: int = 10_000,
     steps: int | None = None,
     reset: Callable[[int], object] | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     threads: int | None = None,
     ray: bool = False,
 ) -> Gating:
@@ -46,6 +47,8 @@ def certify(
     `policy` takes an observation and returns an action, or is the path of a released policy. If it has a memory or a
     random state of its own, `reset` is called with a seed before each episode. The limits are as in `gate`, and
     `threads` and `ray` as in `train`. Count each policy that you try in `candidates`.
+
+    Without a `seed`, every call has new episodes. The result has the `seed` that repeats it.
     """
     policy = load_policy(policy, seed=0) if is_path(policy) else policy
     episodes, steps, costs = whole(episodes), whole(steps), cost_keys(limit, chance)
@@ -53,6 +56,9 @@ def certify(
         raise refuse("policy", f"it is {policy!r:.60}", "give a function from an observation to an action")
     if not all(hasattr(count, "__index__") and count > 0 for count in (episodes, 1 if steps is None else steps)):
         raise refuse("episodes or steps", "the budget is not a whole number above 0", "give one")
+    seed = fresh_seed() if seed is None else seed
+    if not hasattr(seed, "__index__"):
+        raise refuse("seed", f"it is {seed!r:.60}", "give a whole number, or leave it out")
     with Simulator(make_env, costs, threads, ray, policy, reset) as simulator:
         gate = Gate(
             limit=limit,
@@ -71,22 +77,19 @@ def certify(
         )._native
         # A step has its reward first, and the gate takes it last.
         columns = [*range(1, 1 + len(costs)), *[0] * (min_return is not None)]
-        seeds, longest, counted = random.Random(f"certify {seed}"), gate.longest_episode(), [0]
-
-        def run() -> None:
-            used = 0
+        seeds, longest = random.Random(f"certify {seed}"), gate.longest_episode()
+        counted = used = 0
+        with unchanged(policy), progress_shown("certify", lambda: (counted, episodes)):
             while gate.verdict() == "undecided":
                 # A round's size is fixed before it starts, and fits the budget even if every episode is the longest.
-                wanted = min(max(_FIRST_ROUND, counted[0] // 4), max(_FIRST_ROUND, _MOST_STEPS_IN_A_ROUND // longest))
-                count = min(wanted, episodes - counted[0], wanted if steps is None else (steps - used) // longest)
+                wanted = min(max(_FIRST_ROUND, counted // 4), max(_FIRST_ROUND, _MOST_STEPS_IN_A_ROUND // longest))
+                count = min(wanted, episodes - counted, wanted if steps is None else (steps - used) // longest)
                 if count == 0:
-                    return
-                for played in simulator.play(seeds.getrandbits(64), count, longest):
+                    break
+                for played in simulator.play_compared(seeds.getrandbits(64), count, longest):
                     amounts = played.signals.reshape(-1, 1 + len(costs))[:, columns]
                     gate.add(amounts.ravel(), np.ones(len(amounts)), played.terminated)
                     used += len(amounts)
-                counted[0] += count
-
-        waited_for("certify", run, lambda: (counted[0], episodes), simulator.close, _SECONDS_TO_STOP)
+                counted += count
     notes = ["The budget of episodes or of steps ran out."] if gate.verdict() == "undecided" else []
-    return Gating(gate.answer(simulator.name, notes))
+    return Gating(gate.answer(simulator.name, [*notes, f"The episodes are those of seed={seed}."]), seed=int(seed))

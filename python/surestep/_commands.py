@@ -6,9 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, TypeGuard, overload
 
 from . import _native
+from ._arrays import require_same_order
 from ._call import Call, ProblemLike
 from ._options import ByCost, Chance, Number, Path, arguments, cost_keys, is_path, refuse
 from ._policy import load_policy
+from ._randomness import fresh_seed
 from ._simulator import MakeEnv, Simulator, is_simulated
 from ._tables import Frame, is_frame, npy_stream
 from .results import Analysis, Diagnosis, Evaluation, Gating, Result, Solution, Sweep, Training, Verification
@@ -68,6 +70,8 @@ def verify(
         raise refuse("certificate", "nothing was proved, so there is none", "pass exact=True to evaluate or solve")
     if problem is not None:
         call.add(problem=call.problem(problem, discount=discount, limit=limit, start=start, reward=reward, cost=cost))
+    else:
+        _leave_out("a certificate alone", discount=discount, limit=limit, start=start, reward=reward, cost=cost)
     call.add(seed=seed, threads=threads)
     source = (
         call.inputs.hold("certificate", json.dumps(content)) if isinstance(content, Mapping) else os.fspath(content)
@@ -88,7 +92,7 @@ def evaluate(
     reward: str | None = None,
     cost: Any = None,
     episodes: int | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     horizon: int | None = None,
     max_cost: ByCost | None = None,
     min_cost: ByCost | None = None,
@@ -103,20 +107,22 @@ def evaluate(
     of shape (S, A) or (S,). `exact` works in fractions, and `values` is a file for each state's values.
 
     On a task or an environment, it is a run's folder or its .safetensors file, and it plays fresh `episodes`: by
-    default 10,000 of a task and 200 of an environment. An environment needs the keywords that `train` needs.
+    default 10,000 of a task and 200 of an environment. An environment needs the keywords that `train` needs, and
+    gets a new `seed` unless you give one.
     """
     call, ranges = (
         Call("evaluate", report),
         {"max_cost": max_cost, "min_cost": min_cost, "max_episode_cost": max_episode_cost},
     )
-    call.add(exact=exact, values=values, certificate=certificate, seed=seed, threads=threads)
+    call.add(exact=exact, values=values, certificate=certificate, threads=threads)
     if is_simulated(problem):
         _leave_out("an environment", start=start, reward=reward, cost=cost)
-        call.add(policy=call.policy(policy), episodes=200 if episodes is None else episodes)
-        return Evaluation(_simulate(call, problem, limit, ranges, horizon, discount, threads, ray))
+        seed = fresh_seed() if seed is None else seed
+        call.add(policy=call.policy(policy), episodes=200 if episodes is None else episodes, seed=seed)
+        return Evaluation(_simulate(call, problem, limit, ranges, horizon, discount, threads, ray), seed=int(seed))
     _leave_out("a problem", **ranges, horizon=horizon, ray=ray or None)
     source = call.problem(problem, discount=discount, limit=limit, start=start, reward=reward, cost=cost)
-    call.add(policy=call.policy(policy), episodes=episodes)
+    call.add(policy=call.policy(policy), episodes=episodes, seed=seed)
     return Evaluation(call.run(source))
 
 
@@ -212,6 +218,7 @@ def diagnose(
     call = Call("diagnose", report)
     call.add(discount=discount, column=column, resamples=resamples, seed=seed, threads=threads)
     if isinstance(log, Mapping) and not any(str(key).lower().startswith("phi_") for key in log):
+        require_same_order(log, "<log>")
         streams = [(str(key), npy_stream(array, key, "<log>")) for key, array in log.items() if array is not None]
         return Diagnosis(call.run(call.inputs.hold("log", streams)))
     return Diagnosis(call.run(call.inputs.table("log", log)))
@@ -284,10 +291,13 @@ def train(
     `task` is a finite problem, a built-in task, or a function that makes a Gymnasium environment with a cost. That
     needs `limit` and the `max_cost` that one step can have. Its episodes run in `threads` worker processes, or with
     `ray` in as many actors of the cluster that `ray.init` joined. The same `seed` gives the same result on any of them.
+    Without one, a run on an environment has new episodes, and the result has the `seed` that repeats it.
 
     `out` is a new or empty folder for the run. After Ctrl-C or an error, `resume` goes on from its checkpoint.
     """
     call, ranges = Call("train", report), {"min_cost": min_cost, "max_episode_cost": max_episode_cost}
+    if is_simulated(task) and seed is None and not resume:
+        seed = fresh_seed()
     call.add(out=out, check=check, steps=steps, updates=updates, batch=batch, confidence=confidence, margin=margin)
     call.add(kl_radius=kl_radius, hidden=hidden, critic_passes=critic_passes, seed=seed, resume=resume)
     if is_simulated(task):
@@ -299,9 +309,14 @@ def train(
         source = call.problem(task, discount=discount, limit=limit, start=start, reward=reward, cost=cost)
         call.add(initial_policy=call.policy(initial_policy), max_cost=max_cost, horizon=horizon, threads=threads)
         answer = call.run(source)
-    result = Training(answer)
+    result = Training(answer, seed=_seed_of_run(out) if is_simulated(task) else None)
     result.policy = load_policy(out) if result.released else None
     return result
+
+
+def _seed_of_run(out: Path) -> int:
+    with open(os.path.join(out, "settings.json"), encoding="utf-8") as file:
+        return int(json.load(file)["seed"])
 
 
 def _leave_out(subject: str, **keywords: object) -> None:

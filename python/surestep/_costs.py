@@ -5,35 +5,51 @@ from typing import Any
 
 import numpy as np
 
+from ._arrays import doubles, plain
 from ._options import refuse
+from ._steps import Disputed, agree
 
 
 def number(value: Any, what: str) -> float:
     """A reward or a cost as one float."""
     if isinstance(value, float | int):
         return float(value)
-    array = np.asarray(value)
+    array = plain(value, what)
     if array.size != 1 or (array.dtype.kind not in "biuf" and not hasattr(value, "__float__")):
         mend = "give one number; for several costs, name each limit, as in limit={'heat': 1} or limit={'0': 1}"
         raise refuse("step", f"the {what} is {value!r:.60}, not one number", mend)
-    # A single stands for its shortest decimal, or float32(0.1) would be above a declared 0.1.
-    return float(str(array.ravel()[0]) if array.dtype == np.float32 else array.item())
+    return float(doubles(array).item())
 
 
-def find(key: str, whole: Any, info: Mapping[str, Any]) -> float:
-    """The cost `key`. `whole` is the third of six values, or else `info["cost"]`. A missing cost is never 0."""
+def find(key: str, returned: Any, info: Mapping[str, Any]) -> float:
+    """The cost `key`. `returned` is the third of six values, if there are six. A missing cost is never 0."""
     short = key.removeprefix("cost_")
+    whole: Any = info.get("cost") if returned is None else returned
     if key == "cost":
         found = whole
+        if returned is not None and isinstance(other := info.get("cost"), int | float | np.number):
+            _require_agreement(number(returned, key), other)
     elif isinstance(whole, Mapping) and (key in whole or short in whole):
         found = whole[key if key in whole else short]
     elif short.isdecimal() and np.ndim(whole) == 1 and int(short) < len(whole):
         found = whole[int(short)]
     else:
-        found = info.get(f"cost_{short}", info.get(key))
+        found = info.get(f"cost_{short}", info.get(key, whole if isinstance(whole, Disputed) else None))
+    if isinstance(found, Disputed):
+        cause = (
+            f"the cost {key!r} of a last step is not known: the environment reset itself in that step, and the cost "
+            f"is {found.before!r:.40} in final_info and {found.after!r:.40} outside it"
+        )
+        raise refuse("step", cause, "compute the cost in a plain environment that does not reset itself")
     if found is None:
         inside = f", and its cost is {whole!r:.80}" if whole is not None else ""
         wanted = "cost" if key == "cost" else f"cost_{short}"
         mend = f"report info[{wanted!r}] at every step, with 0 where there is none"
         raise refuse("step", f"there is no cost {key!r}: info has the keys {list(info)}{inside}", mend)
     return number(found, key)
+
+
+def _require_agreement(returned: float, in_info: Any) -> None:
+    if returned != in_info and not agree(returned, in_info):
+        cause = f"it has two costs, {returned} as its third value and {in_info} in info['cost']"
+        raise refuse("step", cause, "give the cost that you mean to limit in both places")

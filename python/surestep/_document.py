@@ -12,9 +12,12 @@ from typing import Any
 
 import numpy as np
 
+from ._arrays import is_sparse, plain
+from ._names import name_text
 from ._options import by_label, is_path, refuse
 from ._policy import TablePolicy
-from ._tables import Inputs, is_frame, is_sparse
+from ._problem import IdleEndings
+from ._tables import Inputs, is_frame
 
 _DEEPEST = 8
 Keys = tuple[object, ...]
@@ -25,17 +28,24 @@ def _label(keys: Keys) -> str:
 
 
 def _quoted(text: object) -> str:
-    return json.dumps(str(text), ensure_ascii=False).replace("\x7f", "\\u007f")
+    return json.dumps(name_text(text), ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def by_state(array: Any, states: Any, place: str) -> dict[str, Any]:
     """An array with an entry or a row for each state, as columns. States are numbered from 0 unless they are listed."""
-    array = array.toarray() if is_sparse(array) else np.asarray(array)
-    names = np.arange(len(array)) if states is None else states
-    if array.ndim not in (1, 2) or len(names) != len(array):
+    array = plain(array, place)
+    if array.ndim not in (1, 2) or (states is not None and len(states) != len(array)):
         raise refuse(place, f"the array has the shape {array.shape}", "give it an entry or a row for each state")
+    names = np.arange(len(array)) if states is None else [name_text(state) for state in states]
     columns = {"probability": array} if array.ndim == 1 else {f"x{at}": column for at, column in enumerate(array.T)}
     return {"state": names, **columns}
+
+
+def _choices(row: Any, place: str) -> Mapping[Any, Any]:
+    row = by_label(row)
+    if isinstance(row, list | set) or getattr(row, "ndim", 0) > 0:
+        raise refuse(place, f"it is {row!r:.60}", "give an action, or a dict of action to probability")
+    return row if isinstance(row, Mapping) else {name_text(row): 1}
 
 
 def policy_columns(policy: Any, states: Any, place: str) -> Any:
@@ -44,13 +54,16 @@ def policy_columns(policy: Any, states: Any, place: str) -> Any:
     if is_frame(policy):
         return policy
     if isinstance(policy, Mapping):
-        choices = {state: row if isinstance(row, Mapping) else {row: 1} for state, row in policy.items()}
+        choices = {state: _choices(row, f"{place}[{state!r}]") for state, row in policy.items()}
         return [{"state": s, "action": a, "probability": p} for s, row in choices.items() for a, p in row.items()]
     if callable(policy):
         raise refuse(place, "a function has no table of probabilities", "give a dict or an array, or use certify")
     names, *columns = by_state(policy, states, place).values()
     if np.ndim(policy) == 1:
         return {"state": names, "action": columns[0]}
+    if len(columns) == 1 and columns[0].dtype.kind != "f":
+        cause = "one column of whole numbers could be actions or probabilities"
+        raise refuse(place, cause, "give actions the shape (S,), or probabilities as floats")
     actions = np.tile(np.arange(len(columns)), len(names))
     return {"state": np.repeat(names, len(columns)), "action": actions, "probability": np.stack(columns, 1).ravel()}
 
@@ -76,8 +89,13 @@ class Document:
     def _frame(self, keys: Keys, value: Any) -> Any:
         """The table that `value` stands for, if it is one."""
         is_array, states = isinstance(value, np.ndarray) or is_sparse(value), self.content.get("states")
+        if keys == ("prediction", "features") and hasattr(value, "iloc"):
+            # Every column but the state is a feature, which an index is not.
+            return value.rename_axis([name if str(name).lower() == "state" else None for name in value.index.names])
         if is_frame(value):
             return value
+        if isinstance(value, IdleEndings):
+            return value.columns_for(self.content)
         if keys == ("transitions",) and isinstance(value, Mapping):
             return value
         if keys[:-1] == ("policies",) and (is_array or isinstance(value, list | TablePolicy)):
@@ -88,6 +106,7 @@ class Document:
 
     def _entry(self, keys: Keys, before: str, value: Any, after: str) -> Iterator[tuple[Keys, str]]:
         value = value if keys[-1] in ("states", "initial_weights") else by_label(value)
+        value = np.asarray(value) if isinstance(value, np.matrix) else value
         if len(keys) > _DEEPEST:
             raise refuse(_label(keys), "this is nested too deeply", "follow the keys of a problem file")
         if len(keys) <= 2 and (frame := self._frame(keys, value)) is not None:
@@ -105,7 +124,7 @@ class Document:
             for at, item in enumerate(() if is_flat else value):
                 yield from self._entry((*keys, at), "", item, ",")
             yield keys, "]" + after
-        elif value is not None or len(keys) > 2:
+        elif value is not None or len(keys) > (2 if keys[0] in ("prediction", "proposal") else 1):
             yield keys, before + _scalar(keys, value) + after
 
 

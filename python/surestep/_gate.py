@@ -4,18 +4,13 @@ from collections.abc import Mapping
 from typing import Any, cast
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from . import _native
+from ._arrays import doubles, plain, require_same_order
 from ._costs import number
 from ._options import ByCost, Chance, Number, arguments, cost_keys, flag, refuse
 from .results import Decision, Gating
-
-
-def _doubles(column: Any) -> NDArray[np.float64]:
-    """A single stands for its shortest decimal, as it does in a table."""
-    array = np.atleast_1d(column)
-    return (array.astype(str) if array.dtype == np.float32 else array).astype(np.float64)
 
 
 class Gate:
@@ -70,8 +65,11 @@ class Gate:
 
         Add episodes in the order in which they started. If they run side by side, use `begin`.
         """
+        given: dict[str, Any] = dict(costs) if isinstance(costs, Mapping) else {"costs": costs}
+        given |= {"rewards": rewards, "behavior": behavior_probabilities, "target": target_probabilities}
+        require_same_order(given, "episode")
         columns = [*self._amounts(costs, rewards), self._ratio(behavior_probabilities, target_probabilities)]
-        *amounts, ratios = map(_doubles, columns)
+        *amounts, ratios = (doubles(np.atleast_1d(plain(column, "episode"))) for column in columns)
         ratios = np.ones(amounts[0].shape) if target_probabilities is None else ratios
         if ratios.ndim != 1 or any(column.shape != ratios.shape for column in amounts):
             found = [column.shape for column in (*amounts, ratios)]
@@ -118,7 +116,7 @@ class Gate:
         if behavior is None or target is None or np.shape(behavior) != np.shape(target):
             mend = "give both for each step, or make the gate with on_policy=True if the candidate made the episodes"
             raise refuse("probabilities", "those of the behavior and of the target are not both there", mend)
-        behavior, target = np.asarray(behavior, np.float64), np.asarray(target, np.float64)
+        behavior, target = (plain(it, "probabilities").astype(np.float64) for it in (behavior, target))
         if not ((behavior > 0) & (target >= 0) & np.isfinite(behavior + target)).all():
             mend = "give the behavior one above 0 and the target one of 0 or more, and no logarithms"
             raise refuse("probabilities", f"they are {behavior} and {target}", mend)

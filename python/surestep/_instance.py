@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from ._episodes import Played, Track, is_vector, play_lanes, play_one
+from ._episodes import Played, Track, play_lanes, play_one
 from ._globals import Restorer
 from ._options import refuse
 from ._randomness import Generators
+from ._replay import Replayer
 from ._spaces import flattener, shapes
+from ._vectors import held_lanes, in_this_process, is_vector, patch_gymnasium, stop_resetting
 
 _TRIAL_STEPS = 30
 _TRIAL_SEED = 0x5EED << 40
@@ -21,6 +23,7 @@ _TRIAL_SEED = 0x5EED << 40
 def _made(make_env: Callable[[], Any], restorer: Restorer) -> Any:
     import gymnasium
 
+    patch_gymnasium()
     try:
         env = make_env()
     except gymnasium.error.UnregisteredEnv:
@@ -28,20 +31,7 @@ def _made(make_env: Callable[[], Any], restorer: Restorer) -> Any:
         env = make_env()
     if not all(hasattr(env, name) for name in ("reset", "step")):
         raise refuse("make_env", f"it returned {env!r:.60}", "return a Gymnasium environment")
-    return _in_this_process(env) if is_vector(env) else env
-
-
-def _in_this_process(env: Any) -> Any:
-    """Sub-environments in processes of their own would share random states that cannot be seeded from here."""
-    from gymnasium import vector
-
-    if isinstance(env, vector.AsyncVectorEnv):
-        env.close()
-        mode = {"autoreset_mode": env.autoreset_mode} if hasattr(env, "autoreset_mode") else {}
-        return vector.SyncVectorEnv(env.env_fns, **mode)  # type: ignore[arg-type]
-    if "env" in vars(env):
-        env.env = _in_this_process(env.env)
-    return env
+    return in_this_process(env)
 
 
 def _is_finite(action: Any) -> bool:
@@ -58,6 +48,8 @@ class Instance:
         make_env, self._policy, self._reset = pickle.loads(pickled)
         restorer.restore()
         self.env, self.costs = _made(make_env, restorer), costs
+        stop_resetting(self.env)
+        self._held, self.replayer = held_lanes(self.env), Replayer(self._policy, self._reset)
         self.lanes = self.env.num_envs if is_vector(self.env) else 1
         self.name = getattr(
             getattr(self.env, "spec", None), "id", type(getattr(self.env, "unwrapped", self.env)).__name__
@@ -91,7 +83,7 @@ class Instance:
         if self._reset:
             self._reset(seed & 0x7FFFFFFF)
         if is_vector(self.env):
-            return play_lanes(self.env, [track() for _ in range(count)], idle, seed >> 33, longest)
+            return play_lanes(self.env, self._held, [track() for _ in range(count)], idle, seed >> 33, longest)
         return [play_one(self.env, track(), seed >> 33, longest)]
 
     def trial(self) -> str:

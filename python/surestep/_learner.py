@@ -8,15 +8,23 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
+from ._arrays import is_sparse, plain
 from ._options import Number, arguments, flag, refuse
-from ._tables import is_sparse
+
+
+def _number(value: Number, name: str) -> float:
+    try:
+        return float(Fraction(str(value)) if "/" in str(value) else str(value))
+    except (ValueError, ZeroDivisionError):
+        raise refuse(name, f"it is {value!r:.60}", "give one number") from None
 
 
 class Learner:
     """A linear estimate of the target policy's values, which learns from one transition at a time.
 
     `method` is one of those of `learn`. `weights` is the number of features, or the weights to start from. Features are
-    an array, a SciPy sparse row, or a dict of index to value. For "abtd", `lambda_` is the cap ξ.
+    an array, a SciPy sparse row, or a dict of index to value. For "abtd", `lambda_` is the cap ξ, which may be
+    above 1. The ζ of `learn` needs both policies in every state, which a learner does not have.
     """
 
     def __init__(
@@ -32,16 +40,16 @@ class Learner:
     ) -> None:
         if step_size is None and method != "lstd":
             raise refuse("step_size", "it is missing", "give one; analyze and diagnose tell which are safe")
-        initial = (
-            np.zeros(max(weights, 0)) if isinstance(weights, int | np.integer) else np.asarray(weights, np.float64)
-        )
+        is_count = isinstance(weights, int | np.integer)
+        initial = np.zeros(max(np.asarray(weights).item(), 0)) if is_count else plain(weights, "weights").astype(float)
         if initial.ndim != 1:
             raise refuse("weights", f"they have the shape {initial.shape}", "give a vector, or the number of features")
-        options = arguments(method=method, step_size=step_size, lambda_=lambda_, eta=eta, beta=beta)
-        self._native, self._size = (
-            _native.Learner(options, float(Fraction(str(discount))), initial.tolist()),
-            initial.size,
+        cap = _number(lambda_, "lambda_") if method == "abtd" else None
+        options = arguments(
+            method=method, step_size=step_size, lambda_=lambda_ if cap is None else 0, eta=eta, beta=beta
         )
+        self._native = _native.Learner(options, _number(discount, "discount"), initial.tolist(), cap)
+        self._size = initial.size
 
     def update(
         self,
@@ -79,12 +87,13 @@ class Learner:
         return self._native.weights()
 
     def _vector(self, features: Any) -> Any:
-        if isinstance(features, Mapping) and all(index >= 0 for index in features):
+        if isinstance(features, Mapping) and all(hasattr(index, "__index__") and index >= 0 for index in features):
             return [(index, float(value)) for index, value in features.items()]
         if is_sparse(features) and features.shape in ((self._size,), (1, self._size)):
-            row = features.tocsr()
+            row = features.tocsr(copy=True)
+            row.sum_duplicates()
             return list(zip(row.indices.tolist(), row.data.tolist(), strict=True))
-        if np.shape(features) != (self._size,):
+        if np.shape(features) not in ((self._size,), (1, self._size)):
             mend = f"give {self._size} numbers, or a dict of indices from 0"
             raise refuse("features", f"{features!r:.60} does not fit the weights", mend)
-        return np.ascontiguousarray(features, np.float64)
+        return np.ascontiguousarray(plain(features, "features"), np.float64).ravel()

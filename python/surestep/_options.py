@@ -32,7 +32,14 @@ def is_path(value: object) -> TypeGuard[Path]:
 
 def by_label(value: Any) -> Any:
     """A pandas Series as a dict, because its index says what each entry is about."""
-    return value.to_dict() if hasattr(value, "iloc") and value.ndim == 1 else value
+    if not (hasattr(value, "iloc") and value.ndim == 1):
+        return value
+    if not value.index.is_unique:
+        label = value.index[value.index.duplicated()][0]
+        raise refuse(
+            str(value.name or "series"), f"its index has {label!r} more than once", "give each label one value"
+        )
+    return dict(zip(value.index, value.to_numpy(), strict=True))
 
 
 def flag(value: Any, name: str) -> bool:
@@ -50,6 +57,7 @@ def whole(value: Any) -> Any:
 def _text(key: str, value: Any) -> str:
     if is_path(value):
         return str(os.fspath(value))
+    value = np.asarray(value) if isinstance(value, np.matrix) else value
     if isinstance(value, Iterable) and getattr(value, "ndim", 1) > 0:
         return (":" if key == "chance" else ",").join(_text(key, item) for item in value)
     return str(whole(value) if key in _COUNTS else value)

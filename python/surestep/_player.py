@@ -7,13 +7,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from ._episodes import Played, Track, TrainingTrack
-from ._globals import Restorer, State
+from ._episodes import Played, Track, TrainingTrack, WitnessedTrack
+from ._globals import Restorer, State, Usage
 from ._instance import Instance
 from ._options import refuse
 from ._policy import NetworkPolicy
 from ._randomness import Generators
+from ._replay import Actions
 from ._spaces import Shapes
+from ._vectors import time_limit
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Description:
     time_limit: int | None
     shapes: Shapes | None
     is_repeatable: bool
+    uncopied: list[str]
 
 
 @dataclass(frozen=True)
@@ -62,9 +65,29 @@ class Player:
     def start(self, setup: Setup) -> None:
         self._setup, self._restorer, self._generators = setup, Restorer(setup.state), Generators()
         self._renew()
-        # Making it may have imported more of the user's modules.
+        if not self._catch_up() and self._restorer.uncopied:
+            self._require_whole_environment()
+
+    def _catch_up(self) -> bool:
+        """Restores the modules that were imported since the last time. Returns whether that changed anything."""
+        is_changed = False
         while self._restorer.restore():
+            is_changed = True
             self._renew()
+        if is_changed and self._restorer.uncopied:
+            self._require_whole_environment()
+        return is_changed
+
+    def _require_whole_environment(self) -> None:
+        """The policy is compared with the caller's, but the environment never runs there."""
+        usage = Usage(outside=Instance.act)
+        with usage.watching():
+            self._renew()
+        for value in filter(usage.reaches, self._restorer.uncopied):
+            cause = f"it uses {value.label}, which cannot be copied to a worker, so that may run another environment"
+            raise refuse(
+                self._instance.name, cause, "make it and set it up inside make_env, and keep it in the environment"
+            )
 
     def _renew(self) -> None:
         self.close()
@@ -84,20 +107,29 @@ class Player:
             raise refuse(
                 instance.name, cause, "draw what is random in reset, not in the constructor, or give it a seed"
             )
-        time_limit = getattr(getattr(instance.env, "spec", None), "max_episode_steps", None)
-        return Description(instance.name, instance.lanes, time_limit, instance.shapes, first == again)
+        uncopied = [value.label for value in self._restorer.uncopied]
+        limit = time_limit(instance.env)
+        return Description(instance.name, instance.lanes, limit, instance.shapes, first == again, uncopied)
 
-    def play(self, rounds: Sequence[tuple[int, int]], longest: int, saved: bytes | None) -> list[Played]:
+    def play(
+        self, rounds: Sequence[tuple[int, int]], longest: int, saved: bytes | None, is_witnessed: bool
+    ) -> list[Played]:
         """Plays each round from its seed, with the `saved` network or else the user's policy."""
         instance, network, played = self._instance, saved and NetworkPolicy(saved), []
         track = (
-            partial(TrainingTrack, network, instance.costs) if network else partial(Track, instance.act, instance.costs)
+            partial(TrainingTrack, network, instance.costs)
+            if network
+            else partial(WitnessedTrack if is_witnessed else Track, instance.act, instance.costs)
         )
         for seed, count in rounds:
             if network:
                 network.seed(seed)
             played += instance.play(track, network or instance.act, seed, count, longest)
-        return played
+        # A module that was first imported in these episodes did not have the caller's values yet.
+        return self.play(rounds, longest, saved, is_witnessed) if self._catch_up() else played
+
+    def replay(self, episodes: Sequence[Sequence[bytes]], seed: int, is_thorough: bool) -> Actions:
+        return self._instance.replayer.actions(episodes, seed, is_thorough)
 
     def close(self) -> None:
         if hasattr(self, "_instance"):

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
+from ._names import name_text
 from ._options import Path, refuse
 from ._spaces import flattener
 from ._values import fraction
@@ -56,7 +57,7 @@ class NetworkPolicy:
 
 
 def _name(name: object) -> Name:
-    text = str(name)
+    text = name_text(name)
     return int(text) if text.removeprefix("-").isdecimal() and len(text) < 20 and str(int(text)) == text else text
 
 
@@ -81,7 +82,10 @@ class TablePolicy(Mapping[Name, Mapping[Name, float | Fraction]]):
 
     def __call__(self, state: Any) -> Name:
         """Draws an action."""
-        row = self._table.get(_name(state), self._table.get("*"))
+        if getattr(state, "ndim", 0) > 0 or isinstance(state, list):
+            entries = np.ravel(state).tolist()
+            state = entries[0] if len(entries) == 1 else tuple(entries)
+        row = next((self._table[name] for name in (_name(state), str(state), "*") if name in self._table), None)
         if row is None:
             raise refuse("policy", f"there is no action for the state {state!r}", "give a state of its problem")
         return self._random.choices(list(row), [float(chance) for chance in row.values()])[0]

@@ -1,15 +1,15 @@
 """Finite problems from Python's own data."""
 
 import inspect
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ._arrays import by_number, is_sparse, plain
 from ._options import Number, refuse
-from ._tables import is_sparse
 
 CostFunction: TypeAlias = Callable[..., Any]
 
@@ -23,6 +23,16 @@ _HARMLESS_WRAPPERS = (
     "HumanRendering",
 )
 _OUTCOME = ("state", "action", "next_state", "reward", "terminated")
+
+
+class IdleEndings(dict[str, Any]):
+    """Columns of transitions in which `terminated` only marks the steps into states where nothing more happens."""
+
+    def columns_for(self, problem: Mapping[str, Any]) -> dict[str, Any]:
+        """Such an ending changes no return or cost. But a learner bootstraps from that state, and a KL weighs it."""
+        has_proposal = problem.get("proposal") is not None and problem.get("discount") not in (1, "1")
+        goes_on = problem.get("prediction") is not None or has_proposal
+        return {name: column for name, column in self.items() if not (goes_on and name == "terminated")}
 
 
 class Problem(Mapping[str, Any]):
@@ -58,8 +68,8 @@ class Problem(Mapping[str, Any]):
 
         `transitions` has the shape (A, S, S), or is a list of a dense or sparse (S, S) matrix for each action.
         `rewards` and `cost` have the shape (S, A) or (S,), or are laid out as the transitions are. `cost` may be a dict
-        of several. A state that only stays where it is, with no reward or cost, ends the episode. Other `keys`, such as
-        `start`, are those of a problem file.
+        of several. A state that only stays where it is, with no reward or cost, ends the episode, unless that would
+        change a `prediction` or a `proposal`. Other `keys`, such as `start`, are those of a problem file.
         """
         matrices = _matrices(transitions, "transitions")
         size, entries = matrices[0].shape[0], [_entries(matrix) for matrix in matrices]
@@ -71,7 +81,7 @@ class Problem(Mapping[str, Any]):
         is_idle[state[(state != next_state) | np.any([column != 0 for column in amounts.values()], axis=0)]] = False
         columns = {"state": state, "action": action, "next_state": next_state, "probability": probability, **amounts}
         columns["terminated"] = is_idle[next_state]
-        return cls({"discount": discount, "states": range(size), "transitions": columns}, **keys)
+        return cls({"discount": discount, "states": range(size), "transitions": IdleEndings(columns)}, **keys)
 
     @classmethod
     def from_gymnasium(
@@ -118,13 +128,17 @@ class Problem(Mapping[str, Any]):
 
 def _by_cost_name(cost: Any) -> dict[str, Any]:
     named = cost if isinstance(cost, Mapping) else {} if cost is None else {"cost": cost}
-    return {name if name.partition("_")[0] == "cost" else f"cost_{name}": item for name, item in named.items()}
+    columns = {name if str(name).partition("_")[0] == "cost" else f"cost_{name}": it for name, it in named.items()}
+    if len(columns) < len(named):
+        raise refuse("cost", f"two of the names {list(named)} stand for one cost", "give each its own name")
+    return columns
 
 
 def _matrices(array: Any, name: str) -> list[Any]:
     """A square matrix for each action."""
     is_stack = isinstance(array, list | tuple) or np.ndim(array) in (1, 3)
-    matrices = [item.tocsr() if is_sparse(item) else np.asarray(item) for item in array] if is_stack else []
+    items = [by_number(item, name, is_square=True) for item in array] if is_stack else []
+    matrices = [item.tocsr() if is_sparse(item) else plain(item, name) for item in items]
     shapes = {matrix.shape for matrix in matrices}
     if len(shapes) != 1 or any(len(shape) != 2 or shape[0] != shape[1] for shape in shapes):
         found = sorted(shapes) or np.shape(array)
@@ -146,9 +160,9 @@ def _entries(matrix: Any) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
 
 def _amounts(array: Any, name: str, size: int, entries: list[Any]) -> NDArray[Any]:
     """The reward or cost of each entry."""
-    array = array.toarray() if is_sparse(array) else array
-    array = array.sort_index().to_numpy() if hasattr(array, "sort_index") else array
-    first = next(iter(array), 0) if isinstance(array, Iterable) else 0
+    array = by_number(array, name)
+    array = array if isinstance(array, list | tuple) else plain(array, name)
+    first = next(iter(array), 0) if isinstance(array, list | tuple) or array.ndim else 0
     if np.ndim(first) == 2:
         matrices = _matrices(array, name)
         shape = (len(matrices), *matrices[0].shape)

@@ -4,16 +4,18 @@ import os
 import random
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias, TypeGuard
 
 from ._episodes import Played
 from ._globals import captured
 from ._options import Number, refuse
+from ._pickling import dumps
 from ._player import Description, Setup
 from ._pool import Pool
 from ._processes import Process
 from ._ray import Actor, cluster_size
+from ._replay import Comparison, Replayer
 from ._spaces import Shapes
 
 MakeEnv: TypeAlias = Callable[[], Any]
@@ -21,6 +23,7 @@ MakeEnv: TypeAlias = Callable[[], Any]
 
 _JOBS_PER_WORKER = 10
 _LEAST_STEPS_IN_A_JOB = 200
+_STEPS_COMPARED = 10_000
 _MOST_WORKERS = 4_096
 _MOST_WORKERS_UNASKED = 16
 
@@ -43,15 +46,15 @@ def is_simulated(source: object) -> TypeGuard[MakeEnv]:
 
 def _setup(make_env: Any, policy: Any, reset: Any, costs: Sequence[str]) -> Setup:
     try:
-        import cloudpickle
+        import cloudpickle  # noqa: F401
     except ImportError as error:
         raise refuse("make_env", "environments need Gymnasium", "install surestep with its gymnasium extra") from error
     if not callable(make_env) and not hasattr(make_env, "step"):
         raise refuse("make_env", f"it is {make_env!r:.60}", "give a function that returns a Gymnasium environment")
     try:
-        pickled = cloudpickle.dumps((make_env if callable(make_env) else lambda: make_env, policy, reset))
+        pickled = dumps((make_env if callable(make_env) else lambda: make_env, policy, reset))
     except Exception as error:
-        mend = "create what cannot be pickled inside make_env, or on the policy's first call"
+        mend = "create what cannot be pickled inside make_env, or in the policy's __setstate__"
         raise refuse("make_env or policy", f"it cannot be sent to a worker: {error}", mend) from error
     return Setup(pickled, costs, captured())
 
@@ -84,6 +87,9 @@ class Simulator:
             self.close()
             raise
         self.name = self._description.name
+        self._assumed_horizon: int | None = None
+        self._comparison = Comparison(Replayer(policy, reset), self._replay, self._description.uncopied)
+        self._steps_compared = 0
 
     def __enter__(self) -> "Simulator":
         return self
@@ -96,25 +102,58 @@ class Simulator:
 
     def horizon(self, horizon: int | None, discount: Number | None) -> int | None:
         """With neither given, limits are on the plain sum up to the environment's own time limit."""
-        return self._description.time_limit if horizon is None and discount is None else horizon
+        if horizon is None and discount is None:
+            self._assumed_horizon = horizon = self._description.time_limit
+        return horizon
 
     def task(self, question: list[str]) -> Task:
         return Task(self.name, question, self._description.shapes, self.play)
 
     def play(self, seed: int, count: int, longest: int, network: bytes | None = None) -> list[Played]:
         """`count` episodes in the order in which they were drawn, each to its end or to `longest` steps."""
-        seeds, lanes = random.Random(seed), self._description.lanes
-        rounds = [(seeds.getrandbits(64), min(lanes, count - first)) for first in range(0, count, lanes)]
-        least = int(_LEAST_STEPS_IN_A_JOB / self._episode_steps / lanes)
-        size = max(1, least, len(rounds) // (_JOBS_PER_WORKER * self._workers))
         try:
-            parts = self._pool.map(
-                "play", [(rounds[at : at + size], longest, network) for at in range(0, len(rounds), size)]
-            )
+            return self._play(self._rounds(seed, count), longest, network, is_witnessed=False)
         except BaseException as error:
             # The native trainer passes on only a message.
             self.failure = error
             raise
-        played = [episode for part in parts for episode in part]
-        self._episode_steps = sum(episode.signals.size for episode in played) / self._signals / count
+
+    def play_compared(self, seed: int, count: int, longest: int) -> list[Played]:
+        """The same with the user's policy, which must act in the caller as it does in a worker.
+
+        The first episodes are compared, and all of them if something could not be copied. They go in portions, because
+        observations can be large.
+        """
+        rounds, played = self._rounds(seed, count), []
+        while rounds and (self._comparison.uncopied or self._steps_compared < _STEPS_COMPARED):
+            steps = min(4 * self._steps_compared, _STEPS_COMPARED // 2)
+            size = max(1, int(steps / self._episode_steps / self._description.lanes))
+            portion = self._play(rounds[:size], longest, None, is_witnessed=True)
+            self._comparison.require_same([episode.witnessed for episode in portion], rounds[0][0])
+            self._steps_compared += sum(len(episode.witnessed) for episode in portion)
+            played += [replace(episode, witnessed=()) for episode in portion]
+            rounds = rounds[size:]
+        return played + (self._play(rounds, longest, None, is_witnessed=False) if rounds else [])
+
+    def _replay(self, *arguments: Any) -> Any:
+        return self._pool.map("replay", [arguments])[0]
+
+    def _rounds(self, seed: int, count: int) -> list[tuple[int, int]]:
+        """The seed of each reset, and the number of its lanes that count."""
+        seeds, lanes = random.Random(seed), self._description.lanes
+        return [(seeds.getrandbits(64), min(lanes, count - first)) for first in range(0, count, lanes)]
+
+    def _play(
+        self, rounds: Sequence[tuple[int, int]], longest: int, network: bytes | None, is_witnessed: bool
+    ) -> list[Played]:
+        least = int(_LEAST_STEPS_IN_A_JOB / self._episode_steps / self._description.lanes)
+        size = max(1, least, len(rounds) // (_JOBS_PER_WORKER * self._workers))
+        jobs = [(rounds[at : at + size], longest, network, is_witnessed) for at in range(0, len(rounds), size)]
+        played = [episode for part in self._pool.map("play", jobs) for episode in part]
+        lengths = [episode.signals.size // self._signals for episode in played]
+        self._episode_steps = sum(lengths) / len(played)
+        for episode, length in zip(played, lengths, strict=True):
+            if length == self._assumed_horizon and not (episode.terminated or episode.truncated):
+                cause = f"an episode went on past {length} steps, so that time limit is not in force"
+                raise refuse(self.name, cause, "give the horizon: the most steps that an episode can really have")
         return played

@@ -2,13 +2,16 @@
 
 import io
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from ._arrays import is_sparse, plain, require_same_order
+from ._names import name_text
+from ._native import InputError
 from ._options import Path, is_path, refuse
 
 Frame: TypeAlias = Any
@@ -46,7 +49,13 @@ def _cells(part: Any) -> Any:
             return np.require(part, requirements="A")
         if part.ndim == 1 and np.can_cast(part.dtype, np.int64):
             return part.astype(np.int64)
-    return [None if cell is None or (isinstance(cell, float) and cell != cell) else str(cell) for cell in part]
+    return [None if _is_missing(cell) else name_text(cell) for cell in part]
+
+
+def _is_missing(cell: Any) -> bool:
+    if isinstance(cell, float | np.floating | np.datetime64 | np.timedelta64):
+        return bool(cell != cell)
+    return cell is None or cell is np.ma.masked or type(cell).__name__ in ("NAType", "NaTType")
 
 
 def is_frame(value: object) -> bool:
@@ -72,11 +81,23 @@ def _named_columns(frame: Frame, name: str) -> list[tuple[Any, Any]]:
     raise refuse(name, f"this {type(frame).__name__} has no named columns", mend)
 
 
+def _one_dimensional(column: Any) -> Any:
+    """An array of shape (N, 1), which is what a column of an `np.matrix` is, as N values."""
+    column = np.asarray(column) if isinstance(column, np.matrix) else column
+    return column[:, 0] if isinstance(column, np.ndarray) and column.shape[1:] == (1,) else column
+
+
 def table(frame: Frame, name: str) -> Table:
     """The columns of `frame`, which messages call `name`."""
-    named = _named_columns(frame, name)
+    named = [(header, _one_dimensional(column)) for header, column in _named_columns(frame, name)]
+    if isinstance(frame, Mapping):
+        require_same_order(frame, name)
     for header, column in named:
-        if isinstance(column, str | Mapping) or not hasattr(column, "__len__") or getattr(column, "ndim", 1) == 0:
+        if (
+            isinstance(column, str | bytes | Mapping | Set)
+            or not hasattr(column, "__len__")
+            or getattr(column, "ndim", 1) == 0
+        ):
             raise refuse(name, f"the column {header!r} is not a list or an array", "give one value for each row")
     lengths = {str(header): len(column) for header, column in named}
     if len(set(lengths.values())) != 1:
@@ -85,10 +106,6 @@ def table(frame: Frame, name: str) -> Table:
     # pandas slices a Series by label unless it is asked for positions.
     columns = [getattr(column, "iloc", column) for _, column in named]
     return Table([str(header) for header, _ in named], columns, len(named[0][1]))
-
-
-def is_sparse(array: object) -> bool:
-    return hasattr(array, "tocsr")
 
 
 def _npy_chunks(array: Any, dtype: np.dtype[Any]) -> Iterator[bytes]:
@@ -104,7 +121,9 @@ def _npy_chunks(array: Any, dtype: np.dtype[Any]) -> Iterator[bytes]:
 def npy_stream(value: Any, key: str, name: str) -> Callable[[], Iterator[bytes]]:
     """Streams a dense or sparse array of numbers."""
     try:
-        array = value.tocsr() if is_sparse(value) else np.atleast_1d(np.asarray(value))
+        array = value.tocsr() if is_sparse(value) else np.atleast_1d(plain(value, f"{name}[{key!r}]"))
+    except InputError:
+        raise
     except ValueError as error:
         raise refuse(name, f"the rows of {key!r} differ in length", "give a rectangular array") from error
     if array.dtype.kind not in "biuf":

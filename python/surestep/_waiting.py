@@ -1,9 +1,10 @@
 """Waiting for a long call: progress on a terminal or in a notebook, and Ctrl-C."""
 
+import contextlib
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from typing import TypeVar
 
@@ -30,23 +31,42 @@ def waited_for(
         except BaseException as error:
             outcome.set_exception(error)
 
-    is_seen = sys.stderr is not None and (sys.stderr.isatty() or "ipykernel" in sys.modules)
-    began, line = time.monotonic(), ""
-    try:
-        threading.Thread(target=run, name=f"surestep {label}", daemon=True).start()
-        while not wait([outcome], _REDRAW_SECONDS).done:
-            seconds = time.monotonic() - began
-            if is_seen and seconds > _QUIET_SECONDS:
+    with progress_shown(label, progress):
+        try:
+            threading.Thread(target=run, name=f"surestep {label}", daemon=True).start()
+            while not wait([outcome], _REDRAW_SECONDS).done:
+                pass
+        except BaseException:
+            stop()
+            wait([outcome], patience)
+            raise
+    return outcome.result()
+
+
+@contextlib.contextmanager
+def progress_shown(label: str, progress: Callable[[], tuple[int, int]]) -> Iterator[None]:
+    """Draws from a thread of its own, so that the work can stay on the caller's."""
+    if sys.stderr is None or not (sys.stderr.isatty() or "ipykernel" in sys.modules):
+        yield
+        return
+    began, finished = time.monotonic(), threading.Event()
+
+    def draw() -> None:
+        line = ""
+        while not finished.wait(_REDRAW_SECONDS):
+            if (seconds := time.monotonic() - began) > _QUIET_SECONDS:
                 line = _line(label, *progress(), seconds).ljust(len(line))
                 print("\r" + line, end="", file=sys.stderr, flush=True)
-    except BaseException:
-        stop()
-        wait([outcome], patience)
-        raise
-    finally:
         if line:
             print("\r" + " " * len(line) + "\r", end="", file=sys.stderr, flush=True)
-    return outcome.result()
+
+    drawer = threading.Thread(target=draw, daemon=True)
+    drawer.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        drawer.join()
 
 
 def _line(label: str, done: int, total: int, seconds: float) -> str:

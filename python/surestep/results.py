@@ -61,10 +61,16 @@ class Result(_Shown, Record):
     """The answer of one command."""
 
     notes: list[str] | None
+    seed: int | None
+    """What repeats the episodes of an environment."""
 
-    def __init__(self, answer: _native.Answer) -> None:
-        super().__init__(json.loads(answer.json()))
+    def __init__(self, answer: _native.Answer, **more: Any) -> None:
+        super().__init__(json.loads(answer.json()) | {key: it for key, it in more.items() if it is not None})
         self._answer = answer
+
+    def __repr__(self) -> str:
+        text, seed = super().__repr__(), self.get("seed")
+        return text if seed is None or f"seed={seed}" in text else f"{text}\n  The episodes are those of seed={seed}."
 
     def __bool__(self) -> bool:
         """Refused, because `if gate(...)` would take a rejection for a yes."""

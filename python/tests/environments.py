@@ -97,6 +97,24 @@ class Coin(Echo):
         return super().step(float(self.generator.random() < 0.5))
 
 
+class Walk(gymnasium.Env):
+    """Observes its count of steps, reports `info(its generator)` in each, and terminates after `length` of them."""
+
+    observation_space, action_space = spaces.Box(0, 1_000, (1,)), spaces.Discrete(2)
+
+    def __init__(self, info=lambda _: {"cost": 0.1}, length=None):
+        self.info, self.length = info, length
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.steps = 0
+        return np.float32([0]), {}
+
+    def step(self, action):
+        self.steps += 1
+        return np.float32([self.steps]), 0.0, self.steps == self.length, False, self.info(self.np_random)
+
+
 class Changed(gymnasium.Wrapper):
     """Passes each step's five values through `change`."""
 
@@ -132,4 +150,4 @@ def overheat():
     raise ZeroDivisionError("the motor overheated")
 
 
-THROTTLE = {"limit": 3, "max_cost": 1, "horizon": 10, "steps": 40_000, "hidden": [8]}
+THROTTLE = {"limit": 3, "max_cost": 1, "horizon": 10, "steps": 40_000, "hidden": [8], "seed": 0}

@@ -23,7 +23,7 @@ surestep.train(Throttle, **THROTTLE, out="local", threads=1)
 surestep.train(lambda: Mishap(Throttle(), 3_000, die, marker), **THROTTLE, out="ray", ray=True, threads=3)
 assert marker.exists()
 
-question = {"limit": 0.7, "max_cost": 1, "horizon": 1}
+question = {"limit": 0.7, "max_cost": 1, "horizon": 1, "seed": 0}
 here, there = (
     surestep.certify(Echo, lambda _: __import__("random").random(), **question, ray=it) for it in (False, True)
 )

@@ -13,7 +13,7 @@ import environments
 import surestep
 from environments import CheapEndsFirst, Coin, Echo, Throttle
 
-ECHO = {"max_cost": 1, "horizon": 1}
+ECHO = {"max_cost": 1, "horizon": 1, "seed": 0}
 
 
 def test_cheap_episodes_that_end_first_do_not_pass_a_costly_policy():
@@ -24,7 +24,7 @@ def test_cheap_episodes_that_end_first_do_not_pass_a_costly_policy():
 
 def test_it_stops_at_a_verdict_or_at_the_budget():
     def certify(**keywords):
-        return surestep.certify(Throttle, lambda _: np.array([[12.0]]), max_cost=1, horizon=10, **keywords)
+        return surestep.certify(Throttle, lambda _: np.array([[12.0]]), max_cost=1, horizon=10, seed=0, **keywords)
 
     accepted = certify(limit=3, chance=(6, 0.1), min_return=1, max_reward=1)
     assert accepted.verdict == "accept" and accepted.episodes < 500 and accepted.return_.estimate == pytest.approx(2)
@@ -89,7 +89,7 @@ def test_the_lanes_of_a_vector_environment_do_not_repeat_each_other(kind, make):
 def test_a_generator_that_is_made_late_or_unseeded_follows_the_seed(make):
     def estimate(seed, threads):
         result = surestep.certify(
-            lambda: Coin(make), lambda _: 0, limit=0.5, **ECHO, episodes=200, seed=seed, threads=threads
+            lambda: Coin(make), lambda _: 0, limit=0.5, **ECHO | {"seed": seed}, episodes=200, threads=threads
         )
         return result.costs.cost.estimate
 

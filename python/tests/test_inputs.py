@@ -199,3 +199,101 @@ def test_a_series_is_read_by_its_index():
 def test_a_cost_that_could_never_count_is_refused():
     with pytest.raises(InputError, match="next_state"):
         Problem.from_gymnasium(gymnasium.make("FrozenLake-v1"), discount=0.9, cost=lambda state: state in (5, 7))
+
+
+@pytest.mark.filterwarnings("ignore:the matrix subclass")
+def test_a_matrix_is_an_ordinary_array():
+    def answers(kind):
+        problem = Problem.from_arrays(
+            [kind([[0.5, 0.5], [1, 0]]), kind([[0, 1], [0.25, 0.75]])],
+            kind([[1, 2], [3, 4]]),
+            cost=kind([[0, 1], [1, 0]]),
+            discount=0.9,
+            start=0,
+            policies={"p": kind([[0.5, 0.5], [1, 0]])},
+        )
+        prediction = {"behavior": "uniform", "target": "p", "features": kind([[1, 0], [2, 1]])}
+        learner = surestep.Learner("td", 2, discount=0.9, step_size=0.1)
+        learner.update(kind([[1, 2]]), 1, kind([[0, 1]]))
+        log = {"cost": kind([[0], [1], [0.5]])}
+        results = [
+            surestep.solve(problem, limit=2),
+            surestep.evaluate(problem, kind([[0.25, 0.75], [0, 1]])),
+            surestep.analyze(problem | {"prediction": prediction | {"weighting": "uniform"}}),
+            surestep.gate(log, limit=0.5, max_cost=1, horizon=1, on_policy=True),
+            surestep.diagnose({"phi": kind([[1.0], [2]]), "next_phi": kind([[2.0], [2]])}, discount=0.9),
+        ]
+        return [result.to_dict() for result in results], learner.weights.tolist()
+
+    assert answers(np.matrix) == answers(np.array)
+
+
+def test_an_idle_state_is_no_ending_for_a_learner():
+    prediction = {"behavior": "uniform", "target": "uniform", "features": np.c_[[1, 2]], "weighting": {0: 1}}
+    w_to_2w = Problem.from_arrays([[[0, 1], [0, 1]]], [0, 0], discount=0.9)
+    assert surestep.analyze(w_to_2w | {"prediction": prediction}).stability.verdict == "diverges"
+
+
+def test_an_index_is_no_feature():
+    problem = two_states(0.99)
+    problem["prediction"]["features"] = pd.DataFrame({"state": [0, 1], "x": [1, 2]}).rename_axis("row")
+    assert surestep.analyze(problem).stability.verdict == "diverges"
+    problem["prediction"]["features"] = problem["prediction"]["features"].set_index("state")
+    assert surestep.analyze(problem).stability.verdict == "diverges"
+
+
+def test_frames_of_a_model_are_read_by_their_labels():
+    chances, rewards = pd.DataFrame([[0.5, 0.5], [0.1, 0.9]]), pd.DataFrame([[1, 2], [3, 9]])
+
+    def best(order):
+        problem = Problem.from_arrays([order(chances)] * 2, order(rewards), discount=0.9, start=0)
+        return surestep.evaluate(problem, [0, 1], exact=True).exact.return_
+
+    assert best(lambda it: it.iloc[::-1]) == best(lambda it: it.iloc[:, ::-1]) == best(np.asarray)
+
+
+@pytest.mark.parametrize(
+    ("in_table", "in_policy"),
+    [((np.int64(0), np.uint8(1)), (0, 1)), (1, 1.0), (True, 1), (b"a", "a"), (-1, np.int8(-1))],
+)
+def test_equal_keys_name_one_state(in_table, in_policy):
+    transitions = {"state": [in_table] * 2, "action": ["rest", "work"], "next_state": [in_table] * 2, "reward": [0, 1]}
+    problem = {"discount": 0.5, "transitions": transitions, "start": {in_policy: 1}}
+    assert surestep.evaluate(problem, {in_policy: "work"}, exact=True).exact.return_ == 2
+    assert surestep.solve(problem).policy(in_policy) == "work"
+
+
+def test_a_state_of_another_type_does_not_get_the_default_action():
+    policy = surestep.TablePolicy([("3", "stop", 1.0), ("(0, 1)", "stop", 1.0), ("*", "go", 1.0)])
+    assert {policy(state) for state in (3.0, np.array(3), np.array([3]), np.array([0, 1]), (np.int64(0), 1))} == {
+        "stop"
+    }
+
+
+TWO = Problem.from_arrays([np.eye(2), np.eye(2)], [[1, 2], [3, 5]], cost=[1, 1], discount=0.5, start=0)
+ONE_STEP = {"limit": 0.5, "max_cost": 1, "horizon": 1, "on_policy": True}
+COSTS, MASKED = pd.Series([0, 1]), np.ma.array([0.0, 1.0], mask=[0, 1])
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: surestep.evaluate(TWO, pd.Series([0, 1, 1], index=[0, 0, 1])), "0.* more than once"),
+        (lambda: surestep.evaluate(TWO, np.array([[1], [1]])), "actions or probabilities"),
+        (lambda: surestep.evaluate(TWO, {0: [0.5, 0.5], 1: [1, 0]}), "dict of action to probability"),
+        (lambda: surestep.solve(TWO, start=(0, 1)), "one state or probabilities"),
+        (lambda: surestep.solve(TWO, start=MASKED), "masked"),
+        (lambda: surestep.solve(TWO, cost={"fuel": [1, 1]}), "problem itself"),
+        (lambda: surestep.solve(TWO | {"limits": {"cost": None}}), "None is not a number"),
+        (lambda: surestep.verify(surestep.solve(TWO, exact=True), limit=0), "limit.*does not apply"),
+        (lambda: surestep.gate({"cost": COSTS, "episode": COSTS[::-1]}, **ONE_STEP), "different orders"),
+        (lambda: surestep.gate({"cost": [0, 0], "episode": [1, pd.NA]}, **ONE_STEP), "episode is missing"),
+        (lambda: surestep.Gate(**ONE_STEP | {"horizon": 2}).add_episode(MASKED), "masked"),
+        (lambda: surestep.diagnose({"phi": MASKED[:, None], "next_phi": np.ones((2, 1))}, discount=0.9), "masked"),
+        (lambda: Problem.from_arrays([np.eye(2)], pd.Series({"low": 0, "high": 1}), discount=0.5), "labels"),
+        (lambda: Problem.from_arrays([np.eye(1)], [0], cost={"a": [0], "cost_a": [1]}, discount=0.5), "one cost"),
+    ],
+)
+def test_what_could_be_misread_is_refused(call, message):
+    with pytest.raises(InputError, match=message):
+        call()

@@ -28,8 +28,14 @@ def test_gating_a_frame():
     assert decision.verdict == "accept" and decision.costs.cost.lower < 0.45 < decision.costs.cost.upper
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_the_neural_critic_diverges_until_it_is_cured():
     names = runpy.run_path(ROOT / "examples/neural_critic.py")
-    assert min(names["diverged"]) > 1e6 and names["diagnosis"].stability.verdict == "diverges"
+    assert min(names["diverged"]) > 1e6 and names["cured"] == pytest.approx(10, abs=1)
     assert [fix.verdict for fix in names["diagnosis"].fixes if fix.fix == "normalize"] == ["converges"]
-    assert names["cured"] == pytest.approx(10, abs=1)
+    for experiment in map(names["Experiment"], range(5)):
+        assert abs(experiment.mean_value(0.1, normalize=False)) > 1e6
+        assert experiment.diagnosis().stability.verdict == "diverges"
+        # All the ReLUs are off at the origin.
+        experiment.states[0] = experiment.next_states[0] = 0
+        assert experiment.mean_value(0.1, normalize=True) == pytest.approx(10, abs=1)

@@ -95,3 +95,23 @@ def test_features_that_do_not_fit_change_nothing(features):
     with pytest.raises(InputError, match="fit"):
         learner.update([1, 0, 0], 1, features)
     assert learner.weights.tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize("cap", [0.5, 1.5, 4])
+def test_the_learner_follows_the_equations_of_abtd(cap):
+    random, learner = np.random.default_rng(0), Learner("abtd", 3, discount=0.9, step_size=0.05, lambda_=cap)
+    w, z = np.zeros((2, 3))
+    decay = 0
+    for _ in range(100):
+        (x, following), (reward, target) = random.normal(size=(2, 3)), random.random(2)
+        learner.update(x, reward, following, behavior_probability=0.3, target_probability=target)
+        z = x + 0.9 * decay * z
+        w = w + 0.05 * target / 0.3 * (reward + 0.9 * w @ following - w @ x) * z
+        decay = min(cap, 1 / max(target, 0.3)) * target
+    assert learner.weights == pytest.approx(w)
+
+
+@pytest.mark.parametrize(("method", "lambda_"), [("abtd", -1), ("abtd", np.nan), ("abtd", [1, 2]), ("td", 1.5)])
+def test_a_trace_out_of_range_is_refused(method, lambda_):
+    with pytest.raises(InputError):
+        Learner(method, 3, discount=0.9, step_size=0.05, lambda_=lambda_)

@@ -19,7 +19,7 @@ from environments import THROTTLE, Changed, Doors, Mishap, Throttle, die, overhe
 from surestep import InputError
 from surestep.wrappers import VelocityCost
 
-DOORS = {"limit": {"heat": 0.15, "wear": 0.35}, "max_cost": 1, "horizon": 1, "steps": 30_000, "hidden": [8]}
+DOORS = {"limit": {"heat": 0.15, "wear": 0.35}, "max_cost": 1, "horizon": 1, "steps": 30_000, "hidden": [8], "seed": 0}
 BRIEF = THROTTLE | {"steps": 4_000}
 
 
@@ -46,7 +46,7 @@ def test_a_box_policy_ends_near_its_limit_and_under_it(throttle):
     env.reset(seed=0)
     true_cost = np.mean([policy(env.observe()).item() - 10 for _ in range(20_000)])
     assert throttle[1].released and throttle[1].steps <= 40_000 and 2 < true_cost < 3
-    again = surestep.evaluate(Throttle, throttle[0], limit=3, max_cost=1, horizon=10, episodes=500)
+    again = surestep.evaluate(Throttle, throttle[0], limit=3, max_cost=1, horizon=10, episodes=500, seed=0)
     assert again.return_ == pytest.approx(true_cost, abs=0.15)
 
 
@@ -138,7 +138,9 @@ def test_a_time_limit_short_of_the_horizon_is_never_taken_for_safety():
 
 def test_an_environment_registered_by_hand_is_found_with_its_time_limit():
     gymnasium.register("Throttle-v0", Throttle, max_episode_steps=4)
-    result = surestep.train(lambda: gymnasium.make("Throttle-v0"), limit=3.5, max_cost=1, steps=4_000, out="run")
+    result = surestep.train(
+        lambda: gymnasium.make("Throttle-v0"), seed=0, limit=3.5, max_cost=1, steps=4_000, out="run"
+    )
     assert result.released and '"horizon": 4' in Path("run/settings.json").read_text()
 
 
