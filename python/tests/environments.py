@@ -102,7 +102,7 @@ class Walk(gymnasium.Env):
 
     observation_space, action_space = spaces.Box(0, 1_000, (1,)), spaces.Discrete(2)
 
-    def __init__(self, info=lambda _: {"cost": 0.1}, length=None):
+    def __init__(self, info=lambda _: {"cost": 0.1}, length=None, render_mode=None):
         self.info, self.length = info, length
 
     def reset(self, *, seed=None, options=None):

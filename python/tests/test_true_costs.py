@@ -108,6 +108,12 @@ def registered(monkeypatch):
     monkeypatch.setitem(gymnasium.registry, "Walk-v0", spec)
 
 
+def longer_lanes(mode):
+    if IS_OLD:
+        return gymnasium.make_vec("Walk-v0", 2, mode, wrappers=[lambda env: TimeLimit(env.unwrapped, 40)])
+    return gymnasium.make_vec("Walk-v0", 2, mode, max_episode_steps=40)
+
+
 def lengthened():
     env = gymnasium.make("Walk-v0")
     env._max_episode_steps = 40
@@ -117,8 +123,8 @@ def lengthened():
 @pytest.mark.parametrize(
     "make_env",
     [
-        lambda: gymnasium.make_vec("Walk-v0", 2, "sync", max_episode_steps=40),
-        lambda: gymnasium.make_vec("Walk-v0", 2, "async", max_episode_steps=40),
+        lambda: longer_lanes("sync"),
+        lambda: longer_lanes("async"),
         lambda: TimeLimit(gymnasium.make("Walk-v0", max_episode_steps=40), 100),
         lambda: TimeLimit(Walk(), 40),
         lengthened,
