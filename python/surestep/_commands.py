@@ -22,6 +22,7 @@ def analyze(
     method: str = "td",
     lambda_: Number = 0,
     eta: Number = 1,
+    sampling: Literal["trajectory", "independent"] | None = None,
     step_size: Number | None = None,
     steps: int | None = None,
     episodes: int | Iterable[int] = (1, 100, 1000),
@@ -38,14 +39,15 @@ def analyze(
 ) -> Analysis:
     """Proves whether a value update diverges, and whether a proposed policy keeps its cost limits.
 
-    `problem` is a path, a built-in name, or a `Problem` or dict with a `prediction` or a `proposal`. With `step_size`
-    and `steps`, the result has that iterate. `episodes` are the sample sizes of CPO's sampled check. `discount`,
-    `limit` and `start` override the problem.
+    `problem` is a path, a built-in name, or a `Problem` or dict with a `prediction` or a `proposal`. Step sizes and
+    fixes hold for runs with this `sampling`, whose default is that of `learn`. With `step_size`, the result says
+    whether they are stable there, and with `steps` too it has that iterate of the expected update. `episodes` are the
+    sample sizes of CPO's sampled check. `discount`, `limit` and `start` override the problem.
     """
     call = Call("analyze", report)
     source = call.problem(problem, discount=discount, limit=limit, start=start, reward=reward, cost=cost)
     call.add(method=method, lambda_=lambda_, eta=eta, step_size=step_size, steps=steps, episodes=episodes)
-    call.add(full=full, seed=seed, certificate=certificate, threads=threads)
+    call.add(sampling=sampling, full=full, seed=seed, certificate=certificate, threads=threads)
     return Analysis(call.run(source))
 
 

@@ -89,6 +89,7 @@ class Fix(Record):
     discount: float | None
     change: str | None
     threshold: float | None
+    sampled_step_size_limit: float | None
     safe_step_size: float | None
     value_error: float | None
     fix: str | None
@@ -107,7 +108,11 @@ class Stability(Record):
     step_size_limit: float | None
     proved_step_size: float | None
     mean_square_step_size_limit: float | None
+    sampling: str | None
+    sampled_step_size_limit: float | None
     safe_step_size: float | None
+    no_safe_step_size: str | None
+    at_step_size: str | None
     iterate: list[float] | None
     fixed_point: Named[Any] | None
     fixes: list[Fix] | None
@@ -252,9 +257,12 @@ class Setting(Record):
     lambda_: float
     eta: float | None
     beta: float | None
+    initial_error: float
     mean_error: float
     final_error: float
     diverged_runs: int
+    error_grew: bool
+    best: bool
 
 
 class Sweep(_Shown, Sequence[Setting]):

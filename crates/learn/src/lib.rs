@@ -25,4 +25,5 @@ mod world;
 pub use learner::{Features, Learner, Transition};
 pub use setting::{Method, Setting};
 pub use statistics::{CurvePoint, Estimate, Outcome};
-pub use sweep::{Plan, Sampling, Sweep};
+pub use surestep_stability::Sampling;
+pub use sweep::{Plan, Sweep};

@@ -13,6 +13,7 @@ const DIVERGED: f64 = 1e3;
 
 /// One setting in one run.
 pub struct Trace {
+    pub initial_error: f64,
     pub mean_error: f64,
     pub final_error: f64,
     pub diverged: bool,
@@ -159,6 +160,7 @@ pub fn run(world: &World<'_>, plan: &Plan, settings: &[Setting], index: u64, wat
             .unwrap_or((initial, 0.0));
         let growth = Some((last.ln() - first.ln()) / (last_step - first_step)).filter(|growth| growth.is_finite());
         Trace {
+            initial_error: initial,
             mean_error: finite(it.sum / plan.steps as f64),
             final_error: finite(it.error),
             diverged: has_diverged(it),

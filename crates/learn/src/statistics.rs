@@ -3,6 +3,11 @@
 use crate::Setting;
 use crate::run::Trace;
 
+/// A rise by less than this share is rounding.
+const UNCHANGED: f64 = 1e-9;
+/// An expected growth rate below this is rounding.
+const NO_GROWTH: f64 = 1e-12;
+
 /// A mean over runs. It is infinite if any run overflowed.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Estimate {
@@ -23,6 +28,11 @@ impl Estimate {
             true => (self.mean + deviation / count, self.spread.hypot(deviation * ((count - 1.0) / count).sqrt())),
             false => (f64::INFINITY, f64::INFINITY),
         };
+    }
+
+    /// The root mean square of the values.
+    fn root_mean_square(&self) -> f64 {
+        self.mean.hypot(self.spread / (self.count as f64).sqrt())
     }
 
     /// The standard error, if there are two runs and none overflowed.
@@ -58,6 +68,8 @@ pub struct CurvePoint {
 pub struct Outcome {
     /// The setting, as it was given.
     pub setting: Setting,
+    /// The error before the first step.
+    pub initial_error: Estimate,
     /// The error averaged over all steps.
     pub mean_error: Estimate,
     /// The error after the last step.
@@ -80,6 +92,7 @@ impl Outcome {
         );
         Self {
             setting,
+            initial_error: none,
             mean_error: none,
             final_error: none,
             diverged_runs: 0,
@@ -89,7 +102,30 @@ impl Outcome {
         }
     }
 
+    /// Whether a run diverged, or the error ended above where it began. The errors of the runs are averaged in mean
+    /// square, so that a few runs that got far worse are not hidden by the rest.
+    pub fn error_grew(&self) -> bool {
+        let allowed = (1.0 + UNCHANGED) * self.initial_error.root_mean_square();
+        self.diverged_runs > 0 || self.final_error.root_mean_square() > allowed
+    }
+
+    /// Whether the error was rising after the first tenth of the runs, by its 95% interval.
+    pub fn is_rising(&self) -> bool {
+        self.growth_rate.interval().is_some_and(|[low, _]| low > 0.0)
+    }
+
+    /// Whether the expected update is known to grow at this step size.
+    pub fn grows_in_expectation(&self) -> bool {
+        self.expected_growth_rate.is_some_and(|rate| rate > NO_GROWTH)
+    }
+
+    /// Whether the setting may be recommended: its error did not grow, and gives no sign that it will.
+    pub fn is_sound(&self) -> bool {
+        !(self.error_grew() || self.is_rising() || self.grows_in_expectation())
+    }
+
     pub(crate) fn add(&mut self, trace: Trace) {
+        self.initial_error.add(trace.initial_error);
         self.mean_error.add(trace.mean_error);
         self.final_error.add(trace.final_error);
         self.diverged_runs += u64::from(trace.diverged);

@@ -1,9 +1,9 @@
 //! Many settings over many runs, on all threads.
 
 use rayon::prelude::*;
-use surestep_model::{Chain, Draws, Faults, Features, Place, Problem, Signal, Simulator, Watch, Weighting};
+use surestep_model::{Chain, Draws, Faults, Features, Place, Problem, Signal, Simulator, Watch};
 use surestep_numeric::{Dense, Rational};
-use surestep_stability::{Settings, Task};
+use surestep_stability::{Sampling, Settings, Source, Task};
 
 use crate::world::World;
 use crate::{Method, Outcome, Setting, run};
@@ -14,22 +14,6 @@ const GROUP: usize = 256;
 const WAVE: usize = 64;
 /// The expected growth rate needs eigenvalues, and is left out past this many features.
 const MOST_FEATURES_FOR_GROWTH: usize = 128;
-
-/// Where transitions come from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sampling {
-    /// One trajectory of the behaviour policy, which restarts after each ending.
-    Trajectory,
-    /// Each state is drawn afresh from the weighting.
-    Independent,
-}
-
-impl Sampling {
-    /// The name in options and in JSON.
-    pub fn name(self) -> &'static str {
-        if self == Self::Trajectory { "trajectory" } else { "independent" }
-    }
-}
 
 /// What to run.
 #[derive(Clone, Debug)]
@@ -81,16 +65,7 @@ impl<'a> Sweep<'a> {
         let weights = prediction.state_weights(problem).map_err(unsolved)?;
         let values =
             Chain::new(mdp, &prediction.target).values(Signal::Reward, &problem.gamma()).map_err(unsolved)?.to_vec();
-        let start = problem.start.as_ref().unwrap_or(&weights);
-        let stationary = match prediction.weighting {
-            Weighting::Stationary => Some(weights.clone()),
-            Weighting::Given(_) => Chain::new(mdp, &prediction.behavior).stationary(start).ok(),
-        };
-        let is_stationary = stationary
-            .as_ref()
-            .is_some_and(|shares| shares.iter().zip(&weights).all(|(share, weight)| (share - weight).abs() < 1e-9));
-        let sampling =
-            plan.sampling.unwrap_or(if is_stationary { Sampling::Trajectory } else { Sampling::Independent });
+        let Source { sampling, start, visits, .. } = Source::new(problem, prediction, &weights, plan.sampling);
         if sampling == Sampling::Independent && !plan.settings.iter().all(Setting::is_one_step) {
             let why = if plan.sampling.is_none() {
                 "the weighting is not how the behaviour visits states, so it takes independent draws, but "
@@ -101,11 +76,7 @@ impl<'a> Sweep<'a> {
                 "use λ = 0 and no etd, or pass --sampling trajectory, where the weighting only measures the error";
             return Err(Place::of("--sampling").fault(format!("{why}traces need a trajectory"), mend).into());
         }
-        let (start, visits) = if sampling == Sampling::Trajectory {
-            (Draws::single(start), stationary)
-        } else {
-            (Draws::single(&weights), Some(weights.clone()))
-        };
+        let start = Draws::single(&start);
         let (simulator, behavior) = (Simulator::new(mdp), Draws::of_policy(mdp, &prediction.behavior));
         Ok(Self {
             world: World { problem, prediction, sampling, weights, values, simulator, behavior, start },

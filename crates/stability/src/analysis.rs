@@ -5,7 +5,11 @@ use surestep_model::{Faults, Prediction, Problem};
 use surestep_numeric::{Figure, Number, Rational};
 
 use crate::judge::Judge;
-use crate::{Decision, Fix, FixedPoint, Settings, Verdict, fixed_point, fixes, iterate};
+use crate::sampled::Runs;
+use crate::{
+    Decision, Fix, FixedPoint, MeanSquare, Obstacle, RandomFeatures, Sampling, Settings, StepSizes, Verdict, advice,
+    fixed_point, fixes, iterate,
+};
 
 /// Past this many features, side results are computed only on request.
 pub const SIDE_RESULT_FEATURES: usize = 64;
@@ -17,10 +21,29 @@ pub const SIDE_RESULT_STATES: usize = 128;
 pub struct Options {
     /// The method.
     pub settings: Settings,
-    /// A step size, and how many expected steps to take at it.
-    pub iterate: Option<(Rational, u64)>,
+    /// A step size at which to decide sampled runs.
+    pub step_size: Option<Rational>,
+    /// How many expected steps to take at that step size.
+    pub steps: Option<u64>,
+    /// The source of transitions. By default it is the one that visits states as the weighting does.
+    pub sampling: Option<Sampling>,
+    /// How the features were drawn, if they are random.
+    pub random_features: Option<RandomFeatures>,
     /// Whether to compute side results at any size.
     pub full: bool,
+}
+
+/// What sampled runs do, in floating point.
+#[derive(Clone, Debug)]
+pub struct Sampled {
+    /// Their source of transitions.
+    pub sampling: Sampling,
+    /// Whether they visit states as the weighting does. If not, theirs is another expected update than was decided.
+    pub follows_weighting: bool,
+    /// Their step sizes, or why none is known.
+    pub step_sizes: Result<StepSizes, Obstacle>,
+    /// The verdict at the step size that was asked about.
+    pub at_step_size: Option<MeanSquare>,
 }
 
 /// Everything found about one expected update.
@@ -32,12 +55,16 @@ pub struct Stability {
     pub decision: Decision,
     /// The limit in mean square, for a one-step method on independent draws.
     pub mean_square_step_size_limit: Option<f64>,
-    /// At most half of each limit that was computed.
+    /// What sampled runs do, unless that is past the size for side results or for doubles.
+    pub sampled: Option<Sampled>,
+    /// Sampled runs are stable in mean square at every step size up to this one.
     pub safe_step_size: Option<Rational>,
     /// Where it converges to.
     pub fixed_point: Option<FixedPoint>,
-    /// What converges instead.
+    /// What converges instead, in sampled runs too.
     pub fixes: Vec<Fix>,
+    /// Whether the work ran out on some candidate for a fix.
+    pub fixes_cut_short: bool,
     /// The weights after the steps that were asked for, unless doubles overflow on the way.
     pub iterate: Option<Vec<Figure>>,
     /// Whether the side results were left out for the size of the problem.
@@ -57,29 +84,62 @@ pub fn analyze(
     let update = judge.exact_update(settings);
     let decision = judge.decide(settings, update.as_ref(), start, prover);
 
-    let iterate = options.iterate.as_ref().and_then(|(step_size, steps)| {
+    let iterate = options.step_size.as_ref().zip(options.steps).and_then(|(step_size, steps)| {
         let start = start.unwrap_or_default();
         let mut weights =
-            update.as_ref().and_then(|update| iterate::exactly(update, start, step_size, *steps)).or_else(|| {
+            update.as_ref().and_then(|update| iterate::exactly(update, start, step_size, steps)).or_else(|| {
                 let start: Vec<f64> = start.iter().map(Number::to_double).collect();
-                iterate::in_doubles(&judge.float_update(settings)?.1, &start, step_size.to_double(), *steps)
+                iterate::in_doubles(&judge.float_update(settings)?.1, &start, step_size.to_double(), steps)
             })?;
         weights.truncate(prediction.feature_count);
         Some(weights)
     });
     let wanted =
         options.full || (prediction.feature_count <= SIDE_RESULT_FEATURES && problem.mdp.size() <= SIDE_RESULT_STATES);
-    let (converges, diverges) =
-        (wanted && decision.verdict == Verdict::Converges, wanted && decision.verdict == Verdict::Diverges);
-    let mean_square_step_size_limit = converges.then(|| fixes::mean_square_limit(&judge, settings)).flatten();
+    let converges = wanted && decision.verdict == Verdict::Converges;
+    let doubles = wanted.then(|| judge.doubles(settings)).flatten();
+    let runs = doubles.and_then(|doubles| Runs::new(doubles, options.sampling, options.random_features, options.full));
+    let sampled = runs.as_ref().map(|runs| sampled(runs, options, &decision));
+    let step_sizes = sampled.as_ref().and_then(|sampled| sampled.step_sizes.as_ref().ok());
+    let found = match &runs {
+        Some(runs) if decision.verdict == Verdict::Diverges => fixes::find(&judge, runs, settings, prover),
+        _ => fixes::Found::default(),
+    };
     Ok(Stability {
         options: options.clone(),
-        mean_square_step_size_limit,
-        safe_step_size: converges.then(|| fixes::safe_step_size(&decision, mean_square_step_size_limit)).flatten(),
+        mean_square_step_size_limit: runs
+            .filter(|_| converges)
+            .and_then(|runs| advice::independent_limit(&runs, settings, step_sizes)),
+        safe_step_size: step_sizes.and_then(|sizes| sizes.safe.clone()),
+        sampled,
         fixed_point: converges.then(|| fixed_point::find(&judge, settings, update.as_ref(), &decision)).flatten(),
-        fixes: if diverges { fixes::find(&judge, settings, prover) } else { Vec::new() },
+        fixes: found.fixes,
+        fixes_cut_short: found.is_cut_short,
         iterate,
         side_results_skipped: !wanted,
         decision,
     })
+}
+
+fn sampled(runs: &Runs<'_>, options: &Options, decision: &Decision) -> Sampled {
+    let follows_weighting = runs.source.follows_weighting;
+    // Doubles do not overrule the verdict on the same expected update.
+    let limit = match decision.verdict {
+        Verdict::Diverges if follows_weighting => Err(Obstacle::Grows),
+        Verdict::Undecided if follows_weighting => Err(Obstacle::Unresolved),
+        _ => runs.limit(&options.settings).map_err(|obstacle| match obstacle {
+            Obstacle::Grows if follows_weighting => Obstacle::Unresolved,
+            other => other,
+        }),
+    };
+    let at = |step_size: f64| match limit {
+        Ok(limit) if step_size <= limit.safe => MeanSquare::Stable,
+        _ => runs.at(&options.settings, step_size),
+    };
+    Sampled {
+        sampling: runs.source.sampling,
+        follows_weighting,
+        step_sizes: limit.map(|limit| StepSizes::new(limit, decision)),
+        at_step_size: options.step_size.as_ref().map(|step_size| at(step_size.to_double())),
+    }
 }

@@ -69,10 +69,15 @@ impl<'a> Judge<'a> {
         self.exact.as_ref().filter(|_| self.weight_count(settings) <= MOST_EXACT_WEIGHTS)?.update(settings).ok()
     }
 
-    pub fn float_update(&self, settings: &Settings) -> Option<(&Doubles, ExpectedUpdate<f64>)> {
-        let doubles = (self.weight_count(settings) <= MOST_FLOAT_WEIGHTS)
+    /// The task in doubles, if `settings` is within the size for that.
+    pub fn doubles(&self, settings: &Settings) -> Option<&Doubles> {
+        (self.weight_count(settings) <= MOST_FLOAT_WEIGHTS)
             .then(|| self.doubles.get_or_init(|| self.to_doubles()))?
-            .as_ref()?;
+            .as_ref()
+    }
+
+    pub fn float_update(&self, settings: &Settings) -> Option<(&Doubles, ExpectedUpdate<f64>)> {
+        let doubles = self.doubles(settings)?;
         Some((doubles, doubles.task.update(settings).ok()?))
     }
 

@@ -39,8 +39,8 @@ pub fn trajectories(
     if prediction.feature_count > MOST_TRAJECTORY_FEATURES {
         return Vec::new();
     }
-    let (judge, decision, asked) =
-        (Judge::new(problem, prediction), &stability.decision, stability.options.iterate.as_ref());
+    let judge = Judge::new(problem, prediction);
+    let decision = &stability.decision;
     let start = prediction
         .initial_weights
         .as_ref()
@@ -54,18 +54,18 @@ pub fn trajectories(
         let size = decision.step_size_limit.map_or(0.02 / scale, |limit| limit / 2.0);
         round_down(if size.is_finite() { size } else { 0.1 }, 1)
     };
-    let step_size = asked
-        .map(|(size, _)| size.clone())
+    let step_size = stability
+        .options
+        .step_size
+        .clone()
         .or(stability.safe_step_size.clone())
         .or_else(modest)
         .map(|size| size.to_double());
     let converges = decision.verdict == Verdict::Converges
         && step_size.zip(decision.step_size_limit).is_some_and(|(size, limit)| size < limit);
-    let own = step_size.and_then(|size| {
-        follow(&judge, &stability.options.settings, &start, size, converges, asked.map(|(_, steps)| *steps))
-    });
-    let of_fix =
-        |fix: &crate::Fix| follow(&judge, &fix.settings, &start, fix.safe_step_size.as_ref()?.to_double(), true, None);
+    let own = step_size
+        .and_then(|size| follow(&judge, &stability.options.settings, &start, size, converges, stability.options.steps));
+    let of_fix = |fix: &crate::Fix| follow(&judge, &fix.settings, &start, fix.safe_step_size.to_double(), true, None);
     own.into_iter().chain(stability.fixes.iter().filter_map(of_fix)).collect()
 }
 

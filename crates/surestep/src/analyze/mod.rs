@@ -1,16 +1,17 @@
 //! `analyze`: proves whether a value update diverges, and whether a proposed policy keeps its limits.
 
 mod proposal;
+mod sampled;
 mod stability;
 
 use clap::Args;
 use serde_json::Value;
 use surestep_model::certificate::{self, Prover};
-use surestep_model::{Faults, Problem};
+use surestep_model::{Faults, Features, Place, Problem};
 use surestep_numeric::Rational;
 use surestep_report::{Figure, Summary};
 use surestep_solve::proposal::{Assessment, assess};
-use surestep_stability::{Method, Settings, Stability};
+use surestep_stability::{Method, RandomFeatures, Sampling, Settings, Stability};
 use surestep_verify::format::Certificate;
 
 use crate::json::Object;
@@ -29,10 +30,13 @@ pub struct AnalyzeOptions {
     /// The second step size over the first, for methods that have two
     #[arg(long, default_value = "1", value_parser = positive, allow_hyphen_values = true)]
     pub eta: Rational,
-    /// With --steps: the step size of the iterate to report
-    #[arg(long, value_name = "A", value_parser = positive, requires = "steps", allow_hyphen_values = true)]
+    /// How sampled runs draw transitions [default: the one that visits states as the weighting does]
+    #[arg(long, value_parser = OneOf(&Sampling::ALL, Sampling::name))]
+    pub sampling: Option<Sampling>,
+    /// A step size at which to decide whether sampled runs are stable
+    #[arg(long, value_name = "A", value_parser = positive, allow_hyphen_values = true)]
     pub step_size: Option<Rational>,
-    /// With --step-size: the number of expected steps
+    /// With --step-size: the number of expected steps after which to report the weights
     #[arg(long, value_name = "N", requires = "step_size")]
     pub steps: Option<u64>,
     /// The sample sizes at which to find the chance that CPO's sampled check accepts the proposal
@@ -75,19 +79,36 @@ pub fn analyze(mut problem: Problem<Rational>, options: &AnalyzeOptions) -> Resu
     require((Rational::ZERO..=Rational::ONE).contains(&options.lambda), "--lambda", "give a number from 0 to 1")?;
     require(options.eta > Rational::ZERO, "--eta", "give a number above 0")?;
     require(!options.episodes.contains(&0), "--episodes", "give at least 1 episode")?;
+    require(
+        options.step_size.as_ref().is_none_or(|size| *size > Rational::ZERO),
+        "--step-size",
+        "give a number above 0",
+    )?;
+    require(options.steps.is_none() || options.step_size.is_some(), "--steps", "give --step-size too")?;
+    let settings = Settings {
+        method: options.method,
+        lambda: options.lambda.clone(),
+        eta: options.eta.clone(),
+        discount: problem.discount.clone(),
+    };
+    if options.sampling == Some(Sampling::Independent) && !settings.is_one_step() {
+        let help = "use λ = 0 and no etd, or pass --sampling trajectory";
+        return Err(Place::of("--sampling").fault("traces need a trajectory", help).into());
+    }
+    let random_features = problem.prediction.as_ref().and_then(|prediction| match prediction.features {
+        Features::Random { active } => Some(RandomFeatures { active, seed: options.seed }),
+        Features::Given(_) => None,
+    });
     problem.draw_features(options.seed);
     let stated = certificate::problem(&problem);
     let (mut prover, mut faults) = (Prover::new(&stated), Faults::default());
     let stability = problem.prediction.as_ref().and_then(|prediction| {
-        let settings = Settings {
-            method: options.method,
-            lambda: options.lambda.clone(),
-            eta: options.eta.clone(),
-            discount: problem.discount.clone(),
-        };
         let options = surestep_stability::Options {
             settings,
-            iterate: options.step_size.clone().zip(options.steps),
+            step_size: options.step_size.clone(),
+            steps: options.steps,
+            sampling: options.sampling,
+            random_features,
             full: options.full,
         };
         faults.keep(surestep_stability::analyze(&problem, prediction, &options, &mut prover))

@@ -4,9 +4,10 @@ use serde_json::Value;
 use surestep_numeric::{Evidence, Number, exact_text, short};
 use surestep_report::Summary;
 use surestep_stability::{
-    Cause, Change, Decision, Fix, SIDE_RESULT_FEATURES, SIDE_RESULT_STATES, Settings, Stability, Verdict,
+    Cause, Change, Fix, MeanSquare, SIDE_RESULT_FEATURES, SIDE_RESULT_STATES, Settings, Stability, Verdict,
 };
 
+use super::sampled;
 use crate::json::Object;
 use crate::{Status, words};
 
@@ -24,6 +25,9 @@ fn settings_json(settings: &Settings) -> Object {
 
 pub fn json(stability: &Stability) -> Object {
     let decision = &stability.decision;
+    let sampled = stability.sampled.as_ref();
+    let step_sizes = sampled.map(|sampled| sampled.step_sizes.as_ref());
+    let at_step_size = sampled.and_then(|sampled| sampled.at_step_size).unwrap_or(MeanSquare::Undecided);
     let fix = |fix: &Fix| {
         settings_json(&fix.settings)
             .with("change", fix.change.label())
@@ -32,6 +36,7 @@ pub fn json(stability: &Stability) -> Object {
             .with("evidence", fix.evidence.label())
             .number("step_size_limit", fix.step_size_limit)
             .number("mean_square_step_size_limit", fix.mean_square_step_size_limit)
+            .number("sampled_step_size_limit", fix.sampled_step_size_limit)
             .fraction("safe_step_size", &fix.safe_step_size)
             .number("value_error", fix.fixed_point.as_ref().map(|point| point.value_error))
     };
@@ -52,7 +57,11 @@ pub fn json(stability: &Stability) -> Object {
         .number("step_size_limit", decision.step_size_limit)
         .fraction("proved_step_size", &decision.proved_step_size)
         .number("mean_square_step_size_limit", stability.mean_square_step_size_limit)
+        .with("sampling", sampled.map(|sampled| sampled.sampling).or(stability.options.sampling).map(|it| it.name()))
+        .number("sampled_step_size_limit", step_sizes.and_then(|sizes| sizes.ok()?.limit))
         .fraction("safe_step_size", &stability.safe_step_size)
+        .with("no_safe_step_size", step_sizes.and_then(Result::err).map(|obstacle| obstacle.label()))
+        .with("at_step_size", stability.options.step_size.as_ref().map(|_| at_step_size.label()))
         .figures("iterate", stability.iterate.as_deref())
         .with("fixed_point", fixed_point)
         .with("fixes", (!stability.fixes.is_empty()).then(|| stability.fixes.iter().map(fix).collect::<Value>()))
@@ -61,21 +70,23 @@ pub fn json(stability: &Stability) -> Object {
 
 pub fn describe(stability: &Stability, summary: &mut Summary) {
     let (decision, title) = (&stability.decision, stability.options.settings.title());
-    let verdict = if decision.verdict == Verdict::Undecided {
-        format!("{title} is undecided")
-    } else {
-        format!("{title} {}", decision.verdict.label())
+    let verdict = match decision.verdict {
+        Verdict::Undecided => format!("{title} is undecided"),
+        Verdict::Converges if stability.safe_step_size.is_none() => format!("{title} converges in expectation"),
+        verdict => format!("{title} {}", verdict.label()),
     };
     summary.verdict(verdict, decision.evidence.label(), status(stability).tone());
     match decision.verdict {
         Verdict::Converges => describe_convergence(stability, summary),
-        Verdict::Diverges => describe_divergence(decision, &stability.fixes, summary),
+        Verdict::Diverges => describe_divergence(stability, summary),
         Verdict::Undecided => summary.text("No proof was found within the size for exact work, and the update is too large or too close to the edge to call in floating point."),
     }
+    sampled::describe(stability, summary);
+    describe_fixes(stability, summary);
     if decision.evidence == Evidence::Numerical {
         summary.text("Exact work grows with the digits of the probabilities, and with the solves for a stationary weighting, ETD or λ > 0. Short fractions, a given weighting or less dependent features may bring a proof within reach.");
     }
-    if let Some((step_size, steps)) = &stability.options.iterate {
+    if let Some((step_size, steps)) = stability.options.step_size.as_ref().zip(stability.options.steps) {
         let weights =
             stability.iterate.as_deref().map_or("are beyond the range of floating point".to_owned(), |weights| {
                 format!(
@@ -85,21 +96,21 @@ pub fn describe(stability: &Stability, summary: &mut Summary) {
                 )
             });
         let over = if decision.step_size_limit.is_some_and(|limit| step_size.to_double() >= limit) {
-            ", which is not below the limit,"
+            ", which is not below the limit of the expected update,"
         } else {
             ""
         };
         summary.text(format!(
             "After {} of size {}{over} the weights {weights}.",
-            words::counted(*steps, "expected step"),
+            words::counted(steps, "expected step"),
             exact_text(step_size)
         ));
     }
     if stability.side_results_skipped && decision.verdict != Verdict::Undecided {
         let skipped = if decision.verdict == Verdict::Converges {
-            "The fixed point and the mean-square limit"
+            "The fixed point and the step sizes of sampled runs"
         } else {
-            "The fixes"
+            "The fixes and sampled runs"
         };
         summary.text(format!("{skipped} are skipped past {SIDE_RESULT_FEATURES} features or {SIDE_RESULT_STATES} states; add --full for them."));
     }
@@ -115,17 +126,9 @@ fn describe_convergence(stability: &Stability, summary: &mut Summary) {
         .proved_step_size
         .as_ref()
         .map_or(String::new(), |size| format!(" (the proof covers those up to {})", exact_text(size)));
-    summary.text(format!("The expected update converges from every start at {sizes}{proved}. That says nothing certain about one random run."));
-    match (stability.mean_square_step_size_limit, &stability.safe_step_size) {
-        (Some(limit), Some(safe)) if limit.is_finite() => summary.text(format!(
-            "Sampled updates on independent draws are stable in mean square only below {} (numerical), so use at most {}. \
-             Along a trajectory that mixes slowly, the limit is lower.",
-            words::rounded_down(limit),
-            exact_text(safe)
-        )),
-        (None, Some(_)) => summary.text("No mean-square limit is known here, and sampled updates may need a far smaller step."),
-        _ => {}
-    }
+    summary.text(format!(
+        "The expected update converges from every start at {sizes}{proved}. These are not step sizes for sampled runs."
+    ));
     if let Some(point) = &stability.fixed_point {
         summary.text(format!("It ends at w = {}, with these root mean square errors:", words::vector(&point.weights)));
         let errors = [point.value_error, point.best_value_error, point.bellman_error, point.projected_bellman_error];
@@ -135,7 +138,8 @@ fn describe_convergence(stability: &Stability, summary: &mut Summary) {
     }
 }
 
-fn describe_divergence(decision: &Decision, fixes: &[Fix], summary: &mut Summary) {
+fn describe_divergence(stability: &Stability, summary: &mut Summary) {
+    let decision = &stability.decision;
     let how = match (decision.cause, decision.growth_rate) {
         (_, Some(rate)) => {
             let aside = if decision.evidence == Evidence::Proved {
@@ -162,7 +166,21 @@ fn describe_divergence(decision: &Decision, fixes: &[Fix], summary: &mut Summary
         None => "",
     };
     summary.text(format!("No step size helps: from almost every start, the weights {how}.{given} The verdict is about the expected update, not about each random run."));
+}
+
+fn describe_fixes(stability: &Stability, summary: &mut Summary) {
+    let Some(sampled) = stability.sampled.as_ref().filter(|_| stability.decision.verdict == Verdict::Diverges) else {
+        return;
+    };
+    let fixes = &stability.fixes;
+    let runs = format!("sampled runs {}", sampled.sampling.phrase());
+    let more = if stability.fixes_cut_short && !stability.options.full {
+        " The work ran out on some candidates; --full allows more."
+    } else {
+        ""
+    };
     if fixes.is_empty() {
+        summary.text(format!("No fix was found that is known to hold for {runs}.{more}"));
         return;
     }
     let row = |fix: &Fix| {
@@ -178,19 +196,18 @@ fn describe_divergence(decision: &Decision, fixes: &[Fix], summary: &mut Summary
                     + &threshold.map_or(String::new(), |value| format!("; it turns stable below {value}"))
             }
         };
-        let holds_for = if fix.mean_square_step_size_limit.is_some() { "sampled" } else { "expected" };
         [
             what,
             fix.evidence.label().to_owned(),
-            fix.safe_step_size.as_ref().map_or(String::new(), |size| format!("{} ({holds_for})", exact_text(size))),
+            exact_text(&fix.safe_step_size),
             fix.fixed_point.as_ref().map_or(String::new(), |point| short(point.value_error)),
         ]
     };
-    summary.table(["What converges instead", "Evidence", "Step size", "Final error"], fixes.iter().map(row));
+    summary.table(["What converges instead", "In expectation", "Step size", "Final error"], fixes.iter().map(row));
     let mut unchanged = fixes.iter().filter(|fix| fix.change != Change::Discount);
     let best = unchanged.find_map(|fix| fix.fixed_point.as_ref());
     summary.text(format!(
-        "A “sampled” step size is stable on independent draws. An “expected” one holds only for the expected update, and a sampled run may blow up at it.{}",
+        "Up to its step size, each is stable in mean square in {runs} (numerical). What converges only in expectation is left out.{}{more}",
         best.map_or(String::new(), |point| format!(" The least value error of any weights is {}.", short(point.best_value_error)))
     ));
 }

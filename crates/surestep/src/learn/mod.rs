@@ -40,12 +40,18 @@ pub fn learn(problem: Problem<f64>, plan: Plan, watch: &Watch) -> Result<Learned
 }
 
 impl Learned {
-    /// For each method, the setting with the fewest diverged runs and then the least mean error.
+    /// For each method that has a [sound](Outcome::is_sound) setting, the one with the least mean error.
     pub fn best(&self) -> impl Iterator<Item = &Outcome> {
+        self.best_or_least_bad().filter(|outcome| outcome.is_sound())
+    }
+
+    /// For each method its best setting, or else the one with the fewest diverged runs and then the least mean error.
+    pub(crate) fn best_or_least_bad(&self) -> impl Iterator<Item = &Outcome> {
         let by_method = self.outcomes.chunk_by(|one, other| one.setting.method == other.setting.method);
-        by_method.filter_map(|all| {
+        let faults = |outcome: &Outcome| (!outcome.is_sound(), outcome.diverged_runs);
+        by_method.filter_map(move |all| {
             all.iter().min_by(|one, other| {
-                one.diverged_runs.cmp(&other.diverged_runs).then(one.mean_error.mean.total_cmp(&other.mean_error.mean))
+                faults(one).cmp(&faults(other)).then(one.mean_error.mean.total_cmp(&other.mean_error.mean))
             })
         })
     }
@@ -81,18 +87,21 @@ impl Learned {
         Ok(write_table(path, &headers, rows)?)
     }
 
-    fn outcome_json(&self, outcome: &Outcome) -> Value {
+    fn outcome_json(&self, outcome: &Outcome, is_best: bool) -> Value {
         let head = Object::default().with("method", outcome.setting.method.name());
         let object = SETTING_KEYS
             .iter()
             .zip(self.parameters(&outcome.setting))
             .fold(head, |object, (key, value)| object.number(key, value));
         object
+            .number("initial_error", outcome.initial_error.mean)
             .number("mean_error", outcome.mean_error.mean)
             .number("mean_error_standard_error", outcome.mean_error.standard_error())
             .number("final_error", outcome.final_error.mean)
             .number("final_error_standard_error", outcome.final_error.standard_error())
             .with("diverged_runs", outcome.diverged_runs)
+            .with("error_grew", outcome.error_grew())
+            .with("best", is_best)
             .with("runs", self.plan.runs)
             .number("growth_rate", (outcome.growth_rate.count > 0).then_some(outcome.growth_rate.mean))
             .with("growth_rate_interval", outcome.growth_rate.interval().map(|interval| interval.map(number).to_vec()))
@@ -111,6 +120,19 @@ impl Learned {
     }
 }
 
+/// Why a setting is not to be recommended, if it is not.
+pub(crate) fn objection(outcome: &Outcome) -> Option<&'static str> {
+    if outcome.diverged_runs > 0 {
+        Some("diverged")
+    } else if outcome.error_grew() {
+        Some("error grew")
+    } else if outcome.grows_in_expectation() {
+        Some("grows in expectation")
+    } else {
+        outcome.is_rising().then_some("error rising")
+    }
+}
+
 fn with_error(estimate: &Estimate) -> String {
     let error = estimate
         .standard_error()
@@ -121,7 +143,8 @@ fn with_error(estimate: &Estimate) -> String {
 impl Answer for Learned {
     /// An array, which is printed a line for each setting.
     fn json(&self) -> Value {
-        self.outcomes.iter().map(|outcome| self.outcome_json(outcome)).collect()
+        let best: Vec<Setting> = self.best().map(|outcome| outcome.setting).collect();
+        self.outcomes.iter().map(|outcome| self.outcome_json(outcome, best.contains(&outcome.setting))).collect()
     }
 
     fn summary(&self) -> Summary {
@@ -130,10 +153,7 @@ impl Answer for Learned {
             words::counted(self.outcomes.len() as u64, "setting"),
             self.outcomes.iter().filter(|it| it.diverged_runs > 0).count(),
         );
-        let is_growing = |it: &&Outcome| {
-            it.expected_growth_rate.is_some_and(|rate| rate > 0.0)
-                && it.growth_rate.interval().is_some_and(|[low, _]| low > 0.0)
-        };
+        let is_growing = |it: &&Outcome| it.error_grew() || (it.grows_in_expectation() && it.is_rising());
         let (verdict, tone) = match (diverging, self.outcomes.iter().filter(is_growing).count()) {
             (0, 0) => (format!("No run diverged in {settings}"), Tone::Good),
             (0, growing) => {
@@ -142,22 +162,25 @@ impl Answer for Learned {
             _ => (format!("Runs diverged in {diverging} of {settings}"), Tone::Bad),
         };
         summary.verdict(verdict, Evidence::Statistical.label(), tone);
-        let source = if self.sampling == Sampling::Trajectory { "along trajectories" } else { "on independent draws" };
+        let source = self.sampling.phrase();
         let is_all = self.outcomes.len() <= MOST_ROWS_SHOWN;
-        let shown: Vec<&Outcome> = if is_all { self.outcomes.iter().collect() } else { self.best().collect() };
-        let which = if is_all { "" } else { " This is the best setting of each method; --json gives them all." };
+        let shown: Vec<&Outcome> =
+            if is_all { self.outcomes.iter().collect() } else { self.best_or_least_bad().collect() };
+        let which = match (is_all, shown.iter().all(|it| it.is_sound())) {
+            (true, _) => "",
+            (false, true) => " This is the best setting of each method; --json gives them all.",
+            (false, false) => " This is one setting of each method; --json gives them all.",
+        };
         summary.text(format!(
             "Each had {} of {} {source}. Errors are the root mean square value error, ± its standard error.{which}",
             words::counted(plan.runs, "run"),
             words::counted(plan.steps, "step")
         ));
-        let is_best = |outcome: &Outcome| {
-            is_all
-                && self.best().count() < self.outcomes.len()
-                && self.best().any(|best| best.setting == outcome.setting)
-        };
+        let has_choice = self.best_or_least_bad().count() < self.outcomes.len();
+        let is_best = |outcome: &Outcome| has_choice && self.best().any(|best| best.setting == outcome.setting);
         let row = |it: &&Outcome| {
-            let name = it.setting.method.name().to_owned() + if is_best(it) { " (best)" } else { "" };
+            let remark = objection(it).or((is_all && is_best(it)).then_some("best"));
+            let name = it.setting.method.name().to_owned() + &remark.map_or(String::new(), |it| format!(" ({it})"));
             [
                 name,
                 self.setting_text(&it.setting),
@@ -167,6 +190,14 @@ impl Answer for Learned {
             ]
         };
         summary.table(["Method", "Setting", "Mean error", "Final error", "Diverged runs"], shown.iter().map(row));
+        let unsound: Vec<&str> =
+            self.best_or_least_bad().filter(|it| !it.is_sound()).map(|it| it.setting.method.name()).collect();
+        if has_choice && !unsound.is_empty() {
+            summary.text(format!(
+                "No setting of {} is recommended: in each, the error grew or is set to grow.",
+                unsound.join(", ")
+            ));
+        }
         let grows = |it: &&&Outcome| {
             it.growth_rate.count > 0 && (it.diverged_runs > 0 || it.expected_growth_rate.is_some_and(|rate| rate > 0.0))
         };

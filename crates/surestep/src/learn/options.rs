@@ -39,7 +39,7 @@ pub struct LearnOptions {
     #[arg(long, value_name = "N", default_value = "10000")]
     pub steps: u64,
     /// How transitions are drawn [default: the one that visits states as the weighting does]
-    #[arg(long, value_parser = OneOf(&[Sampling::Trajectory, Sampling::Independent], Sampling::name))]
+    #[arg(long, value_parser = OneOf(&Sampling::ALL, Sampling::name))]
     pub sampling: Option<Sampling>,
     /// The steps between the points of a curve [default: a two-hundredth of the steps]
     #[arg(long, value_name = "N")]

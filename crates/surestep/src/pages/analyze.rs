@@ -21,35 +21,40 @@ fn name(analysis: &Analysis, settings: &Settings) -> String {
     settings.title() + &changed.unwrap_or_default()
 }
 
-/// The fix to name first: one that answers the same question, does not end far off, and has a limit for sampled runs.
+/// The fix to name first: one that answers the same question, and does not end far off.
 fn first_choice(fixes: &[Fix]) -> Option<&Fix> {
     let error = |fix: &Fix| fix.fixed_point.as_ref().map_or(f64::INFINITY, |point| point.value_error);
     let is_other_question = |fix: &Fix| fix.change == Change::Discount;
     let least = fixes.iter().filter(|fix| !is_other_question(fix)).map(error).fold(f64::INFINITY, f64::min);
-    fixes.iter().min_by_key(|fix| {
-        (is_other_question(fix), error(fix) > 2.0 * least + 1e-9, fix.mean_square_step_size_limit.is_none())
-    })
+    fixes.iter().min_by_key(|fix| (is_other_question(fix), error(fix) > 2.0 * least + 1e-9))
 }
 
 fn stability_advice(analysis: &Analysis, stability: &Stability) -> String {
-    let sampled = stability.safe_step_size.as_ref().filter(|_| stability.mean_square_step_size_limit.is_some());
-    match (stability.decision.verdict, sampled, first_choice(&stability.fixes)) {
-        (Verdict::Converges, Some(size), _) => format!(
-            "Use a step size of at most {} on independent draws, and less along a trajectory. Try sampled runs with surestep learn.",
+    let runs = stability.sampled.as_ref().map_or(String::new(), |sampled| format!(" {}", sampled.sampling.phrase()));
+    match (stability.decision.verdict, &stability.safe_step_size, first_choice(&stability.fixes)) {
+        (_, Some(size), _) => format!(
+            "Use a step size of at most {} for sampled runs{runs}. Try them with surestep learn.",
             exact_text(size)
         ),
-        (Verdict::Converges, ..) => {
-            "Find a step size by a sweep with surestep learn. Sampled runs may blow up far below the limit of the expected update.".to_owned()
+        (Verdict::Converges | Verdict::Diverges, ..) if stability.side_results_skipped => {
+            "Take no step size from this page. Add --full to look for a step size or a fix that holds for sampled runs."
+                .to_owned()
         }
-        (Verdict::Diverges, _, Some(fix)) => format!(
-            "Do not run {} here: no step size helps. Choose from what converges instead, such as {}, and find its step size by a sweep with surestep learn.",
-            stability.options.settings.title(),
-            name(analysis, &fix.settings)
+        (Verdict::Converges, ..) => format!(
+            "Take no step size from this page: none is known to hold for sampled runs{runs}, which may blow up at every one. Analyze another method, or see with surestep learn whether any setting lowers the error."
         ),
-        (Verdict::Diverges, ..) => {
-            "Do not run this method here: no step size helps. Try --method gtd2 or etd, or add --full to look for fixes.".to_owned()
+        (Verdict::Diverges, _, Some(fix)) => format!(
+            "Do not run {} here: no step size helps. Choose from what converges instead, such as {}, at a step size of at most {}{runs}.",
+            stability.options.settings.title(),
+            name(analysis, &fix.settings),
+            exact_text(&fix.safe_step_size)
+        ),
+        (Verdict::Diverges, ..) => format!(
+            "Do not run this method here: no step size helps, and no fix was found that is known to hold for sampled runs{runs}."
+        ),
+        (Verdict::Undecided, ..) => {
+            "Use short fractions, a given weighting or fewer features, and analyze again.".to_owned()
         }
-        (Verdict::Undecided, ..) => "Use short fractions, a given weighting or fewer features, and analyze again.".to_owned(),
     }
 }
 
@@ -138,7 +143,10 @@ fn weights(run: &Trajectory, name: &str, start: &str) -> Figure {
     Figure::new(
         format!("The weights under {name}"),
         Picture::Chart(chart),
-        format!("The expected update from {start}, at step size {}.{chosen}", short(run.step_size)),
+        format!(
+            "The expected update from {start}, at step size {}. It does not show what a sampled run does there.{chosen}",
+            short(run.step_size)
+        ),
     )
 }
 
@@ -158,7 +166,7 @@ fn errors(runs: &[Trajectory], name: &dyn Fn(&Trajectory) -> String) -> Figure {
         y: Axis::logarithmic("Value error").within(bounds),
         marks: runs.iter().enumerate().map(line).collect(),
     };
-    let caption = "The root mean square distance from the true values at each method's own discount. A line ends where its weights blow up, or all but stop. With badly scaled features or on the edge of stability, that can be far from their limit.";
+    let caption = "Each line is an expected update. Its error is the root mean square distance from the true values at each method's own discount. A line ends where its weights blow up, or all but stop. With badly scaled features or on the edge of stability, that can be far from their limit.";
     Figure::new("The error over time", Picture::Chart(chart), caption)
 }
 

@@ -5,24 +5,23 @@ use surestep_model::Watch;
 use surestep_numeric::short;
 use surestep_report::{Axis, Chart, Figure, Mark, Picture};
 
+use crate::learn::objection;
 use crate::{Answer, Learned, Status};
 
 pub fn advice(learned: &Learned) -> Vec<String> {
-    let sound =
-        learned.best().filter(|it| it.diverged_runs == 0 && it.expected_growth_rate.is_none_or(|rate| rate <= 1e-12));
-    vec![match sound.min_by(|one, other| one.mean_error.mean.total_cmp(&other.mean_error.mean)) {
+    vec![match learned.best().min_by(|one, other| one.mean_error.mean.total_cmp(&other.mean_error.mean)) {
         _ if learned.status() == Status::Undecided => "Run the sweep again, to its end.".to_owned(),
         Some(best) => format!(
-            "Start from {} with {}, which did best among those that neither diverged nor grow in expectation. surestep analyze tells whether an expected update converges, which no finite run can.",
+            "Start from {} with {}, which did best among those whose error neither grew nor is set to grow. surestep analyze tells whether it stays stable, which no finite run can.",
             best.setting.method.name(),
             learned.setting_text(&best.setting)
         ),
-        None => "The best setting of each method diverged, or grows in expectation. Try smaller step sizes, or what surestep analyze finds to converge.".to_owned(),
+        None => "Use none of these settings: in each, the error grew or is set to grow. surestep analyze gives a step size or a fix where it knows one that holds.".to_owned(),
     }]
 }
 
 pub fn figures(learned: &Learned) -> Vec<Figure> {
-    let mut best: Vec<Outcome> = learned.best().cloned().collect();
+    let mut best: Vec<Outcome> = learned.best_or_least_bad().cloned().collect();
     if best.iter().any(|it| it.curve.is_empty()) && learned.status() == Status::Done {
         // The same seed repeats the same runs.
         let settings = best.iter().map(|it| it.setting).collect();
@@ -42,7 +41,8 @@ fn curves(learned: &Learned, best: &[Outcome], first: f64) -> Figure {
             let error = it.error.standard_error()?;
             Some([it.step as f64, (it.error.mean - error).max(it.error.mean / 10.0), it.error.mean + error])
         });
-        let label = format!("{}: {}", outcome.setting.method.name(), learned.setting_text(&outcome.setting));
+        let remark = objection(outcome).map_or(String::new(), |objection| format!(" ({objection})"));
+        let label = format!("{}{remark}: {}", outcome.setting.method.name(), learned.setting_text(&outcome.setting));
         bands.push(Mark::Band(style, String::new(), band.collect()));
         lines.push(Mark::Line(style, label, outcome.curve.iter().map(|it| [it.step as f64, it.error.mean]).collect()));
     }
@@ -60,7 +60,7 @@ fn curves(learned: &Learned, best: &[Outcome], first: f64) -> Figure {
     Figure::new(
         "The error over time",
         Picture::Chart(chart),
-        "The best setting of each method. The line is the mean over runs, and the band one standard error.",
+        "The best setting of each method, or its least bad one with the reason not to use it. The line is the mean over runs, and the band one standard error.",
     )
 }
 
@@ -76,7 +76,7 @@ fn sensitivity(learned: &Learned, best: &[Outcome], first: f64) -> Option<Figure
     let marks: Vec<Mark> = best.iter().enumerate().filter_map(line).collect();
     let top = 2.0 * best.iter().map(|it| it.mean_error.mean).filter(|error| error.is_finite()).fold(first, f64::max);
     let caption = format!(
-        "The other parameters are those of each method's best setting. A line that leaves the top has a mean error above {}, or has overflowed.",
+        "The other parameters are those of each method's line in the picture of the error over time. A line that leaves the top has a mean error above {}, or has overflowed.",
         short(top)
     );
     let y = if top > 20.0 * first { Axis::logarithmic } else { Axis::linear }("Mean value error")

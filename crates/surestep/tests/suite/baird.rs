@@ -90,7 +90,7 @@ fn td_turns_stable_at_the_known_discount_and_lambda() {
     assert_eq!(verdict(Method::Td, "0.92424242424242424242424242424243", "1", "0.99"), Verdict::Converges);
     let fixes = analyze(load("baird"), |_| {}).stability.unwrap().fixes;
     let threshold = |change| fixes.iter().find(|fix| fix.change == change).unwrap().threshold.clone().unwrap().exact;
-    assert_eq!([threshold(Change::Lambda), threshold(Change::Discount)], [Some(q("61/66")), Some(q("15/17"))]);
+    assert_eq!(threshold(Change::Discount), Some(q("15/17")));
     // On the edge B has trace 0 and principal 2 × 2 minors that add up to 52/17, so z² = −52/(17 · 7²).
     let edge = td(&q("15/17"));
     let pair = Polynomial::minimal(&edge.a, &edge.increment(&[1, 1, 1, 1, 1, 1, 10, 1].map(|x| ratio(x, 1)))).unwrap();

@@ -1,5 +1,6 @@
 //! Tests of the whole product. They form one program, so that it is linked once.
 
+mod advice;
 mod bad_problems;
 mod baird;
 mod cases;
@@ -8,6 +9,7 @@ mod docs;
 mod gate_errors;
 mod gate_logs;
 mod learners;
+mod mean_square;
 mod model_files;
 mod optimum;
 mod oracle;

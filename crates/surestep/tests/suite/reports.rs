@@ -78,9 +78,10 @@ prediction = { behavior = "uniform", target = "uniform", features = { s = [1.5] 
 
 #[test]
 fn a_limit_is_rounded_down_and_only_a_sampled_one_is_advised() {
-    let (td, etd) = (words_of("analyze", ONE_STATE), words_of("analyze --method etd", ONE_STATE));
+    let td = words_of("analyze", ONE_STATE);
+    let etd = words_of("analyze --method etd", surestep::examples(Some("baird")).unwrap()[0].text);
     assert!(td.contains("every step size below 1.777 ") && td.contains("Use a step size of at most 0.88 "));
-    assert!(etd.contains("Find a step size by a sweep") && !etd.contains("Use a step size"));
+    assert!(etd.contains("Take no step size from this page") && !etd.contains("Use a step size"));
 }
 
 #[test]

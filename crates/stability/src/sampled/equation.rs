@@ -1,0 +1,148 @@
+//! Mean-square stability at one step size, from the equation Q_s − E[MᵀQ_s′M | s] = αH.
+//!
+//! Suppose that its left side is positive definite in every state. Then the second moment contracts exactly if every
+//! Q_s is positive definite too, as for any Markov jump linear system. Both
+//! are tested on the result, so a poor solve can only leave the question undecided.
+
+use std::cell::Cell;
+
+use surestep_linalg::{Matrix, SignIteration, SparseLu};
+
+use super::gmres::{self, System};
+use super::moment::{Factors, SecondMoment};
+use super::{MeanSquare, Obstacle};
+
+/// An eigenvalue of A within this share of its norm from the imaginary axis may be on either side.
+const EDGE: f64 = 1e-12;
+/// A decrease below this share of the form itself may be rounding.
+const ROUNDING: f64 = 1e-15;
+/// The multiplications that a solve with the chain's factors is charged for each entry.
+const CHAIN_SOLVE_WORK: usize = 16;
+
+/// The multiplications that may still be spent. Counting them, not seconds, makes an answer repeatable.
+pub struct Budget(Cell<usize>);
+
+impl Budget {
+    pub fn new(work: usize) -> Self {
+        Self(Cell::new(work))
+    }
+
+    pub fn spend(&self, work: usize) {
+        self.0.set(self.0.get().saturating_sub(work));
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.0.get() == 0
+    }
+}
+
+/// The expected update of a closed class, which rules at small step sizes.
+pub struct Averaged {
+    pub shares: Vec<f64>,
+    pub a: Matrix,
+    /// Solves AᵀX + XA = H.
+    pub lyapunov: SignIteration,
+}
+
+impl Averaged {
+    /// It exists if the expected update clearly converges.
+    pub fn new(moment: &SecondMoment) -> Result<Self, Obstacle> {
+        let shares = moment.stationary().ok_or(Obstacle::Unresolved)?;
+        let a = moment.mean_update(&shares);
+        let leftmost = a.eigenvalues().ok_or(Obstacle::Unresolved)?[0].re;
+        if leftmost.abs() <= EDGE * a.norm() {
+            return Err(Obstacle::Unresolved);
+        }
+        if leftmost < 0.0 {
+            return Err(Obstacle::Grows);
+        }
+        let lyapunov = SignIteration::new(&a).filter(SignIteration::is_stable).ok_or(Obstacle::Unresolved)?;
+        Ok(Self { shares, a, lyapunov })
+    }
+}
+
+/// The equation of one part of a process.
+#[derive(Clone, Copy)]
+pub struct Equation<'a> {
+    pub moment: &'a SecondMoment,
+    pub averaged: Option<&'a Averaged>,
+    pub budget: &'a Budget,
+}
+
+/// A solution, and what it shows.
+pub struct Solution {
+    pub forms: Matrix,
+    pub verdict: MeanSquare,
+}
+
+impl Equation<'_> {
+    /// Solves for a decrease of `right` in every state, to within `tolerance`.
+    pub fn solve(&self, step_size: f64, right: &Matrix, guess: Option<Matrix>, tolerance: f64) -> Solution {
+        let moment = self.moment;
+        let right = moment.everywhere(right);
+        let guess = guess.unwrap_or_else(|| right.scaled(0.0));
+        let Some(system) = AtStepSize::new(*self, step_size) else {
+            return Solution { forms: guess, verdict: MeanSquare::Undecided };
+        };
+        let forms = gmres::solve(&system, &right, guess, tolerance);
+        let rounding = Matrix::identity(moment.weight_count()).scaled(ROUNDING * forms.max_abs());
+        let verdict = if !moment.is_definite(&system.apply(&forms).plus(-1.0, &moment.everywhere(&rounding))) {
+            MeanSquare::Undecided
+        } else if moment.is_definite(&forms) {
+            MeanSquare::Stable
+        } else {
+            MeanSquare::Unstable
+        };
+        Solution { forms, verdict }
+    }
+
+    /// The solution for H = I, no closer than its verdict needs.
+    pub fn probe(&self, step_size: f64, guess: Option<Matrix>) -> Solution {
+        self.solve(step_size, &Matrix::identity(self.moment.weight_count()).scaled(step_size), guess, step_size / 2.0)
+    }
+}
+
+/// The equation at one step size, with a preconditioner in two levels. The expected update's Lyapunov equation finds
+/// the form that all states share, and the chain alone then finds how they differ.
+struct AtStepSize<'a> {
+    equation: Equation<'a>,
+    step_size: f64,
+    /// The factors of I − P, shifted by a typical size of αL.
+    chain: SparseLu,
+}
+
+impl<'a> AtStepSize<'a> {
+    fn new(equation: Equation<'a>, step_size: f64) -> Option<Self> {
+        let moment = equation.moment;
+        let rate = match equation.averaged {
+            Some(Averaged { a, .. }) => a.norm() / (a.rows() as f64).sqrt(),
+            None if moment.is_closed() => moment.largest_update(),
+            None => 0.0,
+        };
+        let shift = (0..moment.state_count()).map(|state| (state, state, step_size * rate));
+        let chain = SparseLu::new(moment.state_count(), &mut moment.chain_entries().chain(shift))?;
+        Some(Self { equation, step_size, chain })
+    }
+}
+
+impl System for AtStepSize<'_> {
+    fn apply(&self, forms: &Matrix) -> Matrix {
+        self.equation.budget.spend(self.equation.moment.work());
+        self.equation.moment.decrease(forms, Factors::at(self.step_size))
+    }
+
+    fn precondition(&self, residual: &Matrix) -> Option<Matrix> {
+        let Equation { moment, averaged, budget } = self.equation;
+        budget.spend(CHAIN_SOLVE_WORK * moment.entry_count());
+        let Some(averaged) = averaged else { return self.chain.solve(residual) };
+        budget.spend(4 * moment.weight_count().pow(3));
+        let shared = averaged.lyapunov.solve(&moment.mean_form(residual, &averaged.shares));
+        let shared = moment.everywhere(&shared.scaled(self.step_size.recip()));
+        Some(self.chain.solve(&residual.plus(-1.0, &self.apply(&shared)))?.plus(1.0, &shared))
+    }
+
+    fn may_step(&self, basis_size: usize) -> bool {
+        self.equation.budget.spend(2 * basis_size * self.equation.moment.entry_count());
+        !self.equation.budget.is_spent()
+    }
+}
