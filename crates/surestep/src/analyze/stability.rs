@@ -165,7 +165,9 @@ fn describe_divergence(stability: &Stability, summary: &mut Summary) {
         Some(Verdict::Undecided) => " Whether the given initial weights are an exception is undecided.",
         None => "",
     };
-    summary.text(format!("No step size helps: from almost every start, the weights {how}.{given} The verdict is about the expected update, not about each random run."));
+    let follows_weighting = stability.sampled.as_ref().is_none_or(|sampled| sampled.follows_weighting);
+    let scope = if follows_weighting { "" } else { " under this weighting" };
+    summary.text(format!("No step size helps{scope}: from almost every start, the weights {how}.{given} The verdict is about the expected update, not about each random run."));
 }
 
 fn describe_fixes(stability: &Stability, summary: &mut Summary) {
@@ -184,21 +186,14 @@ fn describe_fixes(stability: &Stability, summary: &mut Summary) {
         return;
     }
     let row = |fix: &Fix| {
-        let threshold = fix.threshold.as_ref().map(words::figure);
-        let what = match fix.change {
-            Change::Method => fix.settings.title(),
-            Change::Lambda => {
-                fix.settings.title()
-                    + &threshold.map_or(String::new(), |value| format!("; it turns stable above λ = {value}"))
-            }
-            Change::Discount => {
-                format!("{} at discount {}", fix.settings.title(), exact_text(&fix.settings.discount))
-                    + &threshold.map_or(String::new(), |value| format!("; it turns stable below {value}"))
-            }
+        let (discount, moved) = match fix.change {
+            Change::Discount => (format!(" at discount {}", exact_text(&fix.settings.discount)), "discount"),
+            Change::Method | Change::Lambda => (String::new(), "λ"),
         };
+        let edge = fix.threshold.as_ref().map(|value| format!("; the edge is at {moved} {}", words::figure(value)));
         [
-            what,
-            fix.evidence.label().to_owned(),
+            fix.settings.title() + &discount,
+            fix.evidence.label().to_owned() + &edge.unwrap_or_default(),
             exact_text(&fix.safe_step_size),
             fix.fixed_point.as_ref().map_or(String::new(), |point| short(point.value_error)),
         ]

@@ -5,22 +5,25 @@ use surestep::Problem;
 use surestep::learners::{Outcome, Plan, Sampling};
 use surestep::model::{Watch, stream};
 use surestep::numeric::{Number, Rational};
-use surestep::stability::{Change, Method, Settings};
+use surestep::stability::{Change, Method, Settings, Verdict};
 
 use crate::mean_square::{SHAPES, Shape, learner_setting, random_problem};
 use crate::support::{Folder, analyze, load, parse, q, run};
+
+const STEPS: u64 = 20_000;
 
 fn learned(
     problem: &Problem<Rational>,
     settings: &Settings,
     step_size: &Rational,
     sampling: Option<Sampling>,
+    steps: u64,
 ) -> Outcome {
     let problem = Problem { discount: settings.discount.clone(), ..problem.clone() };
     let plan = Plan {
         settings: vec![learner_setting(settings, step_size.to_double())],
         runs: 10,
-        steps: 20_000,
+        steps,
         seed: 0,
         sampling,
         curve_every: None,
@@ -45,7 +48,7 @@ fn follow(
     let found = analysis.stability.unwrap();
     let own = found.safe_step_size.iter().map(|step_size| (&found.options.settings, step_size));
     for (settings, step_size) in own.chain(found.fixes.iter().map(|fix| (&fix.settings, &fix.safe_step_size))) {
-        let outcome = learned(problem, settings, step_size, sampling);
+        let outcome = learned(problem, settings, step_size, sampling, STEPS);
         assert_eq!(outcome.diverged_runs, 0, "{name}: {} at {step_size}, {sampling:?}", settings.title());
     }
     [found.safe_step_size.iter().count(), found.fixes.len()]
@@ -79,13 +82,13 @@ fn no_run_diverges_on_the_advice_for_the_standard_problems() {
 #[test]
 fn no_run_diverges_on_the_advice_for_random_problems() {
     let follow_seed = |seed: u64| {
-        let shape = SHAPES[seed as usize % 4];
+        let shape = SHAPES[seed as usize % SHAPES.len()];
         let problem = parse(&random_problem(shape, &mut stream(seed, 4)));
-        let method = if seed % 3 == 0 { Method::ALL[seed as usize / 12 % 8] } else { Method::Td };
+        let method = if seed % 3 == 0 { Method::ALL[seed as usize / 15 % 8] } else { Method::Td };
         let lambda = if shape == Shape::Forward { "0.8" } else { "0" };
-        follow(&format!("seed {seed}"), &problem, method, lambda, (seed % 5 == 0).then_some(Sampling::Trajectory))
+        follow(&format!("seed {seed}"), &problem, method, lambda, (seed % 4 == 0).then_some(Sampling::Trajectory))
     };
-    let [step_sizes, fixes] = totals(&(0..300).map(follow_seed).collect::<Vec<_>>());
+    let [step_sizes, fixes] = totals(&(0..400).map(follow_seed).collect::<Vec<_>>());
     assert!(step_sizes > 180 && fixes > 30);
 }
 
@@ -94,7 +97,8 @@ fn a_step_size_for_independent_draws_fails_along_a_sticky_trajectory() {
     let problem = load("sticky.toml");
     let found = analyze(problem.clone(), |options| options.sampling = Some(Sampling::Independent)).stability.unwrap();
     let diverged_runs = Sampling::ALL.map(|sampling| {
-        learned(&problem, &found.options.settings, found.safe_step_size.as_ref().unwrap(), Some(sampling)).diverged_runs
+        learned(&problem, &found.options.settings, found.safe_step_size.as_ref().unwrap(), Some(sampling), STEPS)
+            .diverged_runs
     });
     assert!(diverged_runs[0] > 0 && diverged_runs[1] == 0, "{diverged_runs:?}");
 }
@@ -108,10 +112,28 @@ fn every_fix_for_baird_lowers_the_error() {
         assert_eq!(methods, [Method::Gtd2, Method::Tdc, Method::Tdrc, Method::Td]);
         for fix in fixes {
             assert!(fix.settings.is_one_step() && fix.change != Change::Lambda);
-            let outcome = learned(&problem, &fix.settings, &fix.safe_step_size, None);
+            // TDRC's error first rises, and takes some 20,000 steps to come back.
+            let outcome = learned(&problem, &fix.settings, &fix.safe_step_size, None, 10 * STEPS);
             assert!(!outcome.error_grew(), "{}: {outcome:?}", fix.settings.title());
         }
     }
+}
+
+#[test]
+fn a_fix_with_traces_is_listed_where_they_take_few_values() {
+    let with_lambda = |lambda: f64| {
+        let analysis = analyze(load("tsitsiklis-van-roy"), |options| {
+            options.lambda = Rational::try_from(lambda).unwrap();
+            options.sampling = Some(Sampling::Trajectory);
+        });
+        analysis.stability.unwrap()
+    };
+    let fix = with_lambda(0.0).fixes.into_iter().find(|fix| fix.change == Change::Lambda).unwrap();
+    let threshold = fix.threshold.unwrap().value;
+    let verdicts = [-1e-8, 1e-8].map(|offset| with_lambda(threshold + offset).decision.verdict);
+    assert_eq!(verdicts, [Verdict::Diverges, Verdict::Converges]);
+    let problem = load("tsitsiklis-van-roy");
+    assert!(!learned(&problem, &fix.settings, &fix.safe_step_size, Some(Sampling::Trajectory), STEPS).error_grew());
 }
 
 #[test]
@@ -122,7 +144,7 @@ fn learn_recommends_no_setting_whose_error_grew() {
         ("baird --method etd --step-size 2^-24..2^-10", false),
         ("baird --lambda 0.97 --step-size 2^-24..2^-4", false),
         ("baird --step-size 2^-16..2^-10", false),
-        ("baird --method td,tdrc", true),
+        ("baird --method td,tdc", true),
         ("boyan --step-size 0.1,1.9", true),
     ] {
         let json = folder.run(&format!("learn {arguments} --json")).out;
@@ -136,5 +158,5 @@ fn learn_recommends_no_setting_whose_error_grew() {
         assert_eq!(folder.read("page.html").contains("Start from"), has_best, "{arguments}");
     }
     assert_eq!(recommended, 2);
-    assert!(run("learn baird --method td,tdrc").out.contains("No setting of td is recommended"));
+    assert!(run("learn baird --method td,tdc").out.contains("No setting of td is recommended"));
 }

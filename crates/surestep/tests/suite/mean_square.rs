@@ -19,9 +19,11 @@ pub enum Shape {
     Episodic,
     /// Episodes only move forwards, so traces take few values.
     Forward,
+    /// The target climbs to larger features, and the behaviour mostly falls back. TD often diverges.
+    Climbing,
 }
 
-pub const SHAPES: [Shape; 4] = [Shape::Mixing, Shape::Sticky, Shape::Episodic, Shape::Forward];
+pub const SHAPES: [Shape; 5] = [Shape::Mixing, Shape::Sticky, Shape::Episodic, Shape::Forward, Shape::Climbing];
 
 /// An off-policy problem, which may have dependent features, transient states and a weighting of its own.
 pub fn random_problem(shape: Shape, random: &mut Random) -> String {
@@ -33,11 +35,16 @@ pub fn random_problem(shape: Shape, random: &mut Random) -> String {
         let stay = if shape == Shape::Sticky { *[900, 990, 999].choose(random).unwrap() } else { 0 };
         for action in ["a", "b"] {
             let other = random.random_range(if shape == Shape::Forward { state + 1..states + 1 } else { 0..states });
-            let next = if action == "a" { state + 1 } else { other };
+            let next = match (shape, action) {
+                (Shape::Climbing, "a") => (state + 1).min(states - 1),
+                (Shape::Climbing, _) => 0,
+                (_, "a") => state + 1,
+                _ => other,
+            };
             let ends = match shape {
                 Shape::Forward => next == states,
                 Shape::Episodic => random.random_bool(0.3),
-                Shape::Mixing | Shape::Sticky => false,
+                Shape::Mixing | Shape::Sticky | Shape::Climbing => false,
             };
             let reward = random.random_range(0..3);
             for (next, chance, ends) in [(next % states, 1000 - stay, ends), (state, stay, false)] {
@@ -49,11 +56,15 @@ pub fn random_problem(shape: Shape, random: &mut Random) -> String {
             }
         }
         let scale = if shape == Shape::Sticky { *[1, 1, 5].choose(random).unwrap() } else { 1 };
-        let row: Vec<i32> = (0..count).map(|_| scale * [0, 1, 1, 2, -1, 3].choose(random).unwrap()).collect();
+        let mut row: Vec<i32> = (0..count).map(|_| scale * [0, 1, 1, 2, -1, 3].choose(random).unwrap()).collect();
+        if shape == Shape::Climbing {
+            row[0] = 2 * state as i32 + 1;
+        }
         features += &format!("{state} = {row:?}\n");
     }
     let discount = ["0.5", "0.9", "0.99"].choose(random).unwrap();
     let target = ["{ a = 0.3, b = 0.7 }", "{ a = 0.5, b = 0.5 }", "'a'", "'b'"].choose(random).unwrap();
+    let target = if shape == Shape::Climbing { "'a'" } else { target };
     let weighting = ["stationary", "stationary", "uniform"].choose(random).unwrap();
     format!(
         "discount = {discount}\nstart = 0\ntransitions = [{rows}]\n[policies]\nbehavior = {{ '*' = {{ a = 0.3, b = 0.7 }} }}\n\
@@ -120,7 +131,8 @@ impl Oracle {
         let start = self.problem.start.as_ref().unwrap();
         let size = self.kronecker(&[], step_size).rows();
         let mut map = Matrix::zeros(mdp.size() * size, mdp.size() * size);
-        for (step, chance) in mdp.acting_states().flat_map(|state| self.steps(state)) {
+        let reached = mdp.reachable(start, |_| true);
+        for (step, chance) in mdp.acting_states().filter(|&state| reached[state]).flat_map(|state| self.steps(state)) {
             let block = self.kronecker(&[step], step_size);
             for next in 0..mdp.size() {
                 let share = mdp.next(step.2).map_or(start[next], |moved_to| f64::from(moved_to == next));
@@ -192,9 +204,9 @@ fn the_limits_are_those_of_an_independent_program() {
 #[test]
 fn the_second_moment_contracts_up_to_the_limit_along_a_trajectory_and_not_past_it() {
     let mut compared = [0; 2];
-    for seed in 0..240 {
+    for seed in 0..300 {
         let random = &mut stream(seed, 3);
-        let shape = SHAPES[seed as usize % 4];
+        let shape = SHAPES[seed as usize % SHAPES.len()];
         let text = random_problem(shape, random);
         let methods: Vec<Method> =
             Method::ALL.into_iter().filter(|&it| shape == Shape::Forward || it != Method::Etd).collect();
