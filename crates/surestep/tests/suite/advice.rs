@@ -84,9 +84,15 @@ fn no_run_diverges_on_the_advice_for_random_problems() {
     let follow_seed = |seed: u64| {
         let shape = SHAPES[seed as usize % SHAPES.len()];
         let problem = parse(&random_problem(shape, &mut stream(seed, 4)));
-        let method = if seed % 3 == 0 { Method::ALL[seed as usize / 15 % 8] } else { Method::Td };
+        let method = if seed.is_multiple_of(3) { Method::ALL[seed as usize / 15 % 8] } else { Method::Td };
         let lambda = if shape == Shape::Forward { "0.8" } else { "0" };
-        follow(&format!("seed {seed}"), &problem, method, lambda, (seed % 4 == 0).then_some(Sampling::Trajectory))
+        follow(
+            &format!("seed {seed}"),
+            &problem,
+            method,
+            lambda,
+            seed.is_multiple_of(4).then_some(Sampling::Trajectory),
+        )
     };
     let [step_sizes, fixes] = totals(&(0..400).map(follow_seed).collect::<Vec<_>>());
     assert!(step_sizes > 180 && fixes > 30);

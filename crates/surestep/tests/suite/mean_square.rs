@@ -58,7 +58,7 @@ pub fn random_problem(shape: Shape, random: &mut Random) -> String {
         let scale = if shape == Shape::Sticky { *[1, 1, 5].choose(random).unwrap() } else { 1 };
         let mut row: Vec<i32> = (0..count).map(|_| scale * [0, 1, 1, 2, -1, 3].choose(random).unwrap()).collect();
         if shape == Shape::Climbing {
-            row[0] = 2 * state as i32 + 1;
+            row[0] = 2 * state + 1;
         }
         features += &format!("{state} = {row:?}\n");
     }
