@@ -1,6 +1,7 @@
 //! Tests of the whole product. They form one program, so that it is linked once.
 
 mod accounting;
+mod advice;
 mod bad_problems;
 mod baird;
 mod cases;
@@ -10,6 +11,7 @@ mod gate_drift;
 mod gate_errors;
 mod gate_logs;
 mod learners;
+mod mean_square;
 mod model_files;
 mod optimum;
 mod oracle;
