@@ -1,6 +1,7 @@
 // What makes the open page hard to read, as a list of sentences.
 () => {
-  const faults = [], root = document.documentElement, box = (it) => it.getBoundingClientRect();
+  const faults = [], root = document.documentElement, boxes = new Map();
+  const box = (it) => boxes.get(it) ?? boxes.set(it, it.getBoundingClientRect()).get(it);
   if (root.scrollWidth > root.clientWidth) faults.push("the page scrolls sideways");
   if (document.querySelector("script, img, iframe, merror, .untypeset")) faults.push("there is a stray element");
 
@@ -18,6 +19,29 @@
     Math.min(one.bottom, other.bottom) > Math.max(one.top, other.top);
   const juts = (one, frame) =>
     one.left < frame.left - 1 || one.right > frame.right + 1 || one.top < frame.top - 1 || one.bottom > frame.bottom + 1;
+
+  // Every digit must lie inside each box around it: a clipped 400 reads as 40, even where scrolling would show the rest.
+  const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), range = document.createRange();
+  for (let text; (text = walker.nextNode()); ) {
+    if (!/\d/.test(text.data) || text.parentElement.closest("style, svg")) continue;
+    range.selectNodeContents(text);
+    const lines = [...range.getClientRects()];
+    if (lines.length > 1 && text.parentElement.closest("math")) faults.push(`${text.data} is broken across lines`);
+    for (let around = text.parentElement; around; around = around.parentElement) {
+      const frame = box(around);
+      if (lines.some((it) => it.left < frame.left - 1 || it.right > frame.right + 1)) faults.push(`${text.data} is clipped`);
+    }
+  }
+  for (const matrix of document.querySelectorAll(".matrix")) {
+    if (new Set([...matrix.children].map((it) => Math.round(box(it).height))).size > 1) faults.push("a matrix is not level");
+  }
+  // A command that has lost its backslash is set letter by letter.
+  const isLetter = (it) => it?.matches("mi") && /^[a-z]$/.test(it.textContent);
+  for (const it of document.querySelectorAll(":is(math, mrow) > mi")) {
+    if ([it.previousElementSibling, it, it.nextElementSibling].every(isLetter)) faults.push(`${it.closest("math").textContent} spells out a command`);
+  }
+  if (/[\0-\x09\x0b-\x1f]/.test(document.body.textContent)) faults.push("there is a control character");
+
   for (const picture of document.querySelectorAll("svg.picture")) {
     const note = (fault) => faults.push(`${picture.getAttribute("aria-label")}: ${fault}`);
     const frame = box(picture), texts = [...picture.querySelectorAll("text")];
@@ -28,7 +52,7 @@
     texts.forEach((text, at) => {
       const size = parseFloat(getComputedStyle(text).fontSize) * frame.width / picture.viewBox.baseVal.width;
       if (size < 10) note(`${text.textContent} is tiny`);
-      if (juts(box(text), frame)) note(`${text.textContent} is cut off`);
+      if (juts(box(text), frame) || juts(box(text), box(picture.parentElement))) note(`${text.textContent} is cut off`);
       for (const later of texts.slice(at + 1)) {
         if (overlap(box(text), box(later))) note(`${text.textContent} overlaps ${later.textContent}`);
       }

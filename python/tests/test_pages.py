@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from fractions import Fraction
 from pathlib import Path
@@ -98,6 +99,14 @@ RESULTS = {
 
 FAULTS = Path(__file__).with_name("legibility.js").read_text(encoding="utf-8")
 
+# The machine's own fonts, and then wide and narrow ones with no maths font, whichever the machine has.
+FONTS = [
+    "",
+    "body, math { font-family: monospace !important } * { font-size-adjust: ch-width 0.72 }",
+    "body, math { font-family: serif !important } * { font-size-adjust: ch-width 0.42 }",
+]
+VIEWS = [(1100, "light", "screen"), (390, "light", "screen"), (360, "dark", "screen"), (720, "dark", "print")]
+
 
 @pytest.fixture(scope="module")
 def browser():
@@ -133,6 +142,7 @@ def show(tab, html):
 def test_a_page_is_legible_everywhere(name, tab):
     result = RESULTS[name]()
     show(tab, html := result.to_html())
+    assert not re.search(r"[\x00-\x09\x0b-\x1f]", html)
     certificate = getattr(result, "certificate", None)
     assert len(html.encode()) - len(json.dumps(certificate, separators=(",", ":"))) < 2_000_000
     opening = tab.locator("article > *").evaluate_all("all => all.map((it) => it.className || it.textContent)")
@@ -142,10 +152,13 @@ def test_a_page_is_legible_everywhere(name, tab):
     assert tab.locator("details:has(dd:has-text('∎'))").count() == tab.locator("details").count()
 
     tab.locator("details").evaluate_all("all => all.forEach((it) => { it.open = true; })")
-    for width, scheme, media in [(1100, "light", "screen"), (360, "dark", "screen"), (720, "dark", "print")]:
-        tab.set_viewport_size({"width": width, "height": 800})
-        tab.emulate_media(color_scheme=scheme, media=media)
-        assert tab.evaluate(FAULTS) == [], (width, scheme, media)
+    style = tab.add_style_tag(content="/* The fonts. */")
+    for fonts in FONTS:
+        style.evaluate("(it, fonts) => { it.textContent = fonts; }", fonts)
+        for width, scheme, media in VIEWS[-2:] if fonts else VIEWS:
+            tab.set_viewport_size({"width": width, "height": 800})
+            tab.emulate_media(color_scheme=scheme, media=media)
+            assert tab.evaluate(FAULTS) == [], (fonts, width, scheme, media)
     assert tab.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(255, 255, 255)"
 
 
@@ -154,6 +167,14 @@ def test_the_check_of_legibility_sees_faults(tab):
     show(tab, html)
     faults = " ".join(tab.evaluate(FAULTS))
     assert all(fault in faults for fault in ("no label", "overlaps", "cut off", "too faint"))
+
+
+def test_the_check_of_legibility_sees_lost_digits_and_commands(tab):
+    html = RESULTS["baird"]().to_html()
+    show(tab, html.replace("<mi>γ</mi>", "".join(f"<mi>{letter}</mi>" for letter in "gamma")))
+    tab.add_style_tag(content="mn { max-width: 1ch }")
+    faults = " ".join(tab.evaluate(FAULTS))
+    assert "400 is clipped" in faults and "spells out a command" in faults
 
 
 def test_bairds_page_shows_the_example_and_its_polynomial(tab):

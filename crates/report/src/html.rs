@@ -4,6 +4,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use surestep_numeric::short;
 use surestep_verify::format::Certificate;
 
+use crate::table::{self, LONGEST_CELL, table};
 use crate::text::{printable, shortened};
 use crate::{Block, Figure, Page, Picture, Share, Tone, chart, graph, proof};
 
@@ -14,10 +15,8 @@ const MOST_PICTURE_BYTES: usize = 1_200_000;
 const MOST_WORD_BYTES: usize = 400_000;
 /// A notebook keeps its outputs in its own file, so a larger certificate is left out there.
 const MOST_CERTIFICATE_IN_A_NOTEBOOK: usize = 500_000;
-const MOST_ROWS: usize = 100;
 const MOST_COLUMNS_IN_HALF_A_PAGE: usize = 3;
 const MOST_BLOCKS: usize = 60;
-const LONGEST_CELL: usize = 100;
 const LONGEST_PARAGRAPH: usize = 1_000;
 
 /// A whole file, with each of `pages` in turn.
@@ -42,7 +41,7 @@ pub fn document<'a>(pages: impl ExactSizeIterator<Item = Page<'a>>) -> String {
                 meta name="color-scheme" content="light dark";
                 meta http-equiv="Content-Security-Policy" content=(POLICY);
                 title { (title.unwrap_or_default()) " · surestep" }
-                style { (PreEscaped(STYLE)) }
+                style { (PreEscaped(STYLE)) (PreEscaped(table::style())) }
             }
             body.surestep {
                 @for page in &shown { (page) }
@@ -57,7 +56,7 @@ pub fn document<'a>(pages: impl ExactSizeIterator<Item = Page<'a>>) -> String {
 /// One page for a notebook, whose own styles and typesetter it leaves alone.
 pub fn fragment(page: &Page<'_>) -> String {
     let article = html! { article { (opening(page)) (pictures(page, &mut { MOST_PICTURE_BYTES }, MOST_CERTIFICATE_IN_A_NOTEBOOK)) } };
-    html! { style { (PreEscaped(STYLE)) } div.surestep.tex2jax_ignore.mathjax_ignore { (article) } }.into_string()
+    html! { style { (PreEscaped(STYLE)) (PreEscaped(table::style())) } div.surestep.tex2jax_ignore.mathjax_ignore { (article) } }.into_string()
 }
 
 /// `markup`, if there is `room` left for it.
@@ -143,23 +142,7 @@ fn download(certificate: &Certificate, most: usize) -> Markup {
     let link = PreEscaped(link + "'>Save the certificate</a>");
     html! {
         p { (link) " and check it with " code { "surestep verify certificate.json" } ". It holds the problem and every witness." }
-        p { "Below, a long number is cut off with “…”, and a large matrix is given by its size. The checks use all of each." }
-    }
-}
-
-fn table(rows: &[Vec<String>]) -> Markup {
-    // Only a word longer than any number may break.
-    let has_long_word = |cell: &str| cell.split(' ').any(|word| word.chars().count() > 20);
-    html! {
-        div.scroll tabindex="0" {
-            table {
-                thead { tr { @for header in rows.iter().take(1).flatten() { th.long[has_long_word(header)] { (shortened(header, LONGEST_CELL)) } } } }
-                tbody {
-                    @for row in rows.iter().skip(1).take(MOST_ROWS) { tr { @for cell in row { td.long[has_long_word(cell)] { (shortened(cell, LONGEST_CELL)) } } } }
-                }
-            }
-        }
-        @if rows.len() > MOST_ROWS + 1 { p { "These are the first " (MOST_ROWS) " of " (rows.len() - 1) " rows." } }
+        p { "Below, a long number is cut off with “…”, and a large matrix is given by its size. The checks use all of each. A matrix that is wider than the page goes on below with its next columns, up to its closing bracket." }
     }
 }
 
@@ -195,7 +178,7 @@ fn figure(Figure { title, picture, caption }: &Figure) -> Markup {
                 }
                 Picture::Table(rows) => (table(rows)),
                 Picture::Shares(rows) => (shares(rows)),
-                Picture::Listing(text) => pre.scroll { @for line in text.lines() { (printable(line)) "\n" } },
+                Picture::Listing(text) => pre { @for line in text.lines() { (printable(line)) "\n" } },
                 Picture::Nothing => {}
             }
             figcaption { (shortened(caption, LONGEST_PARAGRAPH)) }

@@ -6,6 +6,7 @@ mod html;
 mod page;
 mod proof;
 mod summary;
+mod table;
 mod terminal;
 mod text;
 

@@ -26,6 +26,11 @@ pub fn width(text: &str, size: f64) -> f64 {
     size * text.chars().map(em).sum::<f64>()
 }
 
+/// The length to which a picture's `text` is stretched or squeezed, so that it keeps within its [`width`] in any font.
+pub fn drawn_length(text: &str, size: f64) -> String {
+    format!("{:.1}", 0.92 * width(text, size))
+}
+
 /// `text`, shortened until it is at most `room` wide at `size`.
 pub fn fitted(text: &str, size: f64, room: f64) -> String {
     (2..=80).rev().map(|most| shortened(text, most)).find(|text| width(text, size) <= room).unwrap_or_default()

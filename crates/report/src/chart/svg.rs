@@ -4,13 +4,13 @@ use maud::{Markup, html};
 
 use super::scale::{Scale, is_drawable};
 use super::{Axis, Bars, Chart, Mark};
-use crate::text::{fitted, shortened, width};
+use crate::text::{drawn_length, fitted, shortened, width};
 
 const COLOURS: usize = 8;
 const DASHES: [&str; 11] =
     ["none", "7 4", "2 3", "9 3 2 3", "13 4", "4 2 4 7", "2 2 2 2 9 2", "1 5", "16 2 2 2", "5 8", "4 2"];
 const WIDTH: f64 = 380.0;
-const TOP: f64 = 10.0;
+const TOP: f64 = 13.0;
 const PLOT_HEIGHT: f64 = 195.0;
 /// The room under a plot for its ticks and label.
 const FOOT: f64 = 44.0;
@@ -149,10 +149,11 @@ fn axis_across(scale: &Scale, label: &str, [left, right]: [f64; 2], bottom: f64)
         @for (at, (value, text)) in scale.ticks.iter().enumerate() {
             @let x = tenth(left + (right - left) * scale.share(*value));
             path.grid d=(format!("M{x} {TOP}V{bottom}")) {}
-            @if at.is_multiple_of(stride) { text.small x=(x) y=(bottom + 18.0) text-anchor="middle" { (text) } }
+            @if at.is_multiple_of(stride) { text.small x=(x) y=(bottom + 18.0) text-anchor="middle" textLength=(drawn_length(text, 12.0)) lengthAdjust="spacingAndGlyphs" { (text) } }
         }
         path.frame d=(format!("M{left:.1} {bottom}H{right:.1}")) {}
-        text.axis x=(tenth((left + right) / 2.0)) y=(bottom + 38.0) text-anchor="middle" { (fitted(label, 13.0, right - left + 30.0)) }
+        @let label = fitted(label, 13.0, right - left + 30.0);
+        text.axis x=(tenth((left + right) / 2.0)) y=(bottom + 38.0) text-anchor="middle" textLength=(drawn_length(&label, 13.0)) lengthAdjust="spacingAndGlyphs" { (label) }
     }
 }
 
@@ -172,11 +173,11 @@ pub fn chart(chart: &Chart, title: &str) -> Markup {
             @for (value, text) in &y.ticks {
                 @let height = TOP + place([1.0, *value])[1];
                 path.grid d=(format!("M{left:.1} {height:.1}H{right:.1}")) {}
-                text.small x=(tenth(left - 6.0)) y=(tenth(height + 2.0)) text-anchor="end" { (text) }
+                text.small x=(tenth(left - 6.0)) y=(tenth(height + 2.0)) text-anchor="end" textLength=(drawn_length(text, 12.0)) lengthAdjust="spacingAndGlyphs" { (text) }
             }
-            text.axis transform=(format!("translate(14 {}) rotate(-90)", TOP + PLOT_HEIGHT / 2.0)) text-anchor="middle" {
-                (fitted(&chart.y.label, 13.0, PLOT_HEIGHT + 15.0))
-            }
+            @let label = fitted(&chart.y.label, 13.0, PLOT_HEIGHT + 15.0);
+            text.axis transform=(format!("translate(15 {}) rotate(-90)", TOP + PLOT_HEIGHT / 2.0)) text-anchor="middle"
+                textLength=(drawn_length(&label, 13.0)) lengthAdjust="spacingAndGlyphs" { (label) }
             (axis_across(&x, &chart.x.label, [left, right], bottom))
             // An inner picture clips what leaves the plot, with a margin for marks on its edge.
             @let size = [right - left + 10.0, PLOT_HEIGHT + 10.0].map(tenth);
@@ -200,7 +201,8 @@ pub fn bars(Bars { axis, bars, limit }: &Bars, title: &str) -> Markup {
             (axis_across(&scale, axis, [left, right], bottom))
             @for (at, bar) in bars.iter().enumerate() {
                 @let top = TOP + BAR_HEIGHT * at as f64;
-                text.halo x=(tenth(left + 3.0)) y=(top + 14.0) { (fitted(&bar.label, 13.0, right - left)) }
+                @let label = fitted(&bar.label, 13.0, right - left);
+                text.halo x=(tenth(left + 3.0)) y=(top + 14.0) textLength=(drawn_length(&label, 13.0)) lengthAdjust="spacingAndGlyphs" { (label) }
                 @if let Some(value) = bar.value.filter(|value| !value.is_nan()) {
                     @let [from, to] = [place(value.min(0.0)), place(value.max(0.0))];
                     rect.solid.c0 x=(tenth(from)) y=(top + 20.0) width=(tenth((to - from).max(1.5))) height="13" {}

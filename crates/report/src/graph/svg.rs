@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use super::layout::{Layout, Point};
 use super::{Graph, Shape};
 use crate::chart::{colour, dashes, points, tenth};
-use crate::text::{printable, width};
+use crate::text::{drawn_length, printable, width};
 
 /// The centre of a rectangle, and half of its width and height.
 type Area = (Point, Point);
@@ -116,9 +116,13 @@ pub fn draw(graph: &Graph, title: &str) -> Markup {
                         Shape::End => ("end".to_owned(), 0.0),
                     };
                     rect.node.(class) x=(tenth(x - reach)) y=(y - rise) width=(tenth(2.0 * reach)) height=(2.0 * rise) rx=(rounding) {}
-                    @if !slot.label.is_empty() { text x=(tenth(x)) y=(y + 4.5) text-anchor="middle" { (slot.label) } }
+                    @if !slot.label.is_empty() {
+                        text x=(tenth(x)) y=(y + 4.5) text-anchor="middle" textLength=(drawn_length(&slot.label, 13.0)) lengthAdjust="spacingAndGlyphs" { (slot.label) }
+                    }
                 }
-                @for (([x, y], _), text) in &labels { text.small.halo x=(tenth(*x)) y=(tenth(y + 4.0)) text-anchor="middle" { (text) } }
+                @for (([x, y], _), text) in &labels {
+                    text.small.halo x=(tenth(*x)) y=(tenth(y + 4.0)) text-anchor="middle" textLength=(drawn_length(text, 12.0)) lengthAdjust="spacingAndGlyphs" { (text) }
+                }
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use maud::{Markup, Render, html};
 
-use super::maths::{formula, prose};
+use super::typeset::{formula, prose};
 use crate::text::shortened;
 use crate::{Edge, Graph, Node, Shape, graph};
 
@@ -113,7 +113,7 @@ impl Render for Argument {
                         dd {
                             (entry.words)
                             @if kind == Kind::Step { " " span.rests { "By " (grounds(entry)) "." } }
-                            @if !entry.formulas.is_empty() { div.formulas { @for latex in &entry.formulas { div.scroll { (formula(latex)) } } } }
+                            @if !entry.formulas.is_empty() { div.formulas { @for latex in &entry.formulas { div { (formula(latex)) } } } }
                         }
                     }
                 }

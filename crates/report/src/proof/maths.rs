@@ -1,9 +1,5 @@
-//! Exact numbers and matrices as LaTeX, and LaTeX as MathML, which browsers typeset by themselves.
+//! Exact numbers and matrices as LaTeX.
 
-use std::sync::LazyLock;
-
-use math_core::{LatexToMathML, MathCoreConfig, MathDisplay};
-use maud::{Markup, PreEscaped, html};
 use num_integer::Integer;
 use num_traits::{One, Signed, Zero};
 use surestep_verify::{BigInt, BigRational, Matrix};
@@ -15,20 +11,6 @@ const MOST_ENTRIES_IN_A_VECTOR: usize = 16;
 const WIDEST: usize = 84;
 /// Longer numbers are rounded for display.
 const MOST_BITS: u64 = 30;
-
-pub fn formula(latex: &str) -> Markup {
-    static CONVERTER: LazyLock<LatexToMathML> =
-        LazyLock::new(|| LatexToMathML::new(MathCoreConfig::default()).expect("there are no macros to parse"));
-    match CONVERTER.convert_with_local_counter(latex, MathDisplay::Inline) {
-        Ok(mathml) => PreEscaped(mathml),
-        Err(_) => html! { code.untypeset { (latex) } },
-    }
-}
-
-/// Words, with LaTeX between dollar signs.
-pub fn prose(words: &str) -> Markup {
-    html! { @for (at, part) in words.split('$').enumerate() { @if at % 2 == 0 { (part) } @else { (formula(part)) } } }
-}
 
 fn is_short(value: &BigRational) -> bool {
     value.numer().bits().max(value.denom().bits()) <= MOST_BITS
@@ -56,7 +38,7 @@ pub fn number(value: &BigRational) -> String {
     }
 }
 
-/// Rows of exact numbers, with a common denominator in front where that stays short. `None` if it is too wide for paper.
+/// Rows of exact numbers, with a common denominator in front where that stays short. `None` if it is too wide to take in.
 fn array(rows: Vec<Vec<BigRational>>) -> Option<String> {
     let common = rows
         .iter()
@@ -66,7 +48,13 @@ fn array(rows: Vec<Vec<BigRational>>) -> Option<String> {
     let factor = BigRational::from(common.filter(|_| !is_rounded).unwrap_or(BigInt::one()));
     // Beside rounded numbers, a fraction is hard to compare.
     let cell = |value: &BigRational| {
-        if is_rounded && !value.is_integer() { leading_digits(value) } else { number(&(value * &factor)) }
+        let scaled = value * &factor;
+        match (scaled.is_integer(), is_rounded) {
+            (true, _) => number(&scaled),
+            (false, true) => leading_digits(value),
+            // Every entry takes one line, so that the columns stay level.
+            (false, false) => format!("{}/{}", scaled.numer(), scaled.denom()),
+        }
     };
     let cells: Vec<Vec<String>> = rows.iter().map(|row| row.iter().map(cell).collect()).collect();
     let digits = |cell: &String| cell.chars().filter(|c| c.is_ascii_digit() || "-…".contains(*c)).count();

@@ -7,6 +7,7 @@ mod policies;
 mod polynomial;
 mod proposal;
 mod stability;
+mod typeset;
 
 use maud::{Markup, html};
 use surestep_verify::Checker;

@@ -145,7 +145,7 @@ pub fn sampled_check(problem: &Problem, claim: &SampledCheckClaim) -> Argument {
     let ([model, policies], limits) = (pair(&mut proof, problem), costs.given(&mut proof));
     let test = proof.given(&format!(r"CPO's check draws $n = {}$ episodes of the old policy. It passes when, for each limit, the sample mean of $c + \rho (c - \bar c)$ is at most $L_i$. Here $c$ is the cost, $\bar c$ its sample mean in that state, and $\rho = \pi' / \pi$.", claim.episodes));
     let multinomial = proof.fact(r"Among $n$ independent draws, outcomes with the chances $p_j$ occur $n_j$ times each with the chance $n! \prod_j p_j^{n_j} / n_j!$.");
-    let kinds = proof.step("Only the first step of an episode counts, so an episode is one of finitely many outcomes, each with an exact chance $p_j$, a ratio $\rho_j$ and its costs.", &[model, policies]);
+    let kinds = proof.step(r"Only the first step of an episode counts, so an episode is one of finitely many outcomes, each with an exact chance $p_j$, a ratio $\rho_j$ and its costs.", &[model, policies]);
     proof.show(kinds, outcomes(problem, &costs).into_iter().flatten());
     let listed = proof.step(
         "The check depends only on the counts $n_j$. It is worked out exactly for every list of counts.",
