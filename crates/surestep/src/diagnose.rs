@@ -15,8 +15,11 @@ use crate::json::{Object, number};
 use crate::options::{column, require, unit_interval};
 use crate::{Answer, Status, pages, words};
 
-const SCOPE: &str =
-    "The verdicts are about this data set and these frozen features, and about the expected update on them.";
+const SCOPE: &str = "The verdicts are about this data set and these frozen features. A safe step size is for rows drawn \
+                     from the log at random, as from a replay buffer, and not for its rows in their order.";
+const TOO_CLOSE: &str = "It is too close to the edge of stability to call: rounding, or the noise in single-precision \
+                         features, could tip it either way. At discount 1, look for states from which the log reaches \
+                         no ending. If features differ hugely in size, or have large offsets, centre and rescale them.";
 
 /// The options of [`diagnose`].
 #[derive(Args, Clone, Debug, Default)]
@@ -78,6 +81,7 @@ fn remedy_json(remedy: &Remedy) -> Object {
     head.with("verdict", remedy.verdict.label())
         .with("evidence", Evidence::Numerical.label())
         .number("step_size_limit", remedy.step_size_limit)
+        .number("safe_step_size", remedy.safe_step_size)
 }
 
 fn remedy_row(remedy: &Remedy) -> [String; 4] {
@@ -92,32 +96,45 @@ fn remedy_row(remedy: &Remedy) -> [String; 4] {
         RemedyKind::Normalize => ("Feature vectors of length 1".to_owned(), "another fit".to_owned()),
         RemedyKind::Gradient => ("GTD2 with η = 1".to_owned(), "the same".to_owned()),
     };
-    [fix, remedy.verdict.label().to_owned(), remedy.step_size_limit.map_or(String::new(), words::rounded_down), answer]
+    [fix, remedy.verdict.label().to_owned(), remedy.safe_step_size.map_or(String::new(), short), answer]
 }
 
 impl Answer for Diagnosed {
     fn json(&self) -> Value {
-        let Diagnosis { transitions, features, stability, fitted, lstd, driving_rows, remedies, firmness } =
-            &self.diagnosis;
-        let share = |count: fn(&logged::Firmness) -> usize| firmness.map(|it| count(&it) as f64 / it.resamples as f64);
+        let Diagnosis {
+            transitions,
+            features,
+            stability,
+            safe_step_size,
+            fitted,
+            lstd,
+            driving_rows,
+            remedies,
+            firmness,
+        } = &self.diagnosis;
+        // On the edge, rounding would decide each resample.
+        let share = |verdict: Verdict, count: fn(&logged::Firmness) -> usize| {
+            firmness.filter(|_| verdict != Verdict::Undecided).map(|it| count(&it) as f64 / it.resamples as f64)
+        };
         let verdict = |verdict: Verdict| {
             Object::default().with("verdict", verdict.label()).with("evidence", Evidence::Numerical.label())
         };
         let td = verdict(stability.verdict)
             .number("growth_rate", stability.growth_rate)
             .number("step_size_limit", stability.step_size_limit)
+            .number("safe_step_size", *safe_step_size)
             .with(
                 "smaller_step_helps",
                 (stability.verdict != Verdict::Undecided).then_some(stability.verdict == Verdict::Converges),
             )
-            .number("share_of_resamples_diverging", share(|it| it.td_diverges));
+            .number("share_of_resamples_diverging", share(stability.verdict, |it| it.td_diverges));
         Object::default()
             .with("stability", td)
             .with(
                 "fitted",
                 verdict(fitted.0)
                     .number("spectral_radius", fitted.1)
-                    .number("share_of_resamples_diverging", share(|it| it.fitted_diverges)),
+                    .number("share_of_resamples_diverging", share(fitted.0, |it| it.fitted_diverges)),
             )
             .with("fixes", remedies.iter().map(remedy_json).collect::<Value>())
             .with(
@@ -142,6 +159,7 @@ impl Answer for Diagnosed {
             transitions,
             features: [count, rank],
             stability,
+            safe_step_size,
             fitted,
             lstd,
             driving_rows,
@@ -158,8 +176,8 @@ impl Answer for Diagnosed {
         let headline = |subject: &str, verdict: Verdict| {
             format!("{subject} {}{}", if verdict == Verdict::Undecided { "is " } else { "" }, verdict.label())
         };
-        let resampled = |count: fn(&logged::Firmness) -> usize| {
-            firmness.map_or(String::new(), |it| {
+        let resampled = |verdict: Verdict, count: fn(&logged::Firmness) -> usize| {
+            firmness.filter(|_| verdict != Verdict::Undecided).map_or(String::new(), |it| {
                 format!(" It diverges on {} of {}.", count(&it), words::counted(it.resamples as u64, "resample"))
             })
         };
@@ -168,25 +186,26 @@ impl Answer for Diagnosed {
             Evidence::Numerical.label(),
             Status::from(stability.verdict).tone(),
         );
-        let what = match (stability.growth_rate, stability.step_size_limit) {
+        let what = match (stability.growth_rate, safe_step_size) {
             (Some(rate), _) => format!(
                 "A smaller step will not help: the weights end up growing by a factor of at least 1 + {}α in each step of size α.",
                 short(rate)
             ),
-            (_, Some(limit)) => format!(
-                "If your run explodes, a smaller step helps: the expected update needs one below {}, and sampled updates a far smaller one.",
-                words::rounded_down(limit)
+            (_, Some(step_size)) => format!(
+                "If your run explodes, a smaller step helps: {} is safe for sampled updates.",
+                short(*step_size)
             ),
-            _ => "It is closer to the edge of stability than the noise in single-precision features. If features differ hugely in size, or have large offsets, centre and rescale them.".to_owned(),
+            _ if stability.verdict == Verdict::Converges => "If your run explodes, a smaller step helps. No safe step size for sampled updates could be confirmed, so find one by a sweep.".to_owned(),
+            _ => TOO_CLOSE.to_owned(),
         };
-        summary.text(what + &resampled(|it| it.td_diverges));
+        summary.text(what + &resampled(stability.verdict, |it| it.td_diverges));
         if !driving_rows.is_empty() {
             let rows: Vec<String> =
                 driving_rows.iter().take(5).map(|(row, share)| format!("{row} ({})", words::percent(*share))).collect();
             summary.text(format!("These rows push hardest in the unstable direction: {}.", rows.join(", ")));
         }
         if !remedies.is_empty() {
-            summary.table(["Fix", "Verdict", "Step-size limit", "The answer"], remedies.iter().map(remedy_row));
+            summary.table(["Fix", "Verdict", "Safe step size", "The answer"], remedies.iter().map(remedy_row));
         }
         summary.verdict(
             headline("Fitted evaluation", fitted.0),
@@ -196,7 +215,7 @@ impl Answer for Diagnosed {
         summary.text(format!(
             "This is also the limit of a slow target network. Each round scales the error by about {}.{}",
             short(fitted.1),
-            resampled(|it| it.fitted_diverges)
+            resampled(fitted.0, |it| it.fitted_diverges)
         ));
         lstd.iter().for_each(|weights| {
             summary.text(format!(

@@ -2,14 +2,17 @@
 
 mod moments;
 mod reduced;
+mod sampled;
+mod uncertain;
 
 use rand::RngExt;
 use surestep_linalg::{Matrix, SignIteration, dot, length};
 use surestep_model::{Fault, FeatureLog, Place, stream};
-use surestep_numeric::{Dense, Number, round_down};
+use surestep_numeric::{Dense, Number};
 
-use moments::{Blocks, Moments};
+use moments::{Blocks, Moments, RowSizes, WeightedRows};
 use reduced::Reduced;
+use sampled::two_digits;
 
 use crate::lyapunov::separating_rates;
 use crate::spectrum::{growth_rates, spectral_radius, step_size_limit};
@@ -24,8 +27,10 @@ pub struct Remedy {
     pub kind: RemedyKind,
     /// The verdict with it.
     pub verdict: Verdict,
-    /// Its limit on the step size, if it converges.
+    /// The limit on the step size of its expected update, if it converges.
     pub step_size_limit: Option<f64>,
+    /// A step size at which it is stable in mean square on rows drawn at random from the log.
+    pub safe_step_size: Option<f64>,
 }
 
 /// The changes that are tried.
@@ -68,6 +73,8 @@ pub struct Diagnosis {
     pub features: [usize; 2],
     /// The verdict on TD.
     pub stability: Decision,
+    /// A step size at which TD is stable in mean square on rows drawn at random from the log.
+    pub safe_step_size: Option<f64>,
     /// The verdict on fitted evaluation, and its spectral radius.
     pub fitted: (Verdict, f64),
     /// The weights in the span of the features with Aw = b, if A is invertible there.
@@ -90,11 +97,9 @@ pub fn diagnose(
 ) -> Result<Diagnosis, Fault> {
     let mut blocks = Blocks::default();
     log.for_each_batch(&mut |batch| blocks.add(batch, discount))?;
-    let total = blocks
-        .blocks
-        .iter()
-        .cloned()
-        .reduce(|sum, block| sum.plus(1.0, &block))
+    let total = blocks.blocks.iter().cloned().reduce(|sum, block| sum.plus(1.0, &block));
+    let (total, row_sizes) = total
+        .zip(blocks.row_sizes.take())
         .ok_or_else(|| place.fault("the log is empty", "log at least one transition"))?;
     let unusable = || {
         place.fault(
@@ -102,7 +107,7 @@ pub fn diagnose(
             "check the features and the ratios",
         )
     };
-    let reduced = Reduced::new(&total).ok_or_else(unusable)?;
+    let reduced = Reduced::new(&total, &row_sizes).ok_or_else(unusable)?;
     let (stability, fitted, (width, rank)) =
         (reduced.td(0.0), reduced.fitted().ok_or_else(unusable)?, reduced.basis.shape());
     let solution = reduced.solution(0.0).filter(|_| reduced.has_fixed_point());
@@ -113,6 +118,7 @@ pub fn diagnose(
         features: [width, rank],
         lstd: solution.as_ref().map(|weights| reduced.basis.times(weights).to_vec()),
         firmness: (resamples > 0).then(|| resample(&blocks.blocks, &reduced, resamples, seed)),
+        safe_step_size: stability.step_size_limit.and_then(|_| reduced.sampled_td(0.0)),
         driving_rows: Vec::new(),
         remedies: Vec::new(),
         stability,
@@ -122,54 +128,54 @@ pub fn diagnose(
         return Ok(diagnosis);
     }
 
-    let (mut normalized, mut scratch, mut drivers) =
-        (Moments::zeros(width), Default::default(), Drivers::new(&reduced, &diagnosis.stability));
+    let mut normalized = Moments::zeros(width);
+    let mut normalized_sizes = RowSizes::zeros(width);
+    let mut rows = WeightedRows::default();
+    let mut drivers = Drivers::new(&reduced, &diagnosis.stability);
     log.for_each_batch(&mut |batch| {
-        normalized.add(
-            batch,
-            0..batch.rows.len(),
-            discount,
-            |x| Some(length(x)).filter(|&length| length > 0.0).unwrap_or(1.0),
-            &mut scratch,
-        );
+        let size = |features: &[f64]| Some(length(features)).filter(|&length| length > 0.0).unwrap_or(1.0);
+        rows.fill(batch, 0..batch.rows.len(), discount, size);
+        normalized.add(&rows);
+        normalized_sizes.add(&mut rows);
         drivers.iter_mut().for_each(|drivers| drivers.add(batch, discount));
     })?;
     diagnosis.driving_rows =
         drivers.map_or(Vec::new(), |it| it.strongest.iter().map(|(row, push)| (*row, push / it.total)).collect());
-    let remedy = |kind, decision: Decision| Remedy {
-        kind,
-        verdict: decision.verdict,
-        step_size_limit: decision.step_size_limit,
-    };
     if let Some((least, ridge)) =
-        diagnosis.stability.growth_rate.and_then(|least| Some((least, round_down(2.0 * least, 2)?.to_double())))
+        diagnosis.stability.growth_rate.and_then(|least| Some((least, two_digits(2.0 * least)?)))
     {
         let shift = solution
             .as_ref()
             .zip(reduced.solution(ridge))
             .map(|(plain, ridged)| [reduced.value_size(&ridged.plus(-1.0, plain)), reduced.value_size(plain)]);
-        diagnosis.remedies.push(remedy(RemedyKind::Ridge { least, ridge, shift }, reduced.td(ridge)));
+        diagnosis.remedies.push(td_remedy(RemedyKind::Ridge { least, ridge, shift }, &reduced, ridge));
     }
-    diagnosis
-        .remedies
-        .extend(Reduced::new(&normalized).map(|normalized| remedy(RemedyKind::Normalize, normalized.td(0.0))));
+    let normalized = Reduced::new(&normalized, &normalized_sizes);
+    diagnosis.remedies.extend(normalized.map(|normalized| td_remedy(RemedyKind::Normalize, &normalized, 0.0)));
     diagnosis.remedies.push(gradient(&reduced, solution.is_some()));
     Ok(diagnosis)
 }
 
+fn td_remedy(kind: RemedyKind, reduced: &Reduced, ridge: f64) -> Remedy {
+    let Decision { verdict, step_size_limit, .. } = reduced.td(ridge);
+    Remedy { kind, verdict, step_size_limit, safe_step_size: step_size_limit.and_then(|_| reduced.sampled_td(ridge)) }
+}
+
 /// GTD2's matrix has a semidefinite symmetric part, and no eigenvalue on the axis if A is invertible.
 fn gradient(reduced: &Reduced, has_fixed_point: bool) -> Remedy {
-    let top = reduced.a.scaled(0.0).beside(&reduced.a.transposed().scaled(-1.0));
-    let limit =
-        has_fixed_point.then(|| top.above(&reduced.a.beside(&reduced.c)).eigenvalues()).flatten().map(|eigenvalues| {
-            let clear = 1e-10 * spectral_radius(&eigenvalues);
-            step_size_limit(&eigenvalues.into_iter().filter(|z| z.norm() > clear).collect::<Vec<_>>())
-        });
-    let step_size_limit = limit.filter(|&limit| limit > 0.0);
+    let kind = RemedyKind::Gradient;
+    if !has_fixed_point {
+        return Remedy { kind, verdict: Verdict::Undecided, step_size_limit: None, safe_step_size: None };
+    }
+    let limit = reduced.gtd2().eigenvalues().map(|eigenvalues| {
+        let clear = 1e-10 * spectral_radius(&eigenvalues);
+        step_size_limit(&eigenvalues.into_iter().filter(|z| z.norm() > clear).collect::<Vec<_>>())
+    });
     Remedy {
-        kind: RemedyKind::Gradient,
-        verdict: step_size_limit.map_or(Verdict::Undecided, |_| Verdict::Converges),
-        step_size_limit,
+        kind,
+        verdict: Verdict::Converges,
+        step_size_limit: limit.filter(|&limit| limit > 0.0),
+        safe_step_size: reduced.sampled_gtd2(),
     }
 }
 

@@ -1,16 +1,53 @@
 //! The sums behind A, C and b, kept in blocks of consecutive rows so that they can be resampled.
 
-use surestep_linalg::{Matrix, View, add_lower_product, multiply_into};
+use std::ops::Range;
+
+use surestep_linalg::{Matrix, View, add_lower_product, dot, multiply_into};
 use surestep_model::FeatureBatch;
 
 /// Neighbouring blocks merge when there are this many.
 const MOST_BLOCKS: usize = 32;
 
+/// Some transitions, each scaled by √ρ. Those with ρ = 0 are only counted.
+#[derive(Default)]
+pub struct WeightedRows {
+    count: usize,
+    features: Vec<f64>,
+    /// d = φ − γφ′.
+    differences: Vec<f64>,
+    rewards: Vec<f64>,
+}
+
+impl WeightedRows {
+    /// Takes the `rows` of `batch`, each with its features divided by `size(features)`.
+    pub fn fill(&mut self, batch: &FeatureBatch, rows: Range<usize>, discount: f64, size: impl Fn(&[f64]) -> f64) {
+        self.count = rows.len();
+        self.features.clear();
+        self.differences.clear();
+        self.rewards.clear();
+        for row in rows.filter(|&row| batch.ratios[row] > 0.0) {
+            let features = batch.features.row(row);
+            let next = batch.next.row(row);
+            let root = batch.ratios[row].sqrt();
+            let scale = root / size(features);
+            let next_scale = discount * root / size(next);
+            self.features.extend(features.iter().map(|x| scale * x));
+            self.differences.extend(features.iter().zip(next).map(|(x, next)| scale * x - next_scale * next));
+            self.rewards.push(root * batch.rewards[row]);
+        }
+    }
+}
+
+/// The symmetric matrix whose lower half is that of `lower`.
+fn mirrored(lower: &Matrix) -> Matrix {
+    Matrix::from_fn(lower.rows(), lower.rows(), |i, j| lower[(i.max(j), i.min(j))])
+}
+
 /// Sums over some transitions.
 #[derive(Clone)]
 pub struct Moments {
     pub count: f64,
-    /// Σ ρφ(φ − γφ′)ᵀ.
+    /// Σ ρφdᵀ.
     a: Matrix,
     /// Σ ρφφᵀ, below the diagonal.
     c: Matrix,
@@ -32,35 +69,79 @@ impl Moments {
         }
     }
 
-    /// Adds the `rows` of `batch`, each with its features divided by `size(features)`.
-    pub fn add(
-        &mut self,
-        batch: &FeatureBatch,
-        rows: std::ops::Range<usize>,
-        discount: f64,
-        size: impl Fn(&[f64]) -> f64,
-        scratch: &mut [Vec<f64>; 3],
-    ) {
-        self.count += rows.len() as f64;
-        let (width, [left, right, rewards]) = (self.a.rows(), scratch);
-        [&mut *left, right, rewards].into_iter().for_each(Vec::clear);
-        for row in rows.filter(|&row| batch.ratios[row] > 0.0) {
-            let (x, next, root) = (batch.features.row(row), batch.next.row(row), batch.ratios[row].sqrt());
-            let (scale, next_scale) = (root / size(x), discount * root / size(next));
-            left.extend(x.iter().map(|x| scale * x));
-            right.extend(x.iter().zip(next).map(|(x, next)| scale * x - next_scale * next));
-            rewards.push(root * batch.rewards[row]);
-        }
-        let (count, features) = (rewards.len(), View::new(left, rewards.len(), width));
-        multiply_into(self.a.entries_mut(), features.t(), View::new(right, count, width), true);
-        multiply_into(self.b.entries_mut(), features.t(), View::new(rewards, count, 1), true);
+    pub fn add(&mut self, rows: &WeightedRows) {
+        self.count += rows.count as f64;
+        let width = self.a.rows();
+        let height = rows.rewards.len();
+        let features = View::new(&rows.features, height, width);
+        multiply_into(self.a.entries_mut(), features.t(), View::new(&rows.differences, height, width), true);
+        multiply_into(self.b.entries_mut(), features.t(), View::new(&rows.rewards, height, 1), true);
         add_lower_product(&mut self.c, features.t(), features);
     }
 
     /// The means A, C and b.
     pub fn means(&self) -> [Matrix; 3] {
-        let c = Matrix::from_fn(self.c.rows(), self.c.rows(), |i, j| self.c[(i.max(j), i.min(j))]);
-        [&self.a, &c, &self.b].map(|sum| sum.scaled(self.count.recip()))
+        [&self.a, &mirrored(&self.c), &self.b].map(|sum| sum.scaled(self.count.recip()))
+    }
+}
+
+/// How large the single rows of a log are. That limits the step size of sampled updates, and bounds the rounding in A.
+pub struct RowSizes {
+    count: f64,
+    /// Σ AₜᵀAₜ = Σ ρ²|φ|² ddᵀ, below the diagonal.
+    update_squares: Matrix,
+    /// Σ ρd², for each feature.
+    difference_squares: Vec<f64>,
+    /// The greatest ρ(2|φ|² + |d|²) of any row.
+    pub largest: f64,
+    longest_part: usize,
+    parts: usize,
+}
+
+impl RowSizes {
+    pub fn zeros(width: usize) -> Self {
+        Self {
+            count: 0.0,
+            update_squares: Matrix::zeros(width, width),
+            difference_squares: vec![0.0; width],
+            largest: 0.0,
+            longest_part: 0,
+            parts: 0,
+        }
+    }
+
+    /// Adds `rows`, and uses up their differences.
+    pub fn add(&mut self, rows: &mut WeightedRows) {
+        self.count += rows.count as f64;
+        self.longest_part = self.longest_part.max(rows.count);
+        self.parts += 1;
+        let width = self.difference_squares.len();
+        for (features, difference) in rows.features.chunks(width).zip(rows.differences.chunks_mut(width)) {
+            let square = dot(features, features);
+            self.largest = self.largest.max(2.0 * square + dot(difference, difference));
+            let length = square.sqrt();
+            for (sum, entry) in self.difference_squares.iter_mut().zip(difference) {
+                *sum += *entry * *entry;
+                *entry *= length;
+            }
+        }
+        let updates = View::new(&rows.differences, rows.rewards.len(), width);
+        add_lower_product(&mut self.update_squares, updates.t(), updates);
+    }
+
+    /// G = mean AₜᵀAₜ.
+    pub fn update_square(&self) -> Matrix {
+        mirrored(&self.update_squares).scaled(self.count.recip())
+    }
+
+    /// The mean of ρd² in one feature.
+    pub fn difference_square(&self, feature: usize) -> f64 {
+        self.difference_squares[feature] / self.count
+    }
+
+    /// The most additions that one term of a sum went through.
+    pub fn additions(&self) -> usize {
+        self.longest_part + self.parts
     }
 }
 
@@ -68,12 +149,15 @@ impl Moments {
 #[derive(Default)]
 pub struct Blocks {
     pub blocks: Vec<Moments>,
+    /// Of the whole log, once it has a row.
+    pub row_sizes: Option<RowSizes>,
     doublings: u32,
-    scratch: [Vec<f64>; 3],
+    rows: WeightedRows,
 }
 
 impl Blocks {
     pub fn add(&mut self, batch: &FeatureBatch, discount: f64) {
+        let width = batch.features.columns();
         let mut done = 0;
         while done < batch.rows.len() {
             if self.blocks.last().is_none_or(|block| block.count as usize == 1 << self.doublings) {
@@ -81,11 +165,14 @@ impl Blocks {
                     self.blocks = self.blocks.chunks(2).map(|pair| pair[0].plus(1.0, &pair[1])).collect();
                     self.doublings += 1;
                 }
-                self.blocks.push(Moments::zeros(batch.features.columns()));
+                self.blocks.push(Moments::zeros(width));
             }
             let block = self.blocks.last_mut().expect("one was just added");
             let end = batch.rows.len().min(done + (1 << self.doublings) - block.count as usize);
-            block.add(batch, std::mem::replace(&mut done, end)..end, discount, |_| 1.0, &mut self.scratch);
+            self.rows.fill(batch, done..end, discount, |_| 1.0);
+            block.add(&self.rows);
+            self.row_sizes.get_or_insert_with(|| RowSizes::zeros(width)).add(&mut self.rows);
+            done = end;
         }
     }
 }

@@ -5,8 +5,6 @@ use surestep_report::{Axis, Bar, Bars, Chart, Figure, Mark, Picture};
 use surestep_stability::logged::{Diagnosis, Remedy, RemedyKind};
 use surestep_stability::{Decision, Verdict};
 
-use crate::words::rounded_down;
-
 /// The eigenvalues behind `decision`, and where a `ridge` moves them.
 pub fn eigenvalues(decision: &Decision, ridge: Option<f64>) -> Option<Figure> {
     let radius = decision.eigenvalues.iter().map(|z| z.norm()).reduce(f64::max)?;
@@ -42,15 +40,22 @@ fn remedy_name(remedy: &Remedy) -> String {
 }
 
 pub fn advice(diagnosis: &Diagnosis) -> Vec<String> {
-    let cures: Vec<String> =
-        diagnosis.remedies.iter().filter(|it| it.verdict == Verdict::Converges).map(remedy_name).collect();
-    let td = match (diagnosis.stability.step_size_limit, cures.is_empty()) {
-        (Some(limit), _) => format!("Keep TD, with a step size far below {}.", rounded_down(limit)),
-        (None, false) => format!(
-            "Do not rely on TD with these features. Use a fix that converges on this log: {}.",
+    let at = |step_size: Option<f64>| {
+        step_size.map_or("a step size from a sweep".to_owned(), |it| format!("a step size of at most {}", short(it)))
+    };
+    let cures: Vec<String> = (diagnosis.remedies.iter())
+        .filter(|it| it.verdict == Verdict::Converges)
+        .map(|it| format!("{}, with {}", remedy_name(it), at(it.safe_step_size)))
+        .collect();
+    let td = if diagnosis.stability.verdict == Verdict::Converges {
+        format!("Keep TD, with {}, on rows drawn from the log at random.", at(diagnosis.safe_step_size))
+    } else if cures.is_empty() {
+        "Centre and rescale the features, log more transitions, and diagnose again.".to_owned()
+    } else {
+        format!(
+            "Do not rely on TD with these features. Use a fix that is stable on rows drawn from the log at random: {}.",
             cures.join("; ")
-        ),
-        (None, true) => "Centre and rescale the features, log more transitions, and diagnose again.".to_owned(),
+        )
     };
     let fitted = (diagnosis.fitted.0 == Verdict::Diverges)
         .then(|| "Do not count on a target network: fitted evaluation diverges here.".to_owned());
@@ -62,22 +67,26 @@ pub fn figures(diagnosis: &Diagnosis) -> Vec<Figure> {
         .remedies
         .iter()
         .find_map(|it| if let RemedyKind::Ridge { ridge, .. } = it.kind { Some(ridge) } else { None });
-    let bar = |name: &str, verdict: Verdict, limit: Option<f64>| Bar {
+    let bar = |name: &str, verdict: Verdict, step_size: Option<f64>| Bar {
         label: format!(
             "{name}: {}{}",
             verdict.label(),
-            limit.map_or(String::new(), |limit| format!(" below {}", rounded_down(limit)))
+            step_size.map_or(String::new(), |it| format!(", safe at {}", short(it)))
         ),
-        value: limit,
+        value: step_size,
         range: None,
     };
-    let own = bar("TD as it is", diagnosis.stability.verdict, diagnosis.stability.step_size_limit);
+    let own = bar("TD as it is", diagnosis.stability.verdict, diagnosis.safe_step_size);
     let bars = [own]
         .into_iter()
-        .chain(diagnosis.remedies.iter().map(|it| bar(&remedy_name(it), it.verdict, it.step_size_limit)));
+        .chain(diagnosis.remedies.iter().map(|it| bar(&remedy_name(it), it.verdict, it.safe_step_size)));
     let fixes = (!diagnosis.remedies.is_empty()).then(|| {
         let bars = Bars { axis: "Step size".into(), bars: bars.collect(), limit: None };
-        Figure::new("The fixes", Picture::Bars(bars), "The step sizes at which the expected update converges on this log. Sampled updates need a far smaller one.")
+        Figure::new(
+            "The fixes",
+            Picture::Bars(bars),
+            "Step sizes at which updates are stable in mean square, on rows drawn from the log at random.",
+        )
     });
     eigenvalues(&diagnosis.stability, ridge).into_iter().chain(fixes).collect()
 }

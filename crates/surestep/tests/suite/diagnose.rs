@@ -6,7 +6,7 @@ use surestep::model::stream;
 
 use crate::support::{Folder, assert_close, run};
 
-type Row = (Vec<f64>, Vec<f64>, f64, f64);
+pub type Row = (Vec<f64>, Vec<f64>, f64, f64);
 
 fn table(rows: &[Row]) -> String {
     let names = |prefix: &str| (0..rows[0].0.len()).map(|at| format!("{prefix}phi_{at},")).collect::<String>();
@@ -16,7 +16,7 @@ fn table(rows: &[Row]) -> String {
     })
 }
 
-fn diagnose(rows: &[Row], discount: f64) -> Value {
+pub fn diagnose(rows: &[Row], discount: f64) -> Value {
     Folder::new().with("log.csv", table(rows)).run(&format!("diagnose log.csv --discount {discount} --json")).json()
 }
 
@@ -35,7 +35,7 @@ fn baird_features(state: usize) -> Vec<f64> {
 }
 
 /// Every transition of Baird's example, in its exact proportion.
-fn baird() -> Vec<Row> {
+pub fn baird() -> Vec<Row> {
     (0..49)
         .map(|at| (baird_features(at % 7), baird_features(at / 7), 0.0, if at / 7 == 6 { 7.0 } else { 0.0 }))
         .collect()
