@@ -52,6 +52,25 @@ pub fn evaluate_exactly(
 }
 
 impl<N: Number> Evaluated<N> {
+    /// Whether fractions were asked for, and the problem is too large for them.
+    pub(crate) fn is_past_exact_work(&self) -> bool {
+        N::EXACT && self.certificate.is_none()
+    }
+
+    /// The one verdict behind the words, the JSON and the exit code.
+    fn verdict(&self) -> Verdict {
+        match self.evaluation.verdict(&self.problem) {
+            _ if self.is_past_exact_work() => Verdict::Undecided,
+            Verdict::Feasible if !self.has_bounded_return() => Verdict::Undecided,
+            verdict => verdict,
+        }
+    }
+
+    fn has_bounded_return(&self) -> bool {
+        let reward = &self.evaluation.reward;
+        reward.figure.exact.is_some() || reward.bounds.iter().all(|bound| bound.is_finite())
+    }
+
     /// Writes a row for each state and action: its probability, its occupancy, and each signal's value and advantage.
     pub fn write_values(&self, path: &Path) -> Result<(), Faults> {
         let (mdp, discount) = (&self.problem.mdp, self.problem.gamma());
@@ -86,7 +105,8 @@ impl<N: Number> Evaluated<N> {
 
 impl<N: Number> Answer for Evaluated<N> {
     fn json(&self) -> Value {
-        let verdict = (!self.problem.limits.is_empty()).then(|| self.evaluation.verdict(&self.problem).label());
+        let has_verdict = !self.problem.limits.is_empty() || self.verdict() == Verdict::Undecided;
+        let verdict = has_verdict.then(|| self.verdict().label());
         let head = Object::default().with("verdict", verdict).with("evidence", self.evaluation.evidence.label());
         with_problem(
             with_figures(head, &self.problem, &self.evaluation)
@@ -98,20 +118,24 @@ impl<N: Number> Answer for Evaluated<N> {
 
     fn summary(&self) -> Summary {
         let mut summary = Summary::new(words::title(&self.problem));
-        let (verdict, status) = match self.evaluation.verdict(&self.problem) {
-            _ if self.problem.limits.is_empty() => (
-                format!("The policy's return is {}", words::precise(self.evaluation.reward.figure.value)),
-                Status::Done,
-            ),
-            Verdict::Feasible => ("The policy is feasible".to_owned(), Status::Done),
-            Verdict::Infeasible => ("The policy is infeasible".to_owned(), Status::Unsound),
-            Verdict::Undecided => {
-                ("The policy is too close to a limit to call; --exact settles it".to_owned(), Status::Undecided)
+        let verdict = match self.verdict() {
+            Verdict::Feasible if self.problem.limits.is_empty() => {
+                format!("The policy's return is {}", words::precise(self.evaluation.reward.figure.value))
             }
+            Verdict::Feasible => "The policy is feasible".to_owned(),
+            Verdict::Infeasible => "The policy is infeasible".to_owned(),
+            Verdict::Undecided if self.is_past_exact_work() => words::NO_EXACT_ANSWER.to_owned(),
+            Verdict::Undecided if !self.has_bounded_return() => {
+                "Undecided: floating point cannot bound the return; try --exact".to_owned()
+            }
+            Verdict::Undecided => "Undecided: the policy is too close to a limit to call; try --exact".to_owned(),
         };
-        summary.verdict(verdict, self.evaluation.evidence.label(), status.tone());
+        summary.verdict(verdict, self.evaluation.evidence.label(), self.status().tone());
         summary.table(["", "Value", "Error", "Limit"], figure_rows(&self.problem, &self.evaluation));
         self.problem.notes.iter().for_each(|note| summary.text(note));
+        if self.is_past_exact_work() {
+            summary.text(words::WITHOUT_EXACT);
+        }
         summary
     }
 
@@ -120,6 +144,9 @@ impl<N: Number> Answer for Evaluated<N> {
     }
 
     fn advice(&self) -> Vec<String> {
+        if self.is_past_exact_work() {
+            return vec![words::WITHOUT_EXACT.to_owned()];
+        }
         pages::policies::evaluation_advice(self.status())
     }
 
@@ -128,9 +155,7 @@ impl<N: Number> Answer for Evaluated<N> {
     }
 
     fn status(&self) -> Status {
-        match self.evaluation.verdict(&self.problem) {
-            _ if N::EXACT && self.certificate.is_none() => Status::Undecided,
-            _ if !self.evaluation.reward.bounds[0].is_finite() => Status::Undecided,
+        match self.verdict() {
             Verdict::Undecided => Status::Undecided,
             Verdict::Infeasible => Status::Unsound,
             Verdict::Feasible => Status::Done,

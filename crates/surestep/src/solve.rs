@@ -191,6 +191,7 @@ impl<N: Number> Answer for Solved<N> {
                 format!("Optimal: the best return is {}", words::precise(best.evaluation.reward.figure.value))
             }
             Finding::Infeasible(_) => "Infeasible: no policy keeps the limits".to_owned(),
+            Finding::Undecided(_) if N::EXACT => words::NO_EXACT_ANSWER.to_owned(),
             Finding::Undecided(_) => "Undecided: the bounds do not meet".to_owned(),
         };
         summary.verdict(verdict, self.solution.evidence.label(), self.status().tone());
@@ -209,7 +210,8 @@ impl<N: Number> Answer for Solved<N> {
             Finding::Optimal(_) if N::EXACT => {}
             Finding::Optimal(_) => summary.text(format!("No feasible policy returns over {:.0e} more than this one, rounding included.", 1.5 * (upper - lower))),
             Finding::Infeasible(conflict) => self.describe_conflict(conflict, &mut summary),
-            Finding::Undecided(_) if N::EXACT => summary.text(format!("The optimum is between {lower} and {upper}.")),
+            Finding::Undecided(_) if N::EXACT && lower.is_finite() => summary.text(format!("The optimum is between {lower} and {upper}. {}", words::WITHOUT_EXACT)),
+            Finding::Undecided(_) if N::EXACT => summary.text(words::WITHOUT_EXACT),
             Finding::Undecided(Some(_)) => summary.text(format!("The optimum is between {lower} and {upper}. Rounding allows no closer bounds; raise --tolerance, or pass --exact.")),
             Finding::Undecided(None) => summary.text(format!("The optimum is at most {upper}, but a limit is too close to the least possible cost to tell whether any policy keeps it. Loosen it a little, or pass --exact.")),
         }

@@ -61,6 +61,8 @@ pub fn precise(value: f64) -> String {
 }
 
 pub const PAST_EXACT_WORK: &str = "The problem is past the size for exact work, so these are bounds in floating point.";
+pub const NO_EXACT_ANSWER: &str = "Undecided: there is no exact answer at this size";
+pub const WITHOUT_EXACT: &str = "Leave out --exact and --certificate for an answer from bounds that include rounding.";
 
 /// A bound in four digits, rounded away from the estimate so that it stays a bound.
 pub fn outward(bound: f64, upwards: bool) -> String {

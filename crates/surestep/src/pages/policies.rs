@@ -29,12 +29,13 @@ pub fn evaluation_advice(status: Status) -> Vec<String> {
     vec![advice.to_owned()]
 }
 
-pub fn solution_advice<N>(solved: &Solved<N>) -> Vec<String> {
+pub fn solution_advice<N: Number>(solved: &Solved<N>) -> Vec<String> {
     let advice = match solved.solution.finding {
         Finding::Optimal(_) => {
             "Save the policy with --policy-out, and draw its actions at random where it mixes them. A multiplier is the most return that one more unit of its limit can buy."
         }
         Finding::Infeasible(_) => "Loosen a limit, or give the process safer actions.",
+        Finding::Undecided(_) if N::EXACT => crate::words::WITHOUT_EXACT,
         Finding::Undecided(_) => "Raise --tolerance, loosen the limits a little, or pass --exact.",
     };
     vec![advice.to_owned()]
