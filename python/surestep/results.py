@@ -285,7 +285,14 @@ class Training(Result):
     released: bool
     evidence: Evidence
     confidence: float | None
+    discount: float
+    horizon: int | None
+    """The steps that the promise covers, or None for whole episodes."""
     return_: float | None
+    return_bounds: list[float] | None
+    return_standard_error: float | None
+    return_episodes: int | None
+    return_horizon: int | None
     costs: Named[Bounds]
     updates: int
     steps: int

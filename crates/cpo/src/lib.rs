@@ -25,7 +25,7 @@ pub use interface::Interface;
 pub use network::Network;
 pub use rollout::Rollouts;
 pub use settings::{Check, Settings};
-pub use state::{Progress, Sink, State};
+pub use state::{Acceptance, Progress, Sink, State};
 pub use step::{Step, trust_region_step};
 pub use tasks::{FiniteTask, PointTask};
 pub use trainer::{Ending, Trainer};

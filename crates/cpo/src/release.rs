@@ -4,7 +4,7 @@ use surestep_gate::{Gate, Report, Verdict, Weights};
 use surestep_model::Fault;
 
 use crate::advantages::Batch;
-use crate::{Actor, Check, Episodes, Trainer};
+use crate::{Acceptance, Actor, Check, Episodes, Trainer};
 
 /// One step in this many of the budget is kept for release.
 pub const RESERVE: u64 = 5;
@@ -13,6 +13,7 @@ pub const SHARES: [u64; 4] = [2, 4, 8, 8];
 /// With the exact check, steps aim this share of a limit inside it, or they would stall on the boundary.
 const EXACT_MARGIN: f64 = 0.002;
 const RECENT_UPDATES: usize = 8;
+const UPDATES_BETWEEN_ATTEMPTS: u64 = 10;
 
 impl Trainer<'_> {
     /// The confidence check spends half of the risk on steps.
@@ -78,9 +79,45 @@ impl Trainer<'_> {
             .map_err(|error| self.rollouts.place.fault(error, "declare the true range of the costs"))
     }
 
-    /// Runs `candidate` until the gate decides or this attempt's steps are used. `None` if no episode could be run.
-    pub(crate) fn attempt_release(&mut self, candidate: &Actor) -> Result<Option<(Report, f64)>, Fault> {
-        let (shares, left) = (self.shares(self.state.release_attempts), self.settings.steps - self.state.steps);
+    /// Puts the candidate to the gate, and records the outcome. `None` if no episode could be run.
+    ///
+    /// The risk is never given back once episodes are drawn: a long, undecided attempt is the likeliest to fill a disk, so
+    /// that would be a free retry for just the policies that fail. Instead the outcome is saved before anything else, in
+    /// room that was set aside for it. A resumed run then goes on as if the disk had never been full.
+    pub(crate) fn attempt_release(&mut self) -> Result<Option<Report>, Fault> {
+        let candidate = self.state.candidate.clone().unwrap_or_else(|| self.state.actor.clone());
+        let shares = self.shares(self.state.release_attempts);
+        self.sink.reserve_room(&self.state)?;
+        let (gate, episodes) = self.run_gate(&candidate, shares)?;
+        let report = (!episodes.spans.is_empty()).then(|| gate.report());
+        if let Some(report) = report.as_ref().filter(|report| report.verdict == Verdict::Accept) {
+            let (mean_return, variance) = episodes.moments(0, self.settings.discount);
+            let count = episodes.spans.len() as u64;
+            self.state.candidate = Some(candidate);
+            self.state.acceptance = Some(Acceptance {
+                episodes: count,
+                mean_return,
+                return_standard_error: (count > 1).then(|| (variance / count as f64).sqrt()),
+                costs: report.bounds.iter().map(|bounds| [bounds.estimate, bounds.upper]).collect(),
+            });
+        } else if !self.watch.is_stopped() {
+            // With fewer steps left the margins are wider, so a little more training retreats further inside.
+            self.state.candidate = None;
+            self.state.train_until = [
+                self.state.steps + (self.settings.steps - self.state.steps) / 2,
+                self.state.progress.len() as u64 + UPDATES_BETWEEN_ATTEMPTS,
+            ];
+        }
+        self.sink.checkpoint(&self.state, true)?;
+        if report.is_some() {
+            self.sink.attempt(&episodes, shares)?;
+        }
+        Ok(report)
+    }
+
+    /// Spends an attempt: runs `candidate` until the gate decides or the attempt's steps are used.
+    fn run_gate(&mut self, candidate: &Actor, shares: u64) -> Result<(Gate, Episodes), Fault> {
+        let left = self.settings.steps - self.state.steps;
         self.state.release_attempts += 1;
         let budget =
             self.state.steps + if self.state.release_attempts as usize == SHARES.len() { left } else { left / 3 * 2 };
@@ -103,10 +140,6 @@ impl Trainer<'_> {
                 break;
             }
         }
-        if all.spans.is_empty() {
-            return Ok(None);
-        }
-        self.sink.attempt(&all, shares)?;
-        Ok(Some((gate.report(), all.moments(0, self.settings.discount).0)))
+        Ok((gate, all))
     }
 }

@@ -27,6 +27,20 @@ pub struct Progress {
     pub is_recovery: bool,
 }
 
+/// What the gate found of the policy that it accepted.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Acceptance {
+    /// The episodes that it ran.
+    pub episodes: u64,
+    /// Their mean return.
+    pub mean_return: f64,
+    /// The standard error of that mean, unless there was only one episode.
+    pub return_standard_error: Option<f64>,
+    /// The estimate and the upper bound of each limited cost.
+    pub costs: Vec<[f64; 2]>,
+}
+
 /// Everything that a run needs to go on.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -36,6 +50,9 @@ pub struct State {
     pub(crate) critics: Vec<Critic>,
     /// The latest iterate that looked fit for release.
     pub(crate) candidate: Option<Actor>,
+    /// Set once the gate has accepted the candidate, so that it is released without another attempt.
+    #[serde(default)]
+    pub acceptance: Option<Acceptance>,
     /// The steps used.
     pub steps: u64,
     /// Training goes on until this many steps and updates.
@@ -65,6 +82,7 @@ impl State {
             critics: (0..=settings.costs.len()).map(critic).collect(),
             actor,
             candidate: None,
+            acceptance: None,
             steps: 0,
             train_until: [settings.steps - settings.steps / crate::release::RESERVE, settings.updates],
             draws: 0,
@@ -80,6 +98,10 @@ impl State {
 pub trait Sink {
     /// Takes the latest state. If `durably`, it must be on disk before this returns; otherwise it may be skipped.
     fn checkpoint(&mut self, state: &State, durably: bool) -> Result<(), Fault>;
+    /// Makes sure, before an attempt to release spends its risk, that there is room to record its outcome.
+    fn reserve_room(&mut self, _state: &State) -> Result<(), Fault> {
+        Ok(())
+    }
     /// Takes the episodes of an attempt to release, which had one of `shares` equal parts of the risk.
     fn attempt(&mut self, episodes: &Episodes, shares: u64) -> Result<(), Fault>;
 }

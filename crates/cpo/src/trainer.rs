@@ -1,13 +1,13 @@
 //! The training loop: update until the budget for training is used, then try to release.
 
-use surestep_gate::{Report, Verdict};
+use surestep_gate::Report;
 use surestep_model::{Fault, Place, Problem, Watch, stream};
 use surestep_solve::evaluation::{self, Evaluation};
 use surestep_solve::proposal::Verdict as Feasibility;
 
 use crate::advantages::Batch;
 use crate::release::SHARES;
-use crate::{Actor, Check, Episodes, Neural, Rollouts, Settings, Sink, State, Task};
+use crate::{Acceptance, Actor, Check, Episodes, Neural, Rollouts, Settings, Sink, State, Task};
 
 /// Failed line searches in a row after which the confidence check gives up.
 const PATIENCE: usize = 10;
@@ -17,8 +17,8 @@ const PATIENCE: usize = 10;
 pub enum Ending {
     /// The model shows that this policy keeps the limits.
     Checked(Actor, Evaluation),
-    /// The gate accepted this policy, whose return on those episodes is given.
-    Accepted(Actor, Report, f64),
+    /// The gate accepted this policy.
+    Accepted(Actor, Acceptance),
     /// Nothing passed. The report is that of the last attempt, if there was one.
     Nothing(Option<Report>),
     /// It was asked to stop, and can go on from its checkpoint.
@@ -56,6 +56,9 @@ impl<'a> Trainer<'a> {
     pub fn run(&mut self) -> Result<Ending, Fault> {
         let mut last_report = None;
         let ending = loop {
+            if let (Some(candidate), Some(acceptance)) = (&self.state.candidate, &self.state.acceptance) {
+                return Ok(Ending::Accepted(candidate.clone(), acceptance.clone()));
+            }
             while !self.watch.is_stopped() && self.train_once()? {
                 self.sink.checkpoint(&self.state, false)?;
             }
@@ -69,22 +72,7 @@ impl<'a> Trainer<'a> {
             } else if self.state.release_attempts as usize >= SHARES.len() {
                 break Ending::Nothing(last_report);
             }
-            let candidate = self.state.candidate.clone().unwrap_or_else(|| self.state.actor.clone());
-            match self.attempt_release(&candidate)? {
-                Some((report, reward)) if report.verdict == Verdict::Accept => {
-                    break Ending::Accepted(candidate, report, reward);
-                }
-                attempt => last_report = attempt.map(|(report, _)| report).or(last_report),
-            }
-            if self.watch.is_stopped() {
-                break Ending::Interrupted;
-            }
-            // With fewer steps left the margins are wider, so a little more training retreats further inside.
-            self.state.candidate = None;
-            self.state.train_until = [
-                self.state.steps + (self.settings.steps - self.state.steps) / 2,
-                self.state.progress.len() as u64 + 10,
-            ];
+            last_report = self.attempt_release()?.or(last_report);
         };
         self.sink.checkpoint(&self.state, true)?;
         Ok(ending)

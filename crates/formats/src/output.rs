@@ -24,8 +24,10 @@ pub fn write_atomically(
         file.persist(path).map(drop).map_err(|failure| failure.error)
     };
     let unwritable = |error: io::Error| {
+        // The writers of tables wrap the system's error, such as a full disk, in one of no kind.
+        let cause = if error.kind() == io::ErrorKind::Other { error.to_string() } else { error.kind().to_string() };
         Place::of(path.display())
-            .fault(format!("cannot be written: {}", error.kind()), "choose a file in a folder that exists and has room")
+            .fault(format!("cannot be written: {cause}"), "choose a file in a folder that exists and has room")
     };
     attempt().map_err(unwritable)
 }

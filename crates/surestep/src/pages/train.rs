@@ -6,13 +6,17 @@ use surestep_report::{Axis, Chart, Figure, Mark, Picture};
 
 use super::limit_label;
 use crate::Trained;
-use crate::words::outward;
+use crate::words::{counted, outward};
 
 pub fn advice(trained: &Trained) -> Vec<String> {
     vec![match trained.ending {
         Ending::Interrupted => "Run the same command with --resume.".to_owned(),
         Ending::Nothing(_) => "Use no policy of this run. Train again into a new folder, with more --steps, a wider --margin or a looser limit.".to_owned(),
-        _ => format!("Use the policy in {}, and draw its actions at random, as it was checked.", trained.folder.display()),
+        _ => format!(
+            "Use the policy in {}{}, and draw its actions at random, as it was checked.",
+            trained.folder.display(),
+            trained.settings.horizon.map_or(String::new(), |it| format!(" for episodes of up to {}", counted(it, "step")))
+        ),
     }]
 }
 

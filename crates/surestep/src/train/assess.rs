@@ -27,6 +27,10 @@ pub struct Assessed {
     pub reward: (f64, f64),
     /// The limit on each cost.
     pub limits: Vec<f64>,
+    /// The discount of the return and of the limits.
+    pub discount: f64,
+    /// The steps over which they are summed, if that is bounded.
+    pub horizon: Option<u64>,
     /// The gate's view of the costs, at 95% confidence.
     pub report: Report,
 }
@@ -55,7 +59,14 @@ pub fn assess(subject: &Subject<'_>, actor: &Actor, count: u64, seed: u64, watch
     }
     let (size, limits) = (gate.episodes() as f64, settings.costs.iter().map(|cost| cost.limit).collect());
     let reward = (sum / size, ((squares - sum * sum / size).max(0.0) / (size - 1.0) / size).sqrt());
-    Ok(Assessed { source: subject.place.source.to_string(), reward, limits, report: gate.report() })
+    Ok(Assessed {
+        source: subject.place.source.to_string(),
+        reward,
+        limits,
+        discount: settings.discount,
+        horizon: settings.horizon,
+        report: gate.report(),
+    })
 }
 
 impl Assessed {
@@ -77,6 +88,8 @@ impl Answer for Assessed {
             .with("verdict", self.verdict().0)
             .with("evidence", Evidence::Statistical.label())
             .number("confidence", 0.95)
+            .number("discount", self.discount)
+            .with("horizon", self.horizon)
             .number("return", self.reward.0)
             .number("return_standard_error", self.reward.1)
             .with("costs", by_cost(&|it| number(it.estimate)))
@@ -105,6 +118,7 @@ impl Answer for Assessed {
             ["Cost", "Limit", "Estimate", "At least", "At most"],
             self.report.bounds.iter().zip(&self.limits).map(row),
         );
+        summary.text(super::show::scope(self.discount, self.horizon));
         summary.text(format!(
             "Its mean return is {}, with a standard error of {}.",
             short(self.reward.0),

@@ -1,6 +1,7 @@
 //! The run folder: settings, progress, the checkpoint and the gate's logs.
 
 use std::fs::File;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -11,7 +12,13 @@ use surestep_model::{Fault, Place};
 
 use crate::{Answer, GateOptions};
 
-const FORMAT: &str = "surestep-checkpoint/1";
+const FORMAT: &str = "surestep-checkpoint/2";
+/// This lacks only the state's `acceptance`, which is read as none.
+const FIRST_FORMAT: &str = "surestep-checkpoint/1";
+/// Holds room on the disk for one checkpoint.
+const SPARE: &str = ".spare";
+const GATE_LOG: &str = "gate.csv";
+pub const GATE_VERDICT: &str = "gate.json";
 const CHECKPOINT: &str = "checkpoint.json";
 pub const RESULT: &str = "result.json";
 const BETWEEN_CHECKPOINTS: Duration = Duration::from_secs(2);
@@ -69,11 +76,18 @@ impl Folder {
         };
         let checkpoint: Checkpoint =
             serde_json::from_str(&read_text(&path, 4_096)?).map_err(|error| unreadable(error.to_string()))?;
-        if checkpoint.format == FORMAT {
+        if [FORMAT, FIRST_FORMAT].contains(&checkpoint.format.as_str()) {
             Ok(checkpoint)
         } else {
             Err(unreadable(format!("it is {}", checkpoint.format)))
         }
+    }
+
+    /// `fault`, from writing a file of the run, with advice that keeps the run.
+    pub fn unwritable(&self, fault: Fault) -> Fault {
+        let again = if self.path.join(CHECKPOINT).exists() { "with --resume" } else { "again" };
+        let help = format!("make room on its disk or allow writing there, and run the same command {again}");
+        fault.place.fault(fault.cause, help)
     }
 
     pub fn write_json(&self, name: &str, value: &(impl Serialize + Sync), pretty: bool) -> Result<(), Fault> {
@@ -85,6 +99,7 @@ impl Folder {
             }?;
             file.write_all(b"\n")
         })
+        .map_err(|fault| self.unwritable(fault))
     }
 }
 
@@ -93,6 +108,8 @@ pub struct Recorder<'a> {
     folder: &'a Folder,
     checkpoint: Checkpoint,
     last_saved: Instant,
+    /// The rows in `progress.csv`, once this process has written it.
+    progress_rows: Option<usize>,
 }
 
 impl<'a> Recorder<'a> {
@@ -101,7 +118,23 @@ impl<'a> Recorder<'a> {
             folder,
             checkpoint: Checkpoint { format: FORMAT.to_owned(), fingerprint, settings, state },
             last_saved: Instant::now(),
+            progress_rows: None,
         }
+    }
+
+    fn remove(&self, name: &str) {
+        std::fs::remove_file(self.folder.path.join(name)).ok();
+    }
+
+    /// Writes the checkpoint over the spare file, which takes no new room, and then gives it the checkpoint's name.
+    fn write_into_spare(&self) -> std::io::Result<()> {
+        let spare = self.folder.path.join(SPARE);
+        let json = serde_json::to_vec(&self.checkpoint)?;
+        let mut file = File::options().write(true).open(&spare)?;
+        file.write_all(&json)?;
+        file.set_len(json.len() as u64)?;
+        file.sync_all()?;
+        std::fs::rename(spare, self.folder.path.join(CHECKPOINT))
     }
 
     fn write_progress(&self) -> Result<(), Fault> {
@@ -129,6 +162,13 @@ impl<'a> Recorder<'a> {
         };
         let headers: Vec<String> = headers.chain(["step_fraction", "kl", "recovery"].map(str::to_owned)).collect();
         write_table(&self.folder.path.join("progress.csv"), &headers, progress.iter().enumerate().map(row))
+            .map_err(|fault| self.folder.unwritable(fault))
+    }
+}
+
+impl Drop for Recorder<'_> {
+    fn drop(&mut self) {
+        self.remove(SPARE);
     }
 }
 
@@ -137,17 +177,42 @@ impl Sink for Recorder<'_> {
         if !durably && self.last_saved.elapsed() < BETWEEN_CHECKPOINTS {
             return Ok(());
         }
+        // The spare room is for an attempt's outcome. If its beginning cannot be recorded, it does not begin.
+        let begins_attempt = state.release_attempts > self.checkpoint.state.release_attempts;
+        if state.acceptance.is_some() && self.checkpoint.state.acceptance.is_none() {
+            // An earlier attempt's files must not pass for those of the accepted one.
+            self.remove(GATE_VERDICT);
+            self.remove(GATE_LOG);
+        }
         self.checkpoint.state.clone_from(state);
-        self.folder.write_json(CHECKPOINT, &self.checkpoint, false)?;
+        // The checkpoint comes last, so that no failure follows the record of an attempt that has yet to begin.
+        if self.progress_rows != Some(state.progress.len()) {
+            self.write_progress()?;
+            self.progress_rows = Some(state.progress.len());
+        }
+        let written = self.folder.write_json(CHECKPOINT, &self.checkpoint, false);
+        match written {
+            Err(fault) if !begins_attempt => self.write_into_spare().map_err(|_| fault)?,
+            written => written?,
+        }
         // The new name must outlast a power cut too. Not every system can open a folder.
         File::open(&self.folder.path).and_then(|folder| folder.sync_all()).ok();
         self.last_saved = Instant::now();
-        self.write_progress()
+        Ok(())
+    }
+
+    /// The outcome adds at most a copy of the policy and a few numbers to the state.
+    fn reserve_room(&mut self, state: &State) -> Result<(), Fault> {
+        self.checkpoint(state, true)?;
+        self.remove(SPARE);
+        let json = serde_json::to_vec(&self.checkpoint).unwrap_or_default();
+        write_atomically(&self.folder.path.join(SPARE), |file| file.write_all(&json.repeat(3)))
+            .map_err(|fault| self.folder.unwritable(fault))
     }
 
     /// Writes the log, and the verdict of the `gate` command on it.
     fn attempt(&mut self, episodes: &Episodes, shares: u64) -> Result<(), Fault> {
-        let (settings, path) = (&self.checkpoint.settings, self.folder.path.join("gate.csv"));
+        let (settings, path) = (&self.checkpoint.settings, self.folder.path.join(GATE_LOG));
         let headers: Vec<&str> = ["episode", "reward"]
             .into_iter()
             .chain(settings.costs.iter().map(|cost| cost.name.as_str()))
@@ -162,7 +227,8 @@ impl Sink for Recorder<'_> {
             };
             span.clone().map(move |step| row(step).map(Cell::from).collect())
         });
-        write_table(&path, &headers, rows)?;
+        write_table(&path, &headers, rows).map_err(|fault| self.folder.unwritable(fault))?;
+        self.remove(GATE_VERDICT);
 
         let mut arguments = vec![
             "--on-policy".to_owned(),
@@ -189,6 +255,6 @@ impl Sink for Recorder<'_> {
         let mut verdict =
             crate::gate(&[path], &options, &Default::default()).map_err(|faults| faults.listed()[0].clone())?.json();
         verdict["arguments"] = arguments.into();
-        self.folder.write_json("gate.json", &verdict, true)
+        self.folder.write_json(GATE_VERDICT, &verdict, true)
     }
 }

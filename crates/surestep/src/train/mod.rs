@@ -12,10 +12,10 @@ use std::path::{Path, PathBuf};
 
 use surestep_cpo::{Actor, Ending, Settings, Sink, State, Trainer};
 use surestep_formats::write_policy;
-use surestep_model::{Faults, Place, Watch};
+use surestep_model::{Fault, Faults, Place, Watch};
 
 pub use assess::{Assessed, assess};
-use folder::{Folder, RESULT, Recorder};
+use folder::{Folder, GATE_VERDICT, RESULT, Recorder};
 pub use options::TrainOptions;
 pub use policy_file::SavedPolicy;
 pub use subject::Subject;
@@ -39,6 +39,8 @@ pub struct Trained {
     pub is_stuck: bool,
     /// The index of each limited cost among those of the task.
     cost_indices: Vec<usize>,
+    /// Whether the last attempt's episodes and verdict are in the folder.
+    has_gate_files: bool,
 }
 
 /// Trains on `subject`, and keeps the run in the folder `out`.
@@ -70,17 +72,10 @@ pub fn train(subject: &Subject<'_>, out: &Path, options: &TrainOptions, watch: &
     let mut trainer =
         Trainer::new(&*subject.task, subject.place.clone(), model, &settings, state, &mut recorder, watch);
     let (ending, is_stuck, state) = (trainer.run()?, trainer.is_stuck(), trainer.state);
-    if let Ending::Checked(actor, _) | Ending::Accepted(actor, ..) = &ending {
-        match (actor, subject.problem) {
-            (Actor::Neural(policy), _) => {
-                let saved = SavedPolicy { policy: policy.clone(), interface: subject.task.interface().cloned() };
-                saved.write(&out.join("policy.safetensors"))?;
-                onnx::write_onnx(&out.join("policy.onnx"), &saved)?;
-            }
-            (Actor::Tabular(policy), problem) => problem
-                .iter()
-                .try_for_each(|problem| write_policy(&out.join("policy.csv"), &problem.mdp, &policy.policy()))?,
-        }
+    // Its spare room on the disk goes to the policy.
+    drop(recorder);
+    if let Ending::Checked(actor, _) | Ending::Accepted(actor, _) = &ending {
+        write_released(actor, subject, out).map_err(|fault| folder.unwritable(fault))?;
     }
     let cost_indices =
         subject.problem.map_or(Vec::new(), |problem| problem.limits.iter().map(|limit| limit.cost).collect());
@@ -92,9 +87,24 @@ pub fn train(subject: &Subject<'_>, out: &Path, options: &TrainOptions, watch: &
         ending,
         is_stuck,
         cost_indices,
+        has_gate_files: out.join(GATE_VERDICT).exists(),
     };
     if !matches!(trained.ending, Ending::Interrupted) {
         folder.write_json(RESULT, &trained.json(), true)?;
     }
     Ok(trained)
+}
+
+fn write_released(actor: &Actor, subject: &Subject<'_>, out: &Path) -> Result<(), Fault> {
+    match (actor, subject.problem) {
+        (Actor::Neural(policy), _) => {
+            let saved = SavedPolicy { policy: policy.clone(), interface: subject.task.interface().cloned() };
+            saved.write(&out.join("policy.safetensors"))?;
+            onnx::write_onnx(&out.join("policy.onnx"), &saved)
+        }
+        (Actor::Tabular(policy), Some(problem)) => {
+            write_policy(&out.join("policy.csv"), &problem.mdp, &policy.policy())
+        }
+        (Actor::Tabular(_), None) => Ok(()),
+    }
 }

@@ -1,14 +1,27 @@
 //! A run's result as JSON and in words.
 
 use serde_json::Value;
-use surestep_cpo::{Actor, Check, Ending};
+use surestep_cpo::{Acceptance, Actor, Check, Ending};
 use surestep_numeric::{Evidence, short};
 use surestep_report::{Figure, Summary};
 
 use super::Trained;
 use crate::json::Object;
+use crate::totals::bounds_json;
 use crate::words::{counted, outward, percent};
 use crate::{Answer, Status, pages};
+
+/// Which sum the limits are on, as a sentence.
+pub(super) fn scope(discount: f64, horizon: Option<u64>) -> String {
+    let sum = if discount == 1.0 { "total cost".to_owned() } else { format!("cost, discounted by {discount},") };
+    match horizon {
+        Some(horizon) => format!(
+            "A limit is on the expected {sum} of an episode's first {}, and promises nothing after that horizon.",
+            counted(horizon, "step")
+        ),
+        None => format!("A limit is on the expected {sum} of a whole episode, with no horizon."),
+    }
+}
 
 impl Trained {
     /// The released policy.
@@ -31,10 +44,38 @@ impl Trained {
                     .map(|&cost| [found.costs[cost].figure.value, found.costs[cost].bounds[1]])
                     .collect(),
             ),
-            Ending::Accepted(_, report, reward) => (Some(*reward), bounds(report)),
+            Ending::Accepted(_, accepted) => (Some(accepted.mean_return), accepted.costs.clone()),
             Ending::Nothing(report) => (None, report.as_ref().map_or(Vec::new(), bounds)),
             Ending::Interrupted => (None, Vec::new()),
         }
+    }
+
+    fn acceptance(&self) -> Option<&Acceptance> {
+        if let Ending::Accepted(_, acceptance) = &self.ending { Some(acceptance) } else { None }
+    }
+
+    /// Bounds on the released policy's return, if they come from the model.
+    fn return_bounds(&self) -> Option<[f64; 2]> {
+        if let Ending::Checked(_, found) = &self.ending { Some(found.reward.bounds) } else { None }
+    }
+
+    /// How far the released policy's return may be off, as a sentence.
+    fn return_error(&self) -> Option<String> {
+        if let Some([lower, upper]) = self.return_bounds() {
+            return Some(format!(
+                "By the model, the return is between {} and {}.",
+                outward(lower, false),
+                outward(upper, true)
+            ));
+        }
+        let accepted = self.acceptance()?;
+        let error = (accepted.return_standard_error)
+            .map_or("so its error is unknown".to_owned(), |error| format!("with a standard error of {}", short(error)));
+        Some(format!(
+            "The return is the mean of {} of up to {}, {error}.",
+            counted(accepted.episodes, "episode"),
+            counted(self.settings.longest_episode(), "step")
+        ))
     }
 
     /// With a model: how many steps went from a feasible policy to an infeasible one.
@@ -60,6 +101,9 @@ impl Trained {
         {
             notes.push(format!("The environment cut off {} before the horizon of {horizon} steps, and the gate counts the rest as worst case. Make its time limit and the horizon agree.", counted(report.cut_off_episodes, "episode")));
         }
+        if self.acceptance().is_some() && !self.has_gate_files {
+            notes.push("The run stopped after the gate had accepted this policy, and before gate.csv and gate.json were both written. The verdict was kept in the checkpoint.".to_owned());
+        }
         notes.extend(match self.ending {
             Ending::Interrupted => Some("Add --resume to go on from the checkpoint. An attempt to release that had begun has spent its share of the risk."),
             Ending::Nothing(_) if check == Check::Exact => Some("No iterate kept the limits. `surestep solve` tells whether any policy does; a softmax never reaches a cost of exactly its least."),
@@ -83,7 +127,13 @@ impl Answer for Trained {
             .with("released", self.released().is_some())
             .with("evidence", self.evidence().label())
             .number("confidence", (self.settings.check != Check::Exact).then_some(1.0 - self.settings.risk))
+            .number("discount", self.settings.discount)
+            .with("horizon", self.settings.horizon)
             .number("return", reward)
+            .with("return_bounds", self.return_bounds().map(bounds_json))
+            .number("return_standard_error", self.acceptance().and_then(|it| it.return_standard_error))
+            .with("return_episodes", self.acceptance().map(|it| it.episodes))
+            .with("return_horizon", self.acceptance().map(|_| self.settings.longest_episode()))
             .with("costs", self.settings.costs.iter().zip(costs).map(cost).collect::<Value>())
             .with("check", self.settings.check.name())
             .with("updates", self.state.progress.len())
@@ -106,7 +156,8 @@ impl Answer for Trained {
                 format!("Released a policy that keeps its limits, with return {}", short(reward))
             }
             (_, Some(reward)) => format!(
-                "Released a policy that keeps its limits at {} confidence, with return about {}",
+                "Released a policy that keeps its limits{} at {} confidence, with return about {}",
+                settings.horizon.map_or(String::new(), |horizon| format!(" over {}", counted(horizon, "step"))),
                 percent(1.0 - settings.risk),
                 short(reward)
             ),
@@ -120,6 +171,8 @@ impl Answer for Trained {
             };
             summary.table(["Cost", "Limit", "Estimate", "At most"], settings.costs.iter().zip(costs).map(row));
         }
+        summary.text(scope(settings.discount, settings.horizon));
+        self.return_error().into_iter().for_each(|sentence| summary.text(sentence));
         if let Some(count @ 1..) = self.times_fooled() {
             summary.text(format!(
                 "By the model, the check let {} go from a feasible policy to an infeasible one.",

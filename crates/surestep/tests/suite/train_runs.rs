@@ -10,7 +10,7 @@ use surestep::numeric::Rational;
 use surestep::{Faults, Problem, SolveOptions, Subject, TrainOptions, Trained};
 
 use crate::optimum::random_model;
-use crate::support::{Folder, load, q, tests_folder};
+use crate::support::{Folder, assert_close, load, q, tests_folder};
 
 fn train(problem: &Problem<f64>, options: TrainOptions) -> Trained {
     surestep::train(&Subject::finite(problem).unwrap(), Folder::new().path(), &options, &Watch::default()).unwrap()
@@ -234,6 +234,45 @@ fn stored_runs_of_every_version_still_open() {
             .exit,
         0
     );
+}
+
+#[test]
+fn a_stored_acceptance_is_released_without_another_attempt() {
+    let folder = Folder::new();
+    std::fs::copy(tests_folder().join("stored/run-2/checkpoint.json"), folder.path().join("checkpoint.json")).unwrap();
+    let stored: Value = serde_json::from_str(&folder.read("checkpoint.json")).unwrap();
+    let found = folder.run("train surrogate-gap --out . --resume --json").json();
+    assert!(found["released"] == true && found["return"] == stored["state"]["acceptance"]["mean_return"], "{found}");
+    assert_eq!(found["release_attempts"], stored["state"]["release_attempts"]);
+}
+
+#[test]
+fn the_result_states_its_horizon_and_the_error_of_its_return() {
+    let folder = Folder::new();
+    let words = folder.run("train surrogate-gap --horizon 7 --steps 200000 --out run --report page.html").out;
+    for text in [words.split_whitespace().collect::<Vec<_>>().join(" "), folder.read("page.html")] {
+        assert!(text.contains("first 7 steps") && text.contains("standard error"), "{text}");
+    }
+    let found: Value = serde_json::from_str(&folder.read("run/result.json")).unwrap();
+    assert!(found["horizon"] == 7 && found["discount"] == 0.9, "{found}");
+
+    // The same error again, from the episodes in the gate's log.
+    let mut episodes = vec![Vec::new(); found["return_episodes"].as_u64().unwrap() as usize];
+    for line in folder.read("run/gate.csv").lines().skip(1) {
+        let cells: Vec<f64> = line.split(',').map(|cell| cell.parse().unwrap()).collect();
+        episodes[cells[0] as usize].push(cells[1]);
+    }
+    let returns: Vec<f64> =
+        episodes.iter().map(|it| it.iter().zip(0..).map(|(r, t)| r * 0.9f64.powi(t)).sum()).collect();
+    let count = returns.len() as f64;
+    let mean = returns.iter().sum::<f64>() / count;
+    let variance = returns.iter().map(|it| (it - mean).powi(2)).sum::<f64>() / (count - 1.0);
+    assert_close(found["return_standard_error"].as_f64().unwrap(), (variance / count).sqrt(), 1e-9);
+
+    let exact = folder.run("train surrogate-gap --updates 20 --out exact --json").json();
+    let figures =
+        [&exact["return_bounds"][0], &exact["return"], &exact["return_bounds"][1]].map(|it| it.as_f64().unwrap());
+    assert!(figures.is_sorted() && exact["horizon"].is_null());
 }
 
 #[test]
