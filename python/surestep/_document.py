@@ -16,7 +16,6 @@ from ._arrays import is_sparse, plain
 from ._names import name_text
 from ._options import by_label, is_path, refuse
 from ._policy import TablePolicy
-from ._problem import IdleEndings
 from ._tables import Inputs, is_frame
 
 _DEEPEST = 8
@@ -94,8 +93,6 @@ class Document:
             return value.rename_axis([name if str(name).lower() == "state" else None for name in value.index.names])
         if is_frame(value):
             return value
-        if isinstance(value, IdleEndings):
-            return value.columns_for(self.content)
         if keys == ("transitions",) and isinstance(value, Mapping):
             return value
         if keys[:-1] == ("policies",) and (is_array or isinstance(value, list | TablePolicy)):

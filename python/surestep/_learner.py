@@ -39,7 +39,7 @@ class Learner:
         beta: Number | None = None,
     ) -> None:
         if step_size is None and method != "lstd":
-            raise refuse("step_size", "it is missing", "give one; analyze and diagnose tell which are safe")
+            raise refuse("step_size", "it is missing", "give one; the safe_step_size of analyze or diagnose is one")
         is_count = isinstance(weights, int | np.integer)
         initial = np.zeros(max(np.asarray(weights).item(), 0)) if is_count else plain(weights, "weights").astype(float)
         if initial.ndim != 1:

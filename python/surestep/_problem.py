@@ -25,16 +25,6 @@ _HARMLESS_WRAPPERS = (
 _OUTCOME = ("state", "action", "next_state", "reward", "terminated")
 
 
-class IdleEndings(dict[str, Any]):
-    """Columns of transitions in which `terminated` only marks the steps into states where nothing more happens."""
-
-    def columns_for(self, problem: Mapping[str, Any]) -> dict[str, Any]:
-        """Such an ending changes no return or cost. But a learner bootstraps from that state, and a KL weighs it."""
-        has_proposal = problem.get("proposal") is not None and problem.get("discount") not in (1, "1")
-        goes_on = problem.get("prediction") is not None or has_proposal
-        return {name: column for name, column in self.items() if not (goes_on and name == "terminated")}
-
-
 class Problem(Mapping[str, Any]):
     """A finite problem, with the keys of a problem file. A plain dict with those keys serves as well.
 
@@ -77,11 +67,8 @@ class Problem(Mapping[str, Any]):
         action = np.repeat(np.arange(len(matrices)), [len(rows) for rows, _, _ in entries])
         signals = {"reward": rewards, **_by_cost_name(cost)}
         amounts = {name: _amounts(array, name, size, entries) for name, array in signals.items()}
-        is_idle = np.ones(size, bool)
-        is_idle[state[(state != next_state) | np.any([column != 0 for column in amounts.values()], axis=0)]] = False
         columns = {"state": state, "action": action, "next_state": next_state, "probability": probability, **amounts}
-        columns["terminated"] = is_idle[next_state]
-        return cls({"discount": discount, "states": range(size), "transitions": IdleEndings(columns)}, **keys)
+        return cls({"discount": discount, "states": range(size), "transitions": columns, "idle_states": "auto"}, **keys)
 
     @classmethod
     def from_gymnasium(

@@ -1,6 +1,6 @@
 //! Whole episodes, and what is read off them.
 
-use surestep_gate::{Gate, GateError};
+use surestep_gate::{GateError, Timeline};
 
 /// Episodes, with their steps one after another.
 #[derive(Clone, Debug, Default)]
@@ -36,20 +36,20 @@ impl Episodes {
         (mean, sums.iter().map(|sum| (sum - mean).powi(2)).sum::<f64>() / (sums.len().max(2) - 1) as f64)
     }
 
-    /// Adds the episodes to `gate`, with a ratio for each step unless they are the candidate's own.
-    pub fn feed(&self, gate: &mut Gate, ratios: Option<&[f64]>) -> Result<(), GateError> {
-        let (mut episode, mut costs) = (gate.begin(), vec![0.0; self.signals.len() - 1]);
+    /// Adds the episodes to `timeline`, with a ratio for each step unless they are the candidate's own.
+    pub fn feed(&self, timeline: &mut Timeline, ratios: Option<&[f64]>) -> Result<(), GateError> {
+        let (mut episode, mut costs) = (timeline.gate().begin(), vec![0.0; self.signals.len() - 1]);
         for (span, terminated) in &self.spans {
             for step in span.clone() {
                 costs.iter_mut().zip(&self.signals[1..]).for_each(|(cost, signal)| *cost = signal[step]);
-                gate.step(
+                timeline.gate().step(
                     &mut episode,
                     &costs,
                     ratios.map_or(1.0, |ratios| ratios[step]),
                     *terminated && step + 1 == span.end,
                 )?;
             }
-            gate.finish(&mut episode);
+            timeline.finish(&mut episode, timeline.gate().episodes());
         }
         Ok(())
     }

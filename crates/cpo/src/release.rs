@@ -1,6 +1,6 @@
 //! Aiming inside the limits, and putting a frozen policy to the gate.
 
-use surestep_gate::{Gate, Report, Verdict, Weights};
+use surestep_gate::{Report, Timeline, Verdict, Weights};
 use surestep_model::Fault;
 
 use crate::advantages::Batch;
@@ -66,14 +66,14 @@ impl Trainer<'_> {
         (misses.sum::<f64>() / RECENT_UPDATES as f64).max(0.0)
     }
 
-    pub(crate) fn gate(&self, shares: u64, weights: Weights) -> Result<Gate, Fault> {
-        self.settings.gate(shares, weights).map_err(|error| {
+    pub(crate) fn gate(&self, shares: u64, weights: Weights) -> Result<Timeline, Fault> {
+        self.settings.gate(shares, weights).map(Timeline::new).map_err(|error| {
             self.rollouts.place.fault(error, "give --horizon or a discount below 1, and a range of costs")
         })
     }
 
     /// Adds `episodes` to `gate`, with a ratio for each step unless they are the candidate's own.
-    pub(crate) fn feed(&self, gate: &mut Gate, episodes: &Episodes, ratios: Option<&[f64]>) -> Result<(), Fault> {
+    pub(crate) fn feed(&self, gate: &mut Timeline, episodes: &Episodes, ratios: Option<&[f64]>) -> Result<(), Fault> {
         episodes
             .feed(gate, ratios)
             .map_err(|error| self.rollouts.place.fault(error, "declare the true range of the costs"))
@@ -116,7 +116,7 @@ impl Trainer<'_> {
     }
 
     /// Spends an attempt: runs `candidate` until the gate decides or the attempt's steps are used.
-    fn run_gate(&mut self, candidate: &Actor, shares: u64) -> Result<(Gate, Episodes), Fault> {
+    fn run_gate(&mut self, candidate: &Actor, shares: u64) -> Result<(Timeline, Episodes), Fault> {
         let left = self.settings.steps - self.state.steps;
         self.state.release_attempts += 1;
         let budget =

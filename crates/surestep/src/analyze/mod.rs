@@ -134,6 +134,7 @@ impl Answer for Analysis {
             .with("stability", self.stability.as_ref().map(stability::json))
             .with("proposal", self.proposal.as_ref().map(proposal::json))
             .with("notes", self.problem.notes.clone())
+            .with("ignored", self.problem.ignored.clone())
             .into()
     }
 

@@ -108,6 +108,7 @@ impl Learned {
             .number("expected_growth_rate", outcome.expected_growth_rate)
             .with("sampling", self.sampling.name())
             .with("evidence", Evidence::Statistical.label())
+            .with("ignored", self.problem.ignored.clone())
             .into()
     }
 

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use surestep_cpo::{Actor, Episodes, Rollouts};
-use surestep_gate::{Report, Verdict, Weights};
+use surestep_gate::{Report, Timeline, Verdict, Weights};
 use surestep_model::{Faults, Watch, stream};
 use surestep_numeric::{Evidence, short};
 use surestep_report::{Figure, Summary};
@@ -47,17 +47,18 @@ pub fn assess(subject: &Subject<'_>, actor: &Actor, count: u64, seed: u64, watch
         longest: settings.longest_episode(),
     };
     let refused = |error| subject.place.fault(error, "declare the true range of the costs");
-    let (mut gate, mut sum, mut squares) = (settings.gate(1, Weights::OnPolicy).map_err(refused)?, 0.0, 0.0);
+    let mut timeline = Timeline::new(settings.gate(1, Weights::OnPolicy).map_err(refused)?);
+    let (mut sum, mut squares) = (0.0, 0.0);
     let at_once = (STEPS_AT_ONCE / rollouts.longest).clamp(16, EPISODES_AT_ONCE);
     for first in (0..count).step_by(at_once as usize).take_while(|_| !watch.is_stopped()) {
         let episodes: Episodes =
             rollouts.run(actor, at_once.min(count - first) as usize, &mut stream(seed, FIRST_DRAW + first))?;
         let ((mean, variance), size) = (episodes.moments(0, settings.discount), episodes.spans.len() as f64);
         (sum, squares) = (sum + size * mean, squares + (size - 1.0) * variance + size * mean * mean);
-        episodes.feed(&mut gate, None).map_err(refused)?;
-        watch.set(gate.episodes(), count);
+        episodes.feed(&mut timeline, None).map_err(refused)?;
+        watch.set(timeline.gate().episodes(), count);
     }
-    let (size, limits) = (gate.episodes() as f64, settings.costs.iter().map(|cost| cost.limit).collect());
+    let (size, limits) = (timeline.gate().episodes() as f64, settings.costs.iter().map(|cost| cost.limit).collect());
     let reward = (sum / size, ((squares - sum * sum / size).max(0.0) / (size - 1.0) / size).sqrt());
     Ok(Assessed {
         source: subject.place.source.to_string(),
@@ -65,7 +66,7 @@ pub fn assess(subject: &Subject<'_>, actor: &Actor, count: u64, seed: u64, watch
         limits,
         discount: settings.discount,
         horizon: settings.horizon,
-        report: gate.report(),
+        report: timeline.report(),
     })
 }
 

@@ -37,6 +37,10 @@ pub struct Trained {
     pub ending: Ending,
     /// Whether training stopped because the line search kept failing.
     pub is_stuck: bool,
+    /// The columns, arrays and costs of the problem's files that play no part.
+    pub ignored: Vec<String>,
+    /// What reading the problem changed.
+    reading_notes: Vec<String>,
     /// The index of each limited cost among those of the task.
     cost_indices: Vec<usize>,
     /// Whether the last attempt's episodes and verdict are in the folder.
@@ -86,6 +90,8 @@ pub fn train(subject: &Subject<'_>, out: &Path, options: &TrainOptions, watch: &
         state,
         ending,
         is_stuck,
+        ignored: subject.problem.map_or(Vec::new(), |problem| problem.ignored.clone()),
+        reading_notes: subject.problem.map_or(Vec::new(), |problem| problem.notes.clone()),
         cost_indices,
         has_gate_files: out.join(GATE_VERDICT).exists(),
     };

@@ -89,7 +89,7 @@ impl Trained {
     }
 
     fn notes(&self) -> Vec<String> {
-        let (check, mut notes) = (self.settings.check, Vec::new());
+        let (check, mut notes) = (self.settings.check, self.reading_notes.clone());
         if matches!(check, Check::Sampled | Check::Surrogate) {
             notes.push(format!("The policies tried during {} training carry no promise, and may have broken the limits. Only a released one does.", check.name()));
         }
@@ -142,6 +142,7 @@ impl Answer for Trained {
             .with("times_fooled", self.times_fooled())
             .with("interrupted", matches!(self.ending, Ending::Interrupted))
             .with("notes", self.notes())
+            .with("ignored", self.ignored.clone())
             .into()
     }
 
