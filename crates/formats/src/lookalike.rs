@@ -168,7 +168,7 @@ pub fn words(name: &str) -> Vec<String> {
         follows_lower_case = letter.is_lowercase();
     }
     let singular = |word: &str| match word.strip_suffix('s') {
-        Some(stem) if stem.len() > 1 => stem.to_owned(),
+        Some(stem) if stem.len() > 1 && !["bias", "has", "was"].contains(&word) => stem.to_owned(),
         _ => word.to_owned(),
     };
     spaced.replace("behaviour", "behavior").split_whitespace().map(singular).collect()

@@ -8,6 +8,8 @@ use crate::histogram::Histogram;
 
 /// So many episodes at each end stay out of the blocks.
 const LOOSE_AT_EACH_END: usize = 2_048;
+/// One rare cost that happens to come last is no change of conditions.
+const SMALLEST_WINDOW: u64 = 10;
 const SMALLEST_BLOCK: u64 = 256;
 /// A block holds at most this share of the episodes between it and the nearer end, and each window is this much longer
 /// than the last.
@@ -104,7 +106,7 @@ impl Sequence {
             parts.reverse();
         }
         let mut window = Block::default();
-        let mut next = 1;
+        let mut next = SMALLEST_WINDOW;
         for part in parts {
             window.count += part.count;
             window.scores.merge(&part.scores);
@@ -130,7 +132,7 @@ mod tests {
         }
         assert!(sequence.blocks.len() < 200);
         for end in [End::First, End::Last] {
-            let mut previous = 0;
+            let mut previous = SMALLEST_WINDOW;
             sequence.for_each_window(end, |count, scores| {
                 let mean = scores.atoms().iter().map(|atom| atom.count * atom.score).sum::<f64>() / count as f64;
                 let from_first = (count - 1) as f64 / 2.0 / total as f64;

@@ -87,10 +87,6 @@ fn run<T>(
     }
     let mut solver = Solver::new(problem, &active, options.tolerance.to_double(), watch);
     let solution = solver.solve(&problem.limits);
-    // Limits that no policy keeps are an answer with any reward.
-    if matches!(solution.finding, Finding::Optimal(_) | Finding::Undecided(Some(_))) {
-        problem.require_reward()?;
-    }
     let refined = refine(solution, &mut solver);
     let frontier = swept.map(|cost| {
         let others: Vec<Limit> = problem.limits.iter().filter(|limit| limit.cost != cost).cloned().collect();
@@ -103,6 +99,10 @@ fn run<T>(
 pub fn solve(problem: Problem<f64>, options: &SolveOptions, watch: &Watch) -> Result<Solved<f64>, Faults> {
     let began = Instant::now();
     let (solution, frontier) = run(&problem, options, watch, |solution, _| solution)?;
+    // Limits that no policy keeps are an answer with any reward.
+    if matches!(solution.finding, Finding::Optimal(_)) {
+        problem.require_reward()?;
+    }
     Ok(Solved { problem, solution, frontier, certificate: None, seconds: began.elapsed().as_secs_f64() })
 }
 
