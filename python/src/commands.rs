@@ -1,28 +1,16 @@
-//! Runs commands with the program's own parser, so that options, results and messages are the same.
+//! Runs the library's commands, and holds their results.
 
-use std::collections::HashMap;
 use std::ffi::OsString;
-use std::path::PathBuf;
 
-use clap::Parser;
 use pyo3::prelude::*;
-use surestep::commands::{Command, Everywhere, Job};
-use surestep::formats::Memory;
+use pyo3::types::PyDict;
+use surestep::commands::{self, Context};
 use surestep::report::{document, fragment};
 
-use crate::inputs::Input;
+use crate::errors::{as_keyword, misused, refused};
+use crate::keywords::given;
 use crate::policy::{Chance, chance};
 use crate::task::Simulated;
-use crate::{misused, refused};
-
-#[derive(Parser)]
-#[command(name = "surestep", no_binary_name = true)]
-struct Call {
-    #[command(subcommand)]
-    command: Command,
-    #[command(flatten)]
-    everywhere: Everywhere,
-}
 
 #[pyclass(frozen)]
 #[derive(Default)]
@@ -54,11 +42,14 @@ impl Answer {
     }
 
     fn text(&self) -> String {
-        self.0.summary().to_string()
+        self.0.summary().respelled(as_keyword).to_string()
     }
 
     fn page(&self, py: Python<'_>, is_whole: bool) -> String {
-        py.detach(|| if is_whole { document([self.0.page()].into_iter()) } else { fragment(&self.0.page()) })
+        py.detach(|| {
+            let page = self.0.page().respelled(as_keyword);
+            if is_whole { document([page].into_iter()) } else { fragment(&page) }
+        })
     }
 
     fn certificate(&self) -> Option<String> {
@@ -73,17 +64,19 @@ impl Answer {
 #[pyfunction]
 pub fn run(
     py: Python<'_>,
-    arguments: Vec<OsString>,
-    inputs: HashMap<PathBuf, Input>,
+    name: &str,
+    keywords: Bound<'_, PyDict>,
     watch: &Watch,
-    task: Option<Simulated>,
+    task: Option<Simulated<'_>>,
 ) -> PyResult<(Vec<Answer>, Vec<String>)> {
-    let Call { command, everywhere } = Call::try_parse_from(arguments).map_err(misused)?;
-    let memory = Memory(inputs.into_iter().map(|(name, input)| (name, input.hold())).collect());
+    let command = commands::ALL.iter().find(|command| command.name == name);
+    let command =
+        command.ok_or_else(|| misused(name, "there is no such command", "call one of the package's functions"))?;
+    let given = given(&keywords)?;
     let subject = task.map(Simulated::into_subject).transpose()?;
-    let mut job = Job::holding(memory, subject.as_ref(), &watch.0);
-    py.detach(|| command.run(&mut job, &everywhere)).map_err(refused)?;
-    Ok((job.answers.into_iter().map(Answer).collect(), job.remarks))
+    let context = Context { watch: &watch.0, spelling: as_keyword, task: subject.as_ref() };
+    let done = py.detach(|| (command.run)(&given, context)).map_err(|failure| refused(failure.faults))?;
+    Ok((done.answer.into_iter().map(Answer).collect(), done.remarks))
 }
 
 #[pyfunction]

@@ -2,11 +2,15 @@
 
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 use surestep::confidence::{Ordered, Timeline};
 use surestep::{GateOptions, Gating};
 
 use crate::commands::Answer;
-use crate::{misused, refused};
+use crate::errors::{misused, refused};
+use crate::keywords::options;
+
+const DECLARE_TRULY: &str = "make a new gate, and declare what is really possible";
 
 #[pyclass]
 pub struct Gate {
@@ -16,17 +20,17 @@ pub struct Gate {
 
 impl Gate {
     fn counted(&self) -> PyResult<&Timeline> {
-        self.ordered.timeline().map_err(|error| {
-            refused(format!("this gate has no valid verdict, because {error}; make a new one with true declarations"))
-        })
+        self.ordered
+            .timeline()
+            .map_err(|error| misused("gate", format!("it has no valid verdict, because {error}"), DECLARE_TRULY))
     }
 }
 
 #[pymethods]
 impl Gate {
     #[new]
-    fn new(arguments: Vec<String>) -> PyResult<Self> {
-        let options: GateOptions = surestep::parse(&arguments).map_err(misused)?;
+    fn new(keywords: Bound<'_, PyDict>) -> PyResult<Self> {
+        let options: GateOptions = options(&keywords)?;
         Ok(Self { ordered: Ordered::new(options.gate(&[]).map_err(refused)?), options })
     }
 
@@ -35,7 +39,9 @@ impl Gate {
     }
 
     fn step(&mut self, episode: u64, amounts: Vec<f64>, ratio: f64, terminated: bool) -> PyResult<bool> {
-        self.ordered.step(episode, &amounts, ratio, terminated).map_err(refused)
+        self.ordered
+            .step(episode, &amounts, ratio, terminated)
+            .map_err(|error| misused("episode", error, DECLARE_TRULY))
     }
 
     fn add(
@@ -48,7 +54,9 @@ impl Gate {
         let (width, episode) = (self.counted()?.gate().specification().requirements.len(), self.ordered.begin());
         let added = amounts.chunks(width).zip(ratios).zip(1..).try_for_each(|((amounts, &ratio), step)| {
             let stepped = self.ordered.step(episode, amounts, ratio, terminated && step == ratios.len());
-            stepped.map(drop).map_err(|error| refused(format!("at step {step} of episode {}, {error}", episode + 1)))
+            stepped.map(drop).map_err(|error| {
+                misused("episode", format!("at step {step} of episode {}, {error}", episode + 1), DECLARE_TRULY)
+            })
         });
         self.ordered.end(episode);
         added

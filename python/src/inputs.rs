@@ -5,14 +5,16 @@ use std::sync::Arc;
 
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
-use surestep::formats::{ArrayStream, Batch, Batches, Column, ColumnKind, Held, Table};
+use pyo3::types::PyDict;
+use surestep::formats::{ArrayStream, Batch, Batches, Column, ColumnKind, Input, Table};
 
-/// Each function starts a new iterator: over batches of columns, or over the bytes of an `.npy` file.
+/// An input in memory. Each function starts a new iterator: over batches of columns, or over the bytes of an `.npy` file.
 #[derive(FromPyObject)]
-pub enum Input {
-    Text(String),
-    Table { headers: Vec<String>, rows: u64, batches: Py<PyAny> },
-    Arrays(Vec<(String, Py<PyAny>)>),
+pub enum Held<'py> {
+    Text { name: String, text: String },
+    Keys { name: String, keys: Bound<'py, PyDict> },
+    Table { name: String, headers: Vec<String>, rows: u64, batches: Py<PyAny> },
+    Arrays { name: String, arrays: Vec<(String, Py<PyAny>)> },
 }
 
 #[derive(FromPyObject)]
@@ -91,23 +93,24 @@ impl<I: Iterator<Item = Result<Vec<Column>, String>>> Batches for Whole<I> {
     }
 }
 
-impl Input {
-    pub fn hold(self) -> Held {
-        match self {
-            Self::Text(text) => Held::Text(text),
-            Self::Table { headers, rows, batches } => {
+impl Held<'_> {
+    pub fn into_input(self) -> PyResult<Input> {
+        Ok(match self {
+            Self::Text { name, text } => Input::text(&name, text),
+            Self::Keys { name, keys } => Input::keys(&name, crate::keywords::value(&keys)?),
+            Self::Table { name, headers, rows, batches } => {
                 let batches = Arc::new(batches);
-                Held::Table(Arc::new(move |place| {
+                Input::table(&name, move |place| {
                     let batches = items(batches.clone(), |batch| {
                         Ok(batch.extract::<Vec<Cells<'_>>>()?.into_iter().map(Cells::into_column).collect())
                     });
                     let columns = headers.iter().map(|header| (header.clone(), ColumnKind::Data)).collect();
-                    Table::from_batches(columns, rows, Whole(batches), place)
-                }))
+                    Ok(Table::from_batches(columns, rows, Whole(batches), place))
+                })
             }
-            Self::Arrays(arrays) => {
-                Held::Arrays(arrays.into_iter().map(|(name, start)| (name, array_stream(start))).collect())
+            Self::Arrays { name, arrays } => {
+                Input::arrays(&name, arrays.into_iter().map(|(key, start)| (key, array_stream(start))).collect())
             }
-        }
+        })
     }
 }

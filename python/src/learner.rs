@@ -2,10 +2,12 @@
 
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 use surestep::LearnOptions;
 use surestep::learners::{self, Features, Method, Transition};
 
-use crate::{misused, refused};
+use crate::errors::{misused, refused};
+use crate::keywords::options;
 
 /// LSTD keeps a square matrix.
 const MOST_LSTD_FEATURES: usize = 8_192;
@@ -31,7 +33,11 @@ impl Learner {
             Vector::Sparse(entries) => (Features::Sparse(entries), entries.iter().all(|(_, x)| x.is_finite())),
         };
         if !is_finite || !features.fits(self.count) {
-            return Err(refused(format!("the features are not finite, or do not fit {} weights", self.count)));
+            return Err(misused(
+                "features",
+                format!("they are not finite, or do not fit {} weights", self.count),
+                "give finite ones",
+            ));
         }
         Ok(features)
     }
@@ -41,19 +47,27 @@ impl Learner {
 impl Learner {
     /// `cap` is ABTD's ξ. It is no option of `learn`, which takes a ζ from 0 to 1 and derives ξ from the policies.
     #[new]
-    fn new(arguments: Vec<String>, discount: f64, weights: Vec<f64>, cap: Option<f64>) -> PyResult<Self> {
-        let plan = surestep::parse::<LearnOptions>(&arguments).map_err(misused)?.plan(false).map_err(refused)?;
+    fn new(keywords: Bound<'_, PyDict>, discount: f64, weights: Vec<f64>, cap: Option<f64>) -> PyResult<Self> {
+        let plan = options::<LearnOptions>(&keywords)?.plan(false).map_err(refused)?;
         let [mut setting] = plan.settings[..] else {
-            return Err(refused("a learner takes one method and one value of each parameter"));
+            return Err(misused(
+                "Learner",
+                "it takes one method and one value of each parameter",
+                "use learn for a sweep",
+            ));
         };
         if !(0.0..=1.0).contains(&discount) {
-            return Err(refused(format!("the discount {discount} is outside [0, 1]")));
+            return Err(misused("discount", format!("{discount} is outside [0, 1]"), "give a number from 0 to 1"));
         } else if let Some(cap) = cap.filter(|cap| cap.is_nan() || *cap < 0.0) {
-            return Err(refused(format!("the cap ξ of abtd is {cap}, and must be 0 or more")));
+            return Err(misused("lambda_", format!("the cap ξ of abtd is {cap}"), "give 0 or more"));
         } else if weights.is_empty() || !weights.iter().all(|weight| weight.is_finite()) {
-            return Err(refused("a learner needs at least one weight, and finite ones"));
+            return Err(misused("weights", "a learner needs at least one weight, and finite ones", "give such"));
         } else if setting.method == Method::Lstd && weights.len() > MOST_LSTD_FEATURES {
-            return Err(refused(format!("lstd takes at most {MOST_LSTD_FEATURES} features")));
+            return Err(misused(
+                "weights",
+                format!("lstd takes at most {MOST_LSTD_FEATURES} features"),
+                "choose another method",
+            ));
         }
         setting.lambda = cap.unwrap_or(setting.lambda);
         Ok(Self { count: weights.len(), learner: learners::Learner::new(setting, discount, weights) })
@@ -68,9 +82,11 @@ impl Learner {
         behavior: f64,
     ) -> PyResult<()> {
         if !(reward.is_finite() && (0.0..f64::INFINITY).contains(&target) && behavior > 0.0 && behavior.is_finite()) {
-            return Err(refused(format!(
-                "a transition needs a finite reward, a target probability of 0 or more and a behavior probability above 0, and has {reward}, {target} and {behavior}"
-            )));
+            return Err(misused(
+                "transition",
+                format!("its reward and probabilities are {reward}, {target} and {behavior}"),
+                "give a finite reward, a target probability of 0 or more and a behavior probability above 0",
+            ));
         }
         let (features, next) = (self.features(&features)?, next.as_ref().map(|next| self.features(next)).transpose()?);
         self.learner.update(&Transition {

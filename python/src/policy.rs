@@ -7,9 +7,9 @@ use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use surestep::SavedPolicy;
 use surestep::formats::Cell;
-use surestep::model::{Fault, stream};
+use surestep::model::stream;
 
-use crate::refused;
+use crate::errors::{misused, refused};
 
 #[derive(IntoPyObject)]
 pub enum Chance {
@@ -38,10 +38,11 @@ impl Network {
     fn checked<'a>(&self, observation: &'a PyReadonlyArray1<'_, f32>) -> PyResult<&'a [f32]> {
         let entries = observation.as_slice()?;
         if entries.len() != self.width() || !entries.iter().all(|entry| entry.is_finite()) {
-            return Err(refused(format!(
-                "the policy needs an observation of {} finite numbers, and got {entries:.3?}",
-                self.width()
-            )));
+            return Err(misused(
+                "observation",
+                format!("the policy needs an observation of {} finite numbers, and got {entries:.3?}", self.width()),
+                "give an observation of the policy's environment",
+            ));
         }
         Ok(entries)
     }
@@ -51,7 +52,9 @@ impl Network {
 impl Network {
     #[new]
     fn new(content: &[u8]) -> PyResult<Self> {
-        SavedPolicy::from_bytes(content).map(Self).map_err(refused)
+        SavedPolicy::from_bytes(content)
+            .map(Self)
+            .map_err(|cause| misused("policy", cause, "give a policy that train released"))
     }
 
     #[staticmethod]

@@ -2,12 +2,14 @@
 
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 use rand::RngExt;
 use surestep::cpo::{Actions, Actor, Environment, Episodes, Interface, Observations, Order, Spaces, Task};
 use surestep::model::Random;
 use surestep::{SavedPolicy, Subject};
 
-use crate::{misused, refused};
+use crate::errors::refused;
+use crate::keywords::options;
 
 #[derive(FromPyObject)]
 struct Shapes {
@@ -20,10 +22,10 @@ struct Shapes {
 }
 
 #[derive(FromPyObject)]
-pub struct Simulated {
+pub struct Simulated<'py> {
     name: String,
-    /// The limits, as the arguments of `gate`.
-    question: Vec<String>,
+    /// The limits, as the keywords of `gate`.
+    question: Bound<'py, PyDict>,
     shapes: Shapes,
     play: Py<PyAny>,
 }
@@ -43,7 +45,7 @@ struct Workers {
     play: Py<PyAny>,
 }
 
-impl Simulated {
+impl Simulated<'_> {
     pub fn into_subject(self) -> PyResult<Subject<'static>> {
         let Shapes { layout, observation_width, choices, first_action, low, high } = self.shapes;
         let actions = if low.is_empty() { Actions::Discrete(choices) } else { Actions::Continuous(low.len()) };
@@ -52,8 +54,7 @@ impl Simulated {
             interface: Interface { layout, low, high, first_action },
             play: self.play,
         };
-        Subject::gated(&self.name, Box::new(workers), &surestep::parse(&self.question).map_err(misused)?)
-            .map_err(refused)
+        Subject::gated(&self.name, Box::new(workers), &options(&self.question)?).map_err(refused)
     }
 }
 

@@ -7,9 +7,10 @@ Each command of the `surestep` program is a function of the same name, with its 
 from . import results
 from ._certify import certify
 from ._commands import analyze, diagnose, evaluate, examples, gate, learn, solve, train, verify
+from ._errors import Fault, InputError
 from ._gate import Episode, Gate
 from ._learner import Learner
-from ._native import VERSION, InputError
+from ._native import VERSION
 from ._policy import NetworkPolicy, TablePolicy, load_policy
 from ._pool import WorkerError
 from ._problem import Problem
@@ -17,6 +18,7 @@ from ._problem import Problem
 __version__ = VERSION
 __all__ = [
     "Episode",
+    "Fault",
     "Gate",
     "InputError",
     "Learner",

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._options import refuse
+from ._errors import refuse
 
 
 def is_sparse(array: object) -> bool:

@@ -2,45 +2,41 @@
 
 import random
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from . import _keywords
+from ._errors import refuse
 from ._gate import Gate
-from ._options import ByCost, Chance, Number, Path, cost_keys, is_path, refuse, whole
+from ._options import Path, cost_keys, is_path, whole
 from ._policy import load_policy
 from ._randomness import fresh_seed
 from ._replay import unchanged
+from ._signatures import with_keywords_of
 from ._simulator import MakeEnv, Simulator
 from ._waiting import progress_shown
 from .results import Gating
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 _FIRST_ROUND = 32
 _MOST_STEPS_IN_A_ROUND = 1_000_000
 
 
+@with_keywords_of("gate", ["Question"])
 def certify(
     make_env: MakeEnv,
     policy: Callable[[Any], Any] | Path,
     *,
-    limit: ByCost | None = None,
-    max_cost: ByCost | None = None,
-    min_cost: ByCost | None = None,
-    horizon: int | None = None,
-    discount: Number | None = None,
-    confidence: Number = 0.95,
-    candidates: int = 1,
-    chance: Chance | None = None,
-    min_return: Number | None = None,
-    min_reward: Number = 0,
-    max_reward: Number | None = None,
-    max_episode_cost: ByCost | None = None,
     episodes: int = 10_000,
     steps: int | None = None,
     reset: Callable[[int], object] | None = None,
     seed: int | None = None,
     threads: int | None = None,
     ray: bool = False,
+    **keywords: "Unpack[_keywords.Question]",
 ) -> Gating:
     """Runs `policy` on fresh episodes until the gate decides, or the budget of `episodes` or of `steps` ends.
 
@@ -51,7 +47,7 @@ def certify(
     Without a `seed`, every call has new episodes. The result has the `seed` that repeats it.
     """
     policy = load_policy(policy, seed=0) if is_path(policy) else policy
-    episodes, steps, costs = whole(episodes), whole(steps), cost_keys(limit, chance)
+    episodes, steps, costs = whole(episodes), whole(steps), cost_keys(keywords.get("limit"), keywords.get("chance"))
     if not callable(policy):
         raise refuse("policy", f"it is {policy!r:.60}", "give a function from an observation to an action")
     if not all(hasattr(count, "__index__") and count > 0 for count in (episodes, 1 if steps is None else steps)):
@@ -60,23 +56,10 @@ def certify(
     if not hasattr(seed, "__index__"):
         raise refuse("seed", f"it is {seed!r:.60}", "give a whole number, or leave it out")
     with Simulator(make_env, costs, threads, ray, policy, reset) as simulator:
-        gate = Gate(
-            limit=limit,
-            max_cost=max_cost,
-            min_cost=min_cost,
-            horizon=simulator.horizon(horizon, discount),
-            discount=1 if discount is None else discount,
-            confidence=confidence,
-            on_policy=True,
-            candidates=candidates,
-            chance=chance,
-            min_return=min_return,
-            min_reward=min_reward,
-            max_reward=max_reward,
-            max_episode_cost=max_episode_cost,
-        )._native
+        keywords["horizon"] = simulator.horizon(keywords.get("horizon"), keywords.get("discount"))
+        gate = Gate(**keywords, on_policy=True)._native
         # A step has its reward first, and the gate takes it last.
-        columns = [*range(1, 1 + len(costs)), *[0] * (min_return is not None)]
+        columns = [*range(1, 1 + len(costs)), *[0] * (keywords.get("min_return") is not None)]
         seeds, longest = random.Random(f"certify {seed}"), gate.longest_episode()
         counted = used = 0
         with unchanged(policy), progress_shown("certify", lambda: (counted, episodes)):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ._arrays import doubles, plain
-from ._options import refuse
+from ._errors import refuse
 from ._steps import Disputed, agree
 
 
@@ -16,8 +16,8 @@ def number(value: Any, what: str) -> float:
         return float(value)
     array = plain(value, what)
     if array.size != 1 or (array.dtype.kind not in "biuf" and not hasattr(value, "__float__")):
-        mend = "give one number; for several costs, name each limit, as in limit={'heat': 1} or limit={'0': 1}"
-        raise refuse("step", f"the {what} is {value!r:.60}, not one number", mend)
+        help = "give one number; for several costs, name each limit, as in limit={'heat': 1} or limit={'0': 1}"
+        raise refuse("step", f"the {what} is {value!r:.60}, not one number", help)
     return float(doubles(array).item())
 
 
@@ -44,8 +44,8 @@ def find(key: str, returned: Any, info: Mapping[str, Any]) -> float:
     if found is None:
         inside = f", and its cost is {whole!r:.80}" if whole is not None else ""
         wanted = "cost" if key == "cost" else f"cost_{short}"
-        mend = f"report info[{wanted!r}] at every step, with 0 where there is none"
-        raise refuse("step", f"there is no cost {key!r}: info has the keys {list(info)}{inside}", mend)
+        help = f"report info[{wanted!r}] at every step, with 0 where there is none"
+        raise refuse("step", f"there is no cost {key!r}: info has the keys {list(info)}{inside}", help)
     return number(found, key)
 
 

@@ -1,22 +1,21 @@
-"""A dict as the text of a problem file, so that one reader checks both."""
+"""A dict with the keys of a problem file, as the plain values and tables that the library reads."""
 
-import json
 import numbers
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
-from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from ._arrays import is_sparse, plain
+from ._errors import refuse
 from ._names import name_text
-from ._options import by_label, is_path, refuse
+from ._options import by_label, is_path
 from ._policy import TablePolicy
-from ._tables import Inputs, is_frame
+from ._tables import is_frame, table
 
 _DEEPEST = 8
 Keys = tuple[object, ...]
@@ -24,10 +23,6 @@ Keys = tuple[object, ...]
 
 def _label(keys: Keys) -> str:
     return "problem" + "".join(f"[{key!r}]" for key in keys)
-
-
-def _quoted(text: object) -> str:
-    return json.dumps(name_text(text), ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def by_state(array: Any, states: Any, place: str) -> dict[str, Any]:
@@ -67,72 +62,65 @@ def policy_columns(policy: Any, states: Any, place: str) -> Any:
     return {"state": np.repeat(names, len(columns)), "action": actions, "probability": np.stack(columns, 1).ravel()}
 
 
-@dataclass
+@dataclass(frozen=True)
 class Document:
-    """Writes each value on a line of its own, so that a message's line can be told as the keys that lead there."""
+    """A problem in memory."""
 
-    content: Mapping[str, Any]
-    inputs: Inputs
-
-    def text(self) -> str:
-        return "".join(line + "\n" for _, line in self._lines())
-
-    def place(self, line: int) -> str:
-        return _label(next(islice(self._lines(), line - 1, None), ((), ""))[0])
-
-    def _lines(self) -> Iterator[tuple[Keys, str]]:
-        yield (), ""
-        for key, value in self.content.items():
-            yield from self._entry((key,), f"{_quoted(key)} = ", value, "")
-
-    def _frame(self, keys: Keys, value: Any) -> Any:
-        """The table that `value` stands for, if it is one."""
-        is_array, states = isinstance(value, np.ndarray) or is_sparse(value), self.content.get("states")
-        if keys == ("prediction", "features") and hasattr(value, "iloc"):
-            # Every column but the state is a feature, which an index is not.
-            return value.rename_axis([name if str(name).lower() == "state" else None for name in value.index.names])
-        if is_frame(value):
-            return value
-        if keys == ("transitions",) and isinstance(value, Mapping):
-            return value
-        if keys[:-1] == ("policies",) and (is_array or isinstance(value, list | TablePolicy)):
-            return policy_columns(value, states, _label(keys))
-        if keys in (("start",), ("prediction", "features"), ("prediction", "weighting")):
-            return by_state(value, states, _label(keys)) if is_array or isinstance(value, list) else None
-        return None
-
-    def _entry(self, keys: Keys, before: str, value: Any, after: str) -> Iterator[tuple[Keys, str]]:
-        value = value if keys[-1] in ("states", "initial_weights") else by_label(value)
-        value = np.asarray(value) if isinstance(value, np.matrix) else value
-        if len(keys) > _DEEPEST:
-            raise refuse(_label(keys), "this is nested too deeply", "follow the keys of a problem file")
-        if len(keys) <= 2 and (frame := self._frame(keys, value)) is not None:
-            value = self.inputs.table(_label(keys), frame)
-        if isinstance(value, tuple) and keys[-1] in ("state", "next_state"):
-            raise refuse(_label(keys), "a tuple could be one state or several", "give a string for one, or a list")
-        if isinstance(value, Mapping):
-            yield keys, before + "{"
-            for key, item in value.items():
-                yield from self._entry((*keys, key), f"{_quoted(key)} = ", item, ",")
-            yield keys, "}" + after
-        elif isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) > 0:
-            is_flat = not any(item is None or isinstance(item, Mapping | list | tuple | np.ndarray) for item in value)
-            yield keys, before + "[" + (", ".join(_scalar(keys, item) for item in value) if is_flat else "")
-            for at, item in enumerate(() if is_flat else value):
-                yield from self._entry((*keys, at), "", item, ",")
-            yield keys, "]" + after
-        elif value is not None or len(keys) > (2 if keys[0] in ("prediction", "proposal") else 1):
-            yield keys, before + _scalar(keys, value) + after
+    name: str
+    keys: dict[str, Any]
 
 
-def _scalar(keys: Keys, value: Any) -> str:
+def document(problem: Mapping[str, Any]) -> Document:
+    return Document("problem", _part((), problem, problem.get("states")))
+
+
+def _frame(keys: Keys, value: Any, states: Any) -> Any:
+    """The table that `value` stands for, if it is one."""
+    is_array = isinstance(value, np.ndarray | list) or is_sparse(value)
+    if keys == ("prediction", "features") and hasattr(value, "iloc"):
+        # Every column but the state is a feature, which an index is not.
+        return value.rename_axis([name if str(name).lower() == "state" else None for name in value.index.names])
+    if is_frame(value) or (keys == ("transitions",) and isinstance(value, Mapping)):
+        return value
+    if keys[:-1] == ("policies",) and (is_array or isinstance(value, TablePolicy)):
+        return policy_columns(value, states, _label(keys))
+    if is_array and keys in (("start",), ("prediction", "features"), ("prediction", "weighting")):
+        return by_state(value, states, _label(keys))
+    return None
+
+
+def _part(keys: Keys, value: Any, states: Any) -> Any:
+    """The part of a problem that `keys` lead to."""
+    last = keys[-1] if keys else None
+    value = value if last in ("states", "initial_weights") else by_label(value)
+    value = np.asarray(value) if isinstance(value, np.matrix) else value
+    if len(keys) > _DEEPEST:
+        raise refuse(_label(keys), "this is nested too deeply", "follow the keys of a problem file")
+    if len(keys) <= 2 and (frame := _frame(keys, value, states)) is not None:
+        return table(frame, _label(keys))
+    if isinstance(value, tuple) and last in ("state", "next_state"):
+        raise refuse(_label(keys), "a tuple could be one state or several", "give a string for one, or a list")
+    if isinstance(value, Mapping):
+        may_leave_out = keys in ((), ("prediction",), ("proposal",))
+        entries = [(key, item) for key, item in value.items() if item is not None or not may_leave_out]
+        parts = {name_text(key): _part((*keys, key), item, states) for key, item in entries}
+        if len(parts) < len(entries):
+            raise refuse(_label(keys), "two of its keys are the same name", "keep one of them")
+        return parts
+    if isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) > 0:
+        is_flat = not any(item is None or isinstance(item, Mapping | list | tuple | np.ndarray) for item in value)
+        return [_scalar(keys, item) if is_flat else _part((*keys, at), item, states) for at, item in enumerate(value)]
+    return _scalar(keys, value)
+
+
+def _scalar(keys: Keys, value: Any) -> bool | int | str:
     if isinstance(value, bool | np.bool_):
-        return "true" if value else "false"
+        return bool(value)
     if isinstance(value, numbers.Integral):
-        return str(int(value))
+        return int(value)
     if isinstance(value, float | np.floating | Fraction | Decimal):
         # A whole float may name a state, as it does in a table.
-        return _quoted(str(value).removesuffix(".0"))
+        return str(value).removesuffix(".0")
     if is_path(value):
-        return _quoted(os.fspath(value))
+        return name_text(os.fspath(value))
     raise refuse(_label(keys), f"{value!r:.40} is not a number, a name, a list or a dict", "give one of those")

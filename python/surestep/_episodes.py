@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _costs
-from ._options import refuse
+from ._errors import refuse
 from ._pickling import pickled
 from ._policy import NetworkPolicy
 from ._steps import checked_step, lane_info, last_step, started

@@ -1,16 +1,21 @@
 """The gate as a class, for use inside a training loop."""
 
 from collections.abc import Mapping
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _native
+from . import _keywords, _native
 from ._arrays import doubles, plain, require_same_order
 from ._costs import number
-from ._options import ByCost, Chance, Number, arguments, cost_keys, flag, refuse
+from ._errors import refuse
+from ._options import cost_keys, flag, options
+from ._signatures import with_keywords_of
 from .results import Decision, Gating
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 
 class Gate:
@@ -21,32 +26,13 @@ class Gate:
     there is no verdict, and a look raises `InputError`.
     """
 
-    def __init__(
-        self,
-        *,
-        limit: ByCost | None = None,
-        max_cost: ByCost | None = None,
-        min_cost: ByCost | None = None,
-        horizon: int | None = None,
-        discount: Number = 1,
-        confidence: Number = 0.95,
-        on_policy: bool = False,
-        candidates: int = 1,
-        chance: Chance | None = None,
-        min_return: Number | None = None,
-        min_reward: Number = 0,
-        max_reward: Number | None = None,
-        max_episode_cost: ByCost | None = None,
-        max_weight: Number | None = None,
-        full_support: bool = False,
-    ) -> None:
-        self._native = _native.Gate(
-            arguments(limit=limit, max_cost=max_cost, min_cost=min_cost, horizon=horizon, discount=discount)
-            + arguments(confidence=confidence, on_policy=on_policy, candidates=candidates, chance=chance)
-            + arguments(min_return=min_return, min_reward=min_reward, max_reward=max_reward)
-            + arguments(max_episode_cost=max_episode_cost, max_weight=max_weight, full_support=full_support)
-        )
-        self._costs, self._has_floor, self._on_policy = cost_keys(limit, chance), min_return is not None, on_policy
+    @with_keywords_of("gate", ["Question", "Logger"])
+    def __init__(self, **keywords: "Unpack[_keywords.StreamingGate]") -> None:
+        """Puts the question."""
+        self._native = _native.Gate(options(**keywords))
+        self._costs = cost_keys(keywords.get("limit"), keywords.get("chance"))
+        self._has_floor = keywords.get("min_return") is not None
+        self._on_policy = bool(keywords.get("on_policy"))
 
     def begin(self) -> "Episode":
         """Call it as an episode starts, so that those that run side by side count in that order."""
@@ -114,12 +100,12 @@ class Gate:
         if behavior is None and target is None and self._on_policy:
             return 1.0
         if behavior is None or target is None or np.shape(behavior) != np.shape(target):
-            mend = "give both for each step, or make the gate with on_policy=True if the candidate made the episodes"
-            raise refuse("probabilities", "those of the behavior and of the target are not both there", mend)
+            help = "give both for each step, or make the gate with on_policy=True if the candidate made the episodes"
+            raise refuse("probabilities", "those of the behavior and of the target are not both there", help)
         behavior, target = (plain(it, "probabilities").astype(np.float64) for it in (behavior, target))
         if not ((behavior > 0) & (target >= 0) & np.isfinite(behavior + target)).all():
-            mend = "give the behavior one above 0 and the target one of 0 or more, and no logarithms"
-            raise refuse("probabilities", f"they are {behavior} and {target}", mend)
+            help = "give the behavior one above 0 and the target one of 0 or more, and no logarithms"
+            raise refuse("probabilities", f"they are {behavior} and {target}", help)
         return target / behavior
 
 

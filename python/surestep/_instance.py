@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from ._episodes import Played, Track, play_lanes, play_one
+from ._errors import refuse
 from ._globals import Restorer
-from ._options import refuse
 from ._randomness import Generators
 from ._replay import Replayer
 from ._spaces import flattener, shapes
@@ -72,7 +72,7 @@ class Instance:
         """The user's policy. A cost such as `action > 1` would take a NaN for safe."""
         action = self._policy(observation)
         if not _is_finite(action):
-            raise refuse("policy", f"its action {action!r:.80} is not finite", "mend the policy")
+            raise refuse("policy", f"its action {action!r:.80} is not finite", "help the policy")
         return action
 
     def play(
@@ -95,7 +95,7 @@ class Instance:
 
         def act(observation: Any) -> Any:
             if flatten and not np.isfinite(flatten(observation)).all():
-                raise refuse("observation", f"{observation!r:.80} is not finite", "mend the environment")
+                raise refuse("observation", f"{observation!r:.80} is not finite", "help the environment")
             action = self._space("action").sample() if flatten else self.act(observation)
             seen.append(repr((observation, action)))
             return action

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _native
 from ._arrays import is_sparse, plain
-from ._options import Number, arguments, flag, refuse
+from ._errors import refuse
+from ._options import Number, flag, options
 
 
 def _number(value: Number, name: str) -> float:
@@ -45,10 +46,8 @@ class Learner:
         if initial.ndim != 1:
             raise refuse("weights", f"they have the shape {initial.shape}", "give a vector, or the number of features")
         cap = _number(lambda_, "lambda_") if method == "abtd" else None
-        options = arguments(
-            method=method, step_size=step_size, lambda_=lambda_ if cap is None else 0, eta=eta, beta=beta
-        )
-        self._native = _native.Learner(options, _number(discount, "discount"), initial.tolist(), cap)
+        setting = options(method=method, step_size=step_size, lambda_=lambda_ if cap is None else 0, eta=eta, beta=beta)
+        self._native = _native.Learner(setting, _number(discount, "discount"), initial.tolist(), cap)
         self._size = initial.size
 
     def update(
@@ -94,6 +93,6 @@ class Learner:
             row.sum_duplicates()
             return list(zip(row.indices.tolist(), row.data.tolist(), strict=True))
         if np.shape(features) not in ((self._size,), (1, self._size)):
-            mend = f"give {self._size} numbers, or a dict of indices from 0"
-            raise refuse("features", f"{features!r:.60} does not fit the weights", mend)
+            help = f"give {self._size} numbers, or a dict of indices from 0"
+            raise refuse("features", f"{features!r:.60} does not fit the weights", help)
         return np.ascontiguousarray(plain(features, "features"), np.float64).ravel()

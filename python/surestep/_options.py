@@ -1,5 +1,6 @@
-"""Keywords as the program's options."""
+"""The types of keywords, and the plain values that the library takes for them."""
 
+import numbers
 import os
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
@@ -8,7 +9,8 @@ from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
 
-from ._native import InputError
+from ._errors import refuse
+from ._names import name_text
 
 Number: TypeAlias = float | Fraction | Decimal | str
 """A float stands for its shortest decimal, so 0.99 is 99/100. A string may be a fraction such as "6/7"."""
@@ -17,13 +19,6 @@ ByCost: TypeAlias = Number | Mapping[str, Number]
 Chance: TypeAlias = tuple[Number, Number] | Mapping[str, tuple[Number, Number]]
 """A level and the greatest chance of a cost above it, or such a pair for each cost by name."""
 Path: TypeAlias = str | os.PathLike[str]
-
-_COUNTS = frozenset({"steps", "episodes", "runs", "horizon", "batch", "updates"})
-
-
-def refuse(place: str, cause: str, mend: str) -> InputError:
-    """An error in the form that the program gives its own."""
-    return InputError(f"error: {place}: {cause}\n  mend: {mend}")
 
 
 def is_path(value: object) -> TypeGuard[Path]:
@@ -54,28 +49,25 @@ def whole(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def _text(key: str, value: Any) -> str:
+def plain_value(value: Any) -> Any:
+    """A keyword's value as truth values, integers, strings, lists and dicts. The library checks what they say."""
+    value = by_label(np.asarray(value) if isinstance(value, np.matrix) else value)
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if isinstance(value, numbers.Integral):
+        return int(value)
     if is_path(value):
-        return str(os.fspath(value))
-    value = np.asarray(value) if isinstance(value, np.matrix) else value
+        return os.fspath(value)
+    if isinstance(value, Mapping):
+        return {name_text(key): plain_value(item) for key, item in value.items()}
     if isinstance(value, Iterable) and getattr(value, "ndim", 1) > 0:
-        return (":" if key == "chance" else ",").join(_text(key, item) for item in value)
-    return str(whole(value) if key in _COUNTS else value)
+        return [plain_value(item) for item in value]
+    return name_text(value)
 
 
-def arguments(**keywords: Any) -> list[str]:
-    """None and False leave an option out, and a mapping repeats it as NAME=X."""
-    found = []
-    for key, value in keywords.items():
-        option = "--" + key.rstrip("_").replace("_", "-")
-        value = bool(value) if isinstance(value, np.bool_) else by_label(value)
-        if value is True:
-            found.append(option)
-        elif isinstance(value, Mapping):
-            found += [f"{option}={name}={_text(key, item)}" for name, item in value.items()]
-        elif value is not None and value is not False:
-            found.append(f"{option}={_text(key, value)}")
-    return found
+def options(**keywords: Any) -> dict[str, Any]:
+    """Keywords by the names of the library's options. None leaves one at its default."""
+    return {key.rstrip("_"): plain_value(value) for key, value in keywords.items() if value is not None}
 
 
 def cost_keys(*options: object) -> list[str]:

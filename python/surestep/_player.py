@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from functools import partial
 
 from ._episodes import Played, Track, TrainingTrack, WitnessedTrack
+from ._errors import refuse
 from ._globals import Restorer, State, Usage
 from ._instance import Instance
-from ._options import refuse
 from ._policy import NetworkPolicy
 from ._randomness import Generators
 from ._replay import Actions
@@ -100,8 +100,8 @@ class Player:
         instance, twin = self._instance, self._instance.trial()
         if first == twin != again:
             cause = "the environment or the policy carries state across episodes, so they are not independent"
-            mend = "draw from self.np_random, remove running normalisers, and give certify a reset for the policy"
-            raise refuse(instance.name, cause, mend)
+            help = "draw from self.np_random, remove running normalisers, and give certify a reset for the policy"
+            raise refuse(instance.name, cause, help)
         if first == again != twin:
             cause = "each copy of it is different, so the episodes of one copy are not independent"
             raise refuse(

@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
+from ._errors import refuse
 from ._names import name_text
-from ._options import Path, refuse
+from ._options import Path
 from ._spaces import flattener
 from ._values import fraction
 

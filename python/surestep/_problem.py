@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._arrays import by_number, is_sparse, plain
-from ._options import Number, refuse
+from ._errors import refuse
+from ._options import Number
 
 CostFunction: TypeAlias = Callable[..., Any]
 

@@ -3,7 +3,7 @@
 import contextlib
 from typing import Any
 
-from ._options import refuse
+from ._errors import refuse
 from ._player import Player
 from ._pool import WorkerDied
 

@@ -19,7 +19,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ._options import refuse
+from ._errors import refuse
 from ._randomness import all_generators, seeded_alike
 
 Actions: TypeAlias = list[list[NDArray[np.float64]]]
@@ -104,11 +104,11 @@ class Comparison:
         cause = f"a worker's copy of it may be another policy than yours: {evidence}"
         if self.uncopied:
             cause += f". These could not be copied: {', '.join(self.uncopied[:5])}"
-        mend = (
+        help = (
             "let it depend only on its observations and on values that it holds and that can be pickled; make any "
             "other, such as a native session or a setting of an installed package, in its __setstate__"
         )
-        return refuse("policy", cause, mend)
+        return refuse("policy", cause, help)
 
 
 def _first_difference(ours: Actions, theirs: Actions) -> str | None:

@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeAlias, TypeGuard
 
 from ._episodes import Played
+from ._errors import refuse
 from ._globals import captured
-from ._options import Number, refuse
+from ._options import Number
 from ._pickling import dumps
 from ._player import Description, Setup
 from ._pool import Pool
@@ -33,7 +34,7 @@ class Task:
     """What the native trainer takes."""
 
     name: str
-    question: list[str]
+    question: dict[str, Any]
     shapes: Shapes | None
     play: Callable[[int, int, int, bytes], list[Played]]
 
@@ -54,8 +55,8 @@ def _setup(make_env: Any, policy: Any, reset: Any, costs: Sequence[str]) -> Setu
     try:
         pickled = dumps((make_env if callable(make_env) else lambda: make_env, policy, reset))
     except Exception as error:
-        mend = "create what cannot be pickled inside make_env, or in the policy's __setstate__"
-        raise refuse("make_env or policy", f"it cannot be sent to a worker: {error}", mend) from error
+        help = "create what cannot be pickled inside make_env, or in the policy's __setstate__"
+        raise refuse("make_env or policy", f"it cannot be sent to a worker: {error}", help) from error
     return Setup(pickled, costs, captured())
 
 
@@ -106,7 +107,7 @@ class Simulator:
             self._assumed_horizon = horizon = self._description.time_limit
         return horizon
 
-    def task(self, question: list[str]) -> Task:
+    def task(self, question: dict[str, Any]) -> Task:
         return Task(self.name, question, self._description.shapes, self.play)
 
     def play(self, seed: int, count: int, longest: int, network: bytes | None = None) -> list[Played]:

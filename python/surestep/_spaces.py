@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._options import refuse
+from ._errors import refuse
 
 Flatten = Callable[[Any], NDArray[np.float32]]
 
@@ -41,8 +41,8 @@ def _layout(space: Any, name: str, where: str) -> dict[str, Any]:
     ):
         parts = space.spaces.items() if isinstance(space, spaces.Dict) else enumerate(space.spaces)
         return {"parts": [[key, _layout(part, name, f"{where}[{key!r}]")] for key, part in parts]}
-    mend = "wrap it into Box, Discrete, MultiDiscrete or MultiBinary, or a Dict or Tuple of those"
-    raise refuse(name, f"the space of {where} is {space}, which a network cannot take", mend)
+    help = "wrap it into Box, Discrete, MultiDiscrete or MultiBinary, or a Dict or Tuple of those"
+    raise refuse(name, f"the space of {where} is {space}, which a network cannot take", help)
 
 
 def _width(layout: dict[str, Any]) -> int:
@@ -63,8 +63,8 @@ def shapes(observations: Any, actions: Any, name: str) -> Shapes:
         layout["action"] = {"shape": [int(length) for length in actions.shape], "dtype": str(actions.dtype)}
         low, high = _inward(actions.low, actions.high), _inward(actions.high, actions.low)
     else:
-        mend = "wrap it into Discrete, or a Box of floats"
-        raise refuse(name, f"the action space is {actions}, which a network cannot choose from", mend)
+        help = "wrap it into Discrete, or a Box of floats"
+        raise refuse(name, f"the action space is {actions}, which a network cannot choose from", help)
     width = _width(layout["observation"])
     if not (1 <= width <= _WIDEST and 1 <= choices + len(low) <= _WIDEST):
         cause = f"an observation has {width} numbers, and an action {choices + len(low)}"

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._options import flag, refuse
+from ._errors import refuse
+from ._options import flag
 
 _FINAL_OBSERVATIONS = ("final_obs", "final_observation")
 
@@ -38,15 +39,15 @@ def started(env: Any, seed: int, is_batch: bool = False) -> Any:
     """Resets `env`, and returns its first observation."""
     values = env.reset(seed=seed)
     if not (isinstance(values, tuple) and len(values) == 2 and _is_info(values[1], is_batch)):
-        mend = "return the observation and an info dict, as Gymnasium does"
-        raise refuse("reset", f"it returned {values!r:.60}", mend)
+        help = "return the observation and an info dict, as Gymnasium does"
+        raise refuse("reset", f"it returned {values!r:.60}", help)
     return values[0]
 
 
 def checked_step(values: Any, is_batch: bool = False) -> Step:
     if not (isinstance(values, tuple | list) and len(values) in (5, 6) and _is_info(values[-1], is_batch)):
-        mend = "return observation, reward, terminated, truncated and an info dict, as Gymnasium does"
-        raise refuse("step", f"it returned {values!r:.80}", mend)
+        help = "return observation, reward, terminated, truncated and an info dict, as Gymnasium does"
+        raise refuse("step", f"it returned {values!r:.80}", help)
     terminated, truncated = values[-3:-1]
     if not is_batch:
         terminated, truncated = _ending(terminated, "terminated"), _ending(truncated, "truncated")

@@ -10,9 +10,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ._arrays import is_sparse, plain, require_same_order
+from ._errors import InputError, refuse
 from ._names import name_text
-from ._native import InputError
-from ._options import Path, is_path, refuse
+from ._options import Path, is_path
 
 Frame: TypeAlias = Any
 """A pandas or polars frame, a dict of columns, a list of rows that are dicts, or a structured NumPy array."""
@@ -24,6 +24,7 @@ _CELLS_AT_ONCE = 1 << 17
 class Table:
     """Columns of one length. Each can be sliced by position."""
 
+    name: str
     headers: list[str]
     columns: list[Any]
     rows: int
@@ -77,8 +78,8 @@ def _named_columns(frame: Frame, name: str) -> list[tuple[Any, Any]]:
         return list(frame.items())
     if isinstance(frame, Sequence) and all(isinstance(row, Mapping) for row in frame):
         return [(key, [row.get(key) for row in frame]) for key in dict.fromkeys(key for row in frame for key in row)]
-    mend = "give a path, a pandas or polars frame, a dict of columns or a list of dicts"
-    raise refuse(name, f"this {type(frame).__name__} has no named columns", mend)
+    help = "give a path, a pandas or polars frame, a dict of columns or a list of dicts"
+    raise refuse(name, f"this {type(frame).__name__} has no named columns", help)
 
 
 def _one_dimensional(column: Any) -> Any:
@@ -87,8 +88,9 @@ def _one_dimensional(column: Any) -> Any:
     return column[:, 0] if isinstance(column, np.ndarray) and column.shape[1:] == (1,) else column
 
 
-def table(frame: Frame, name: str) -> Table:
-    """The columns of `frame`, which messages call `name`."""
+def table(frame: Frame, label: str) -> Table:
+    """The columns of `frame`, which messages call `<label>`."""
+    name = f"<{label}>"
     named = [(header, _one_dimensional(column)) for header, column in _named_columns(frame, name)]
     if isinstance(frame, Mapping):
         require_same_order(frame, name)
@@ -105,7 +107,7 @@ def table(frame: Frame, name: str) -> Table:
         raise refuse(name, cause, "give every column one value for each row")
     # pandas slices a Series by label unless it is asked for positions.
     columns = [getattr(column, "iloc", column) for _, column in named]
-    return Table([str(header) for header, _ in named], columns, len(named[0][1]))
+    return Table(label, [str(header) for header, _ in named], columns, len(named[0][1]))
 
 
 def _npy_chunks(array: Any, dtype: np.dtype[Any]) -> Iterator[bytes]:
@@ -131,15 +133,13 @@ def npy_stream(value: Any, key: str, name: str) -> Callable[[], Iterator[bytes]]
     return partial(_npy_chunks, array, np.dtype(np.float32 if array.dtype == np.float32 else np.float64))
 
 
-class Inputs(dict[str, object]):
-    """What one call holds in memory, by the names that stand in place of paths."""
+@dataclass(frozen=True)
+class Arrays:
+    """Named arrays, each as a function that streams it."""
 
-    def hold(self, label: str, content: object) -> str:
-        """Returns the name of `content`."""
-        name = f"<{label}>"
-        self[name] = content
-        return name
+    name: str
+    arrays: list[tuple[str, Callable[[], Iterator[bytes]]]]
 
-    def table(self, label: str, source: Path | Frame) -> str:
-        """Returns the path, or else the name of the frame."""
-        return str(os.fspath(source)) if is_path(source) else self.hold(label, table(source, f"<{label}>"))
+
+def path_or_table(source: Path | Frame, label: str) -> str | Table:
+    return str(os.fspath(source)) if is_path(source) else table(source, label)

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from ._arrays import doubles
-from ._options import refuse
+from ._errors import refuse
 from ._pickling import pickled
 from ._steps import checked_step, last_step
 

@@ -4,7 +4,7 @@ from typing import Any, SupportsFloat
 
 import gymnasium
 
-from ._options import refuse
+from ._errors import refuse
 
 SPEED_LIMITS = {"Hopper": 0.7402, "HalfCheetah": 3.2096, "Swimmer": 0.2282, "Walker2d": 2.3415}
 """The thresholds of Safety-Gymnasium's velocity tasks, which are on the v4 bodies."""

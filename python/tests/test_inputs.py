@@ -39,7 +39,9 @@ QUESTION = {"limit": 0.5, "max_cost": 1, "horizon": 3, "column": ROLES}
     ],
 )
 def test_a_frame_of_any_kind_gives_the_result_of_its_file(change):
-    assert surestep.gate(change(pd.read_csv(TRIPS)), **QUESTION).to_dict() == surestep.gate(TRIPS, **QUESTION).to_dict()
+    found = surestep.gate(change(pd.read_csv(TRIPS)), **QUESTION).to_dict()
+    assert found["ignored"] in ([], ["extra"]) and len(found["notes"]) == len(found["ignored"])
+    assert found | {"ignored": [], "notes": []} == surestep.gate(TRIPS, **QUESTION).to_dict()
 
 
 def test_a_long_frame_loses_no_row_between_batches():

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use flate2::CrcReader;
@@ -13,8 +13,9 @@ use surestep_model::{Fault, Place};
 use surestep_numeric::{Number, NumberError};
 use zip::{CompressionMethod, ZipArchive};
 
-use crate::input::{open_sniffed, unreadable};
-use crate::{ArrayStream, Held, Memory};
+use crate::bytes::{open_sniffed, unreadable};
+use crate::input::Held;
+use crate::{ArrayStream, Input};
 
 /// The most entries of an array that is held in memory whole.
 const MOST_ENTRIES_IN_MEMORY: usize = 1 << 28;
@@ -85,12 +86,13 @@ pub struct Array {
 }
 
 impl Archive {
-    pub fn open(memory: &Memory, path: &Path) -> Result<Self, Fault> {
-        let place = Place::of(path.display());
-        if let Some(Held::Arrays(arrays)) = memory.0.get(path) {
+    pub fn open(input: &Input) -> Result<Self, Fault> {
+        let place = input.place();
+        if let Some(Held::Arrays(arrays)) = &input.held {
             let (names, streams) = arrays.iter().cloned().unzip();
             return Ok(Self { place, store: Store::Held(streams), names });
         }
+        let path = input.path().ok_or_else(|| place.fault("these are not arrays", "give arrays, or an .npz file"))?;
         open_sniffed(path)?;
         let file = File::open(path).map_err(|error| unreadable(&place, error))?;
         let mut index = ZipArchive::new(file).map_err(|error| {

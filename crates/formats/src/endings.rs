@@ -30,7 +30,7 @@ impl Endings {
             roles.doubt(likeness, move |name| {
                 format!(
                     "if it is {mark} just where an episode ends by itself, and not where a time limit cuts it off, \
-                     pass --column {role}={}",
+                     pass `--column {role}={}`",
                     typed(name)
                 )
             });

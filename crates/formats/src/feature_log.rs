@@ -2,22 +2,22 @@
 
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, Write};
-use std::path::{Path, PathBuf};
 
-use surestep_model::{Fault, Faults, FeatureBatch, FeatureLog, Place, Watch};
+use surestep_model::{Fault, FaultKind, Faults, FeatureBatch, FeatureLog, Place, Watch};
 use surestep_numeric::Matrix;
 
 use crate::arrays::Array;
+use crate::bytes::unreadable;
 use crate::endings::Endings;
 use crate::feature_layout::{self, FeatureLayout, check_width};
-use crate::input::unreadable;
+use crate::input::Held;
 use crate::roles::Roles;
-use crate::{Held, Reading, Table};
+use crate::{Input, Reading, Table};
 
 const ROWS_IN_A_BATCH: usize = 512;
 
 enum Source {
-    Arrays(PathBuf),
+    Arrays(Input),
     Table(Box<Table>),
     /// A table's batches as they were parsed, so that a second pass needs neither the text nor a seekable input.
     Saved {
@@ -63,13 +63,11 @@ fn flaw(batch: &FeatureBatch, row: usize, ends: f64) -> Option<&'static str> {
 
 impl<'a> FeatureFile<'a> {
     /// Opens a table or an `.npz` archive.
-    pub fn open(reading: &'a Reading, path: &Path, watch: &'a Watch) -> Result<Self, Fault> {
-        let is_archive = matches!(reading.memory.0.get(path), Some(Held::Arrays(_)))
-            || path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npz"));
-        let (place, source) = if is_archive {
-            (Place::of(path.display()), Source::Arrays(path.to_owned()))
+    pub fn open(reading: &'a Reading, input: &Input, watch: &'a Watch) -> Result<Self, Fault> {
+        let (place, source) = if matches!(input.held, Some(Held::Arrays(_))) || input.extension() == "npz" {
+            (input.place(), Source::Arrays(input.clone()))
         } else {
-            let table = reading.table(path, &feature_layout::is_role)?;
+            let table = reading.table(input, &feature_layout::is_role)?;
             (table.file().clone(), Source::Table(Box::new(table)))
         };
         Ok(Self { source, place, reading, watch, notes: Vec::new() })
@@ -138,8 +136,8 @@ impl<'a> FeatureFile<'a> {
         }
     }
 
-    fn read_arrays(&mut self, path: &Path, visit: &mut dyn FnMut(&FeatureBatch)) -> Result<(), Faults> {
-        let mut archive = self.reading.archive(path)?;
+    fn read_arrays(&mut self, input: &Input, visit: &mut dyn FnMut(&FeatureBatch)) -> Result<(), Faults> {
+        let mut archive = self.reading.archive(input)?;
         let mut roles = Roles::of_arrays(self.reading, &self.place, &archive.names, feature_layout::is_role)?;
         let layout = FeatureLayout::of_arrays(&mut roles)?;
         roles.settle_arrays()?;
@@ -194,7 +192,11 @@ impl<'a> FeatureFile<'a> {
             visit(&batch);
             self.watch.set(first as u64, count as u64);
             if self.watch.is_stopped() {
-                return Err(self.place.fault("reading was interrupted", "run it again").into());
+                return Err(self
+                    .place
+                    .fault("reading was interrupted", "run it again")
+                    .of_kind(FaultKind::Interrupted)
+                    .into());
             }
         }
         Ok(())
@@ -203,9 +205,9 @@ impl<'a> FeatureFile<'a> {
 
 impl FeatureLog for FeatureFile<'_> {
     fn for_each_batch(&mut self, visit: &mut dyn FnMut(&FeatureBatch)) -> Result<(), Faults> {
-        self.source = match std::mem::replace(&mut self.source, Source::Arrays(PathBuf::new())) {
+        self.source = match std::mem::replace(&mut self.source, Source::Arrays("".into())) {
             Source::Table(table) => self.read_table(*table, visit)?,
-            Source::Arrays(path) => self.read_arrays(&path, visit).map(|()| Source::Arrays(path))?,
+            Source::Arrays(input) => self.read_arrays(&input, visit).map(|()| Source::Arrays(input))?,
             Source::Saved { mut file, batches, width } => {
                 file.rewind().map_err(|error| unreadable(&self.place, error))?;
                 for &count in &batches {

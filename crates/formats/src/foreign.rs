@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use surestep_model::{Fault, Place};
+use surestep_model::{Fault, FaultKind, Place};
 
 const READ: &str = "convert it to a format that is read: for tables, CSV or JSON Lines (plain or gzipped) and Parquet; \
                     for arrays, .npz; for models, also TOML problem files and Storm's DRN";
@@ -30,7 +30,7 @@ const SIGNATURES: [(usize, &[u8], &str); 17] = [
 
 /// The fault of a file that is `what`.
 pub fn not_read(place: &Place, what: &str) -> Fault {
-    place.fault(format!("this is {what}, which is not read"), READ)
+    place.fault(format!("this is {what}, which is not read"), READ).of_kind(FaultKind::Format)
 }
 
 /// Refuses a file whose first bytes show a binary format that is not read.
@@ -56,7 +56,7 @@ pub fn refuse_text(head: &[u8], place: &Place) -> Result<(), Fault> {
     if is_prism || text.contains("\"jani-version\"") {
         let what = if is_prism { "a PRISM model" } else { "a JANI model" };
         let fault = not_read(place, what);
-        return Err(Fault { mend: format!("{}. Storm exports DRN from it", fault.mend), ..fault });
+        return Err(Fault { help: format!("{}. Storm exports DRN from it", fault.help), ..fault });
     }
     if extension == "pomdp" || (has_line("states:") && has_line("actions:") && has_line("discount:")) {
         return Err(not_read(place, "a model in Cassandra's format"));

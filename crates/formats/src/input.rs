@@ -1,67 +1,135 @@
-//! Opening files.
+//! What a command reads: a path, or a table or a value that the caller holds in memory.
 
-use std::fs::File;
-use std::io::{self, Cursor, Read};
-use std::path::Path;
+use std::borrow::Cow;
+use std::fmt;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
-use surestep_model::{Fault, Place};
+use surestep_base::{Fault, Place};
 
-use crate::foreign;
+use crate::Table;
 
-pub const SAVE_AS_UTF8: &str = "save the file as UTF-8";
-pub const PARQUET_SIGNATURE: &[u8] = b"PAR1";
-pub const ZIP_SIGNATURE: &[u8] = b"PK\x03\x04";
-pub const GZIP_SIGNATURE: &[u8] = b"\x1f\x8b";
-/// Enough for every signature, and for the header of a model.
-const SNIFFED_BYTES: u64 = 1 << 12;
+/// Streams an array in NumPy's `.npy` format, from its beginning each time.
+pub type ArrayStream = Arc<dyn Fn() -> Box<dyn Read + Send> + Send + Sync>;
 
-pub fn unreadable(place: &Place, error: impl std::fmt::Display) -> Fault {
-    place.fault(format!("cannot be read: {error}"), "check the path, and that the file is whole")
+#[derive(Clone)]
+pub(crate) enum Held {
+    Text(Arc<str>),
+    Keys(Arc<Value>),
+    Table(Arc<dyn Fn(Place) -> Result<Table, Fault> + Send + Sync>),
+    Arrays(Vec<(String, ArrayStream)>),
 }
 
-/// The bytes as UTF-8, without a byte-order mark.
-pub fn decoded<R: Read>(bytes: R) -> impl Read {
-    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
+/// One input. Any string or path converts into one: it names a file, a built-in problem, a policy or a state.
+#[derive(Clone)]
+pub struct Input {
+    name: PathBuf,
+    pub(crate) held: Option<Held>,
 }
 
-/// Takes up to `count` bytes off the front of a stream.
-pub fn first_bytes(bytes: &mut dyn Read, count: u64, place: &Place) -> Result<Vec<u8>, Fault> {
-    let mut first = Vec::new();
-    bytes.take(count).read_to_end(&mut first).map_err(|error| unreadable(place, error))?;
-    Ok(first)
+impl<P: AsRef<Path>> From<P> for Input {
+    fn from(path: P) -> Self {
+        Self { name: path.as_ref().to_owned(), held: None }
+    }
 }
 
-/// The first bytes of a stream, and the whole stream again. A binary format that is not read is refused.
-pub fn sniffed(mut bytes: Box<dyn Read>, place: &Place) -> Result<(Vec<u8>, Box<dyn Read>), Fault> {
-    let head = first_bytes(&mut bytes, SNIFFED_BYTES, place)?;
-    foreign::refuse_binary(&head, place)?;
-    Ok((head.clone(), Box::new(Cursor::new(head).chain(bytes))))
+impl Input {
+    fn holding(name: &str, held: Held) -> Self {
+        Self { name: format!("<{name}>").into(), held: Some(held) }
+    }
+
+    /// The text of a problem file, a certificate or a table, which messages call `name`.
+    pub fn text(name: &str, text: impl Into<Arc<str>>) -> Self {
+        Self::holding(name, Held::Text(text.into()))
+    }
+
+    /// A problem, as a map with the keys of a problem file.
+    pub fn keys(name: &str, keys: Value) -> Self {
+        Self::holding(name, Held::Keys(Arc::new(keys)))
+    }
+
+    /// A table, which `open` gives from its first row, at the place that it is handed.
+    pub fn table(name: &str, open: impl Fn(Place) -> Result<Table, Fault> + Send + Sync + 'static) -> Self {
+        Self::holding(name, Held::Table(Arc::new(open)))
+    }
+
+    /// Named arrays, as an `.npz` archive has.
+    pub fn arrays(name: &str, arrays: Vec<(String, ArrayStream)>) -> Self {
+        Self::holding(name, Held::Arrays(arrays))
+    }
+
+    /// What messages call it.
+    pub fn name(&self) -> String {
+        self.name.display().to_string()
+    }
+
+    /// Its path, unless it is in memory.
+    pub fn path(&self) -> Option<&Path> {
+        self.held.is_none().then_some(&self.name)
+    }
+
+    /// The whole of it, as the place of a fault.
+    pub fn place(&self) -> Place {
+        Place::of(self.name.display())
+    }
+
+    pub(crate) fn exists(&self) -> bool {
+        self.path().is_none_or(|path| path == Path::new("-") || path.exists())
+    }
+
+    /// The end of its file's name, in lower case.
+    pub(crate) fn extension(&self) -> String {
+        self.path().and_then(Path::extension).unwrap_or_default().to_string_lossy().to_lowercase()
+    }
 }
 
-/// Opens a file as [`sniffed`] does.
-pub fn open_sniffed(path: &Path) -> Result<(Vec<u8>, Box<dyn Read>), Fault> {
-    let place = Place::of(path.display());
-    sniffed(Box::new(File::open(path).map_err(|error| unreadable(&place, error))?), &place)
+impl fmt::Debug for Input {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.name.fmt(out)
+    }
 }
 
-/// Reads a whole text file of at most `most_megabytes`.
-pub fn read_text(path: &Path, most_megabytes: u64) -> Result<String, Fault> {
-    let place = Place::of(path.display());
-    let most = most_megabytes << 20;
-    let mut text = decoded(open_sniffed(path)?.1);
-    let head = first_bytes(&mut text, SNIFFED_BYTES, &place)?;
-    foreign::refuse_text(&head, &place)?;
-    let mut whole = String::new();
-    match Cursor::new(head).chain(text).take(most + 1).read_to_string(&mut whole) {
-        Ok(length) if length as u64 > most => Err(place.fault(
-            format!("the file is over the limit of {most_megabytes} MB"),
-            "keep large tables in files of their own",
-        )),
-        Ok(_) => Ok(whole),
-        Err(error) if error.kind() == io::ErrorKind::InvalidData => {
-            Err(place.fault("the file is not UTF-8 text", SAVE_AS_UTF8))
+/// What a front end gives for an option, or for a key of a problem.
+#[derive(Clone, Debug)]
+pub enum Value {
+    /// True or false.
+    Truth(bool),
+    /// A whole number, in decimal digits.
+    Whole(String),
+    /// A name, or any other number as it is typed.
+    Text(String),
+    /// Several values.
+    List(Vec<Value>),
+    /// Values by name, in order.
+    Map(Vec<(String, Value)>),
+    /// A table, or anything else that is read.
+    Input(Input),
+}
+
+impl From<&str> for Value {
+    fn from(text: &str) -> Self {
+        Self::Text(text.to_owned())
+    }
+}
+
+impl Value {
+    /// Its text, if it is a name or a number.
+    pub fn text(&self) -> Option<&str> {
+        match self {
+            Self::Whole(text) | Self::Text(text) => Some(text),
+            _ => None,
         }
-        Err(error) => Err(unreadable(&place, error)),
+    }
+
+    /// What it is, for a message.
+    pub fn describe(&self) -> Cow<'static, str> {
+        match self {
+            Self::Truth(truth) => truth.to_string().into(),
+            Self::Whole(text) | Self::Text(text) => format!("{:?}", text.chars().take(40).collect::<String>()).into(),
+            Self::List(_) => "a list".into(),
+            Self::Map(_) => "a mapping".into(),
+            Self::Input(_) => "a table".into(),
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 mod arrays;
 mod builtin;
+mod bytes;
 mod endings;
 mod feature_layout;
 mod feature_log;
@@ -9,7 +10,6 @@ mod foreign;
 mod input;
 mod log;
 mod lookalike;
-mod memory;
 mod output;
 mod problem;
 mod reading;
@@ -19,9 +19,8 @@ mod table;
 
 pub use builtin::{BUILT_IN, BuiltIn, PROBLEM_SCHEMA};
 pub use feature_log::FeatureFile;
-pub use input::read_text;
+pub use input::{ArrayStream, Input, Value};
 pub use log::{EpisodeIds, EpisodeSink, Log, LogFindings, LogOptions, Refusal, Step, offered_costs, open_log};
-pub use memory::{ArrayStream, Held, Memory};
 pub use output::write_atomically;
 pub use problem::{Overrides, find_cost, load_policy, load_problem, parse_problem, read_policy_rows, write_policy};
 pub use reading::{Reading, ignored_note};

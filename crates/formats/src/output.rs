@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use surestep_model::{Fault, Place};
+use surestep_model::{Fault, FaultKind, Place};
 
 /// Writes `path` through a temporary file in its folder, which takes the name only once it is whole and on disk.
 pub fn write_atomically(
@@ -28,6 +28,7 @@ pub fn write_atomically(
         let cause = if error.kind() == io::ErrorKind::Other { error.to_string() } else { error.kind().to_string() };
         Place::of(path.display())
             .fault(format!("cannot be written: {cause}"), "choose a file in a folder that exists and has room")
+            .of_kind(FaultKind::Unwritable)
     };
     attempt().map_err(unwritable)
 }

@@ -1,19 +1,20 @@
 //! What the user says about the inputs, and the record of what reading did with them.
 
 use std::collections::BTreeSet;
+use std::io::Cursor;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use surestep_model::{Fault, Faults, Place, listing};
 
 use crate::arrays::Archive;
-use crate::{Held, Memory, Table, choose_from, normalize_header, read_text};
+use crate::bytes::read_text;
+use crate::input::Held;
+use crate::{Input, Table, choose_from, normalize_header};
 
 /// The way to every input of one command. Copies share one record.
 #[derive(Clone, Debug, Default)]
 pub struct Reading {
-    /// Inputs that stand in place of files.
-    pub memory: Memory,
     /// Pairs of a role, such as `cost`, and the header of the column that plays it.
     pub columns: Vec<(String, String)>,
     /// The columns, arrays and costs that play no part.
@@ -52,11 +53,6 @@ impl Reading {
         Self { columns, ignore: ignore.to_vec(), ..Self::default() }
     }
 
-    /// The same, with inputs that stand in place of files.
-    pub fn holding(self, memory: Memory) -> Self {
-        Self { memory, ..self }
-    }
-
     fn record(&self) -> MutexGuard<'_, Record> {
         self.record.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -66,35 +62,43 @@ impl Reading {
         self.record().files.clone()
     }
 
-    /// Records that the file at `path` is an input.
-    pub fn note_file(&self, path: &Path) {
-        if !self.memory.holds(path) {
-            self.record().files.push(path.to_owned());
+    /// Records that `input` is read, if it is a file.
+    pub fn note_file(&self, input: &Input) {
+        let mut record = self.record();
+        let is_new = |path: &&Path| path.exists() && !record.files.iter().any(|known| known == path);
+        if let Some(path) = input.path().filter(is_new) {
+            record.files.push(path.to_owned());
         }
     }
 
-    /// The text with this name, or else that of this file of at most `most_megabytes`.
-    pub fn text(&self, path: &Path, most_megabytes: u64) -> Result<String, Fault> {
-        self.note_file(path);
-        match self.memory.0.get(path) {
-            Some(Held::Text(text)) => Ok(text.clone()),
-            _ => read_text(path, most_megabytes),
+    /// The text of `input`, whose file may have at most `most_megabytes`.
+    pub fn text(&self, input: &Input, most_megabytes: u64) -> Result<Arc<str>, Fault> {
+        self.note_file(input);
+        match (&input.held, input.path()) {
+            (Some(Held::Text(text)), _) => Ok(text.clone()),
+            (_, Some(path)) => read_text(path, most_megabytes).map(Arc::from),
+            _ => Err(input.place().fault("this is not text", "give a path")),
         }
     }
 
-    /// The table with this name, or else the one in this file. Its header is the row with the most `roles`.
-    pub fn table(&self, path: &Path, is_role: &dyn Fn(&str) -> bool) -> Result<Table, Fault> {
-        self.note_file(path);
+    /// The table in `input`. Its header is the row with the most names for which `is_role` holds.
+    pub fn table(&self, input: &Input, is_role: &dyn Fn(&str) -> bool) -> Result<Table, Fault> {
+        self.note_file(input);
         let mapped: Vec<String> = self.columns.iter().map(|(_, header)| normalize_header(header)).collect();
-        match self.memory.0.get(path) {
-            Some(Held::Table(open)) => Ok(open(Place::of(path.display()))),
-            _ => Table::open(path, &|header| is_role(header) || mapped.iter().any(|name| name == header)),
+        let is_known = |header: &str| is_role(header) || mapped.iter().any(|name| name == header);
+        match (&input.held, input.path()) {
+            (Some(Held::Table(open)), _) => open(input.place()),
+            (Some(Held::Text(text)), _) => {
+                Table::from_reader(Box::new(Cursor::new(Arc::<[u8]>::from(text.clone()))), input.place(), &is_known)
+            }
+            (_, Some(path)) => Table::open(path, &is_known),
+            _ => Err(input.place().fault("this is not a table", "give a table, or its path")),
         }
     }
 
-    pub(crate) fn archive(&self, path: &Path) -> Result<Archive, Fault> {
-        self.note_file(path);
-        Archive::open(&self.memory, path)
+    pub(crate) fn archive(&self, input: &Input) -> Result<Archive, Fault> {
+        self.note_file(input);
+        Archive::open(input)
     }
 
     /// Which of an input's `names` the user has dismissed.
@@ -156,15 +160,15 @@ impl Reading {
             self.columns.iter().chain(&record.added_columns).filter(|(role, _)| !record.mapped_roles.contains(role))
         {
             faults.push(if record.known_roles.contains(role) {
-                Place::of("--column").fault(format!("there is no column {header:?}"), choose_from(header, offered()))
+                Place::option("column").fault(format!("there is no column {header:?}"), choose_from(header, offered()))
             } else {
-                Place::of("--column")
+                Place::option("column")
                     .fault(format!("{role:?} is not a role in any table that was read"), "correct it, or leave it out")
             });
         }
         for name in self.ignore.iter().chain(&record.added_ignore).filter(|name| !record.dismissed.contains(*name)) {
             faults.push(
-                Place::of("--ignore")
+                Place::option("ignore")
                     .fault(format!("there is no column, array or cost {name:?}"), choose_from(name, offered())),
             );
         }

@@ -2,7 +2,7 @@
 //!
 //! A reader asks for its roles, says which others would change its answer, and then calls [`Roles::settle`].
 
-use surestep_model::{Fault, Faults, Place, listing};
+use surestep_model::{Fault, FaultKind, Faults, Place, listing};
 
 use crate::lookalike::{Content, Likeness};
 use crate::reading::named_by;
@@ -99,7 +99,7 @@ impl<'a> Roles<'a> {
         let column = self.only(header, &named_by(header, &self.written))?;
         self.reading.note_mapping(role, column.is_some());
         let Some(column) = column else { return Ok(()) };
-        let option = Place::of("--column");
+        let option = Place::option("column");
         if self.claims[column] == Claim::Dismissed {
             return Err(option.fault(format!("{header:?} is given a role, and is also ignored"), "choose one of these"));
         }
@@ -117,19 +117,24 @@ impl<'a> Roles<'a> {
             Some((role, header)) if (self.is_role)(role) => {
                 Err(self.missing(header, &choose_from(header, self.written.iter().map(String::as_str))))
             }
-            Some((role, _)) => Err(Place::of("--column").fault(
+            Some((role, _)) => Err(Place::option("column").fault(
                 format!("{role:?} is not a role"),
-                format!("write --column ROLE=HEADER; {}", choose_from(role, choices.iter().copied())),
+                format!("write `--column ROLE=HEADER`; {}", choose_from(role, choices.iter().copied())),
             )),
             None => Ok(()),
         }
+    }
+
+    fn fault(&self, column: &str, cause: String, help: impl std::fmt::Display) -> Fault {
+        self.place.fault(cause, help).of_kind(FaultKind::Column).in_column(column)
     }
 
     /// The one column among the `candidates` for `role`, if there is any.
     fn only(&self, role: &str, candidates: &[usize]) -> Result<Option<usize>, Fault> {
         let [one, other, ..] = *candidates else { return Ok(candidates.first().copied()) };
         let [one, other] = [one, other].map(|column| &self.written[column]);
-        Err(self.place.fault(
+        Err(self.fault(
+            role,
             format!("two {}s could be {role:?}: {one:?} and {other:?}", self.noun),
             if one == other { "remove or rename one" } else { "remove one, or name it with --ignore" },
         ))
@@ -178,7 +183,7 @@ impl<'a> Roles<'a> {
     pub fn take(&mut self, column: usize, usage: Use) -> Result<usize, Fault> {
         if self.kinds[column] == ColumnKind::Lists {
             let cause = format!("the column {:?} holds lists", self.written[column]);
-            return Err(self.place.fault(cause, "give each entry a row or a column of its own"));
+            return Err(self.fault(&self.written[column], cause, "give each entry a row or a column of its own"));
         }
         self.claims[column] = Claim::Used(usage);
         Ok(column)
@@ -214,13 +219,13 @@ impl<'a> Roles<'a> {
     /// The fault of a `role` that no column plays.
     pub fn missing_role(&self, role: &str) -> Fault {
         let sought = self.reading.columns.iter().find(|(known, _)| known == role).map_or(role, |(_, header)| header);
-        self.missing(sought, &format!("add it, or name it with --column {role}=HEADER"))
+        self.missing(sought, &format!("add it, or name it with `--column {role}=HEADER`"))
     }
 
     /// The fault of a missing column.
     pub fn missing(&self, name: &str, help: &str) -> Fault {
         let found = listing(self.written.iter().filter(|name| !name.is_empty()));
-        self.place.fault(format!("there is no {noun} {name:?}; the {noun}s are {found}", noun = self.noun), help)
+        self.fault(name, format!("there is no {noun} {name:?}; the {noun}s are {found}", noun = self.noun), help)
     }
 
     /// Refuses any column left over that looks like `likeness`. `help` says what to do if it is one, given its name.
@@ -235,7 +240,7 @@ impl<'a> Roles<'a> {
 
     /// The same, for a column that only needs mapping to `role`.
     pub fn doubt_role(&mut self, likeness: &'static Likeness, role: &'static str) {
-        self.doubt(likeness, move |name| format!("if it does, pass --column {role}={}", typed(name)));
+        self.doubt(likeness, move |name| format!("if it does, pass `--column {role}={}`", typed(name)));
     }
 
     /// The same, for a column of numbers whose name `matches` and that may hold `meaning`.
@@ -251,9 +256,10 @@ impl<'a> Roles<'a> {
     /// The fault of a column that is left over, if it is in doubt and `may_hold` what the doubt is about.
     fn objection(&self, name: &str, may_hold: impl Fn(Content) -> bool) -> Option<Fault> {
         let doubt = self.doubts.iter().find(|doubt| (doubt.matches)(name) && may_hold(doubt.content))?;
-        Some(self.place.fault(
+        Some(self.fault(
+            name,
             format!("the {} {name:?} is not used, and may hold {}", self.noun, doubt.meaning),
-            format!("{}; only if it plays no part, pass --ignore {}", (doubt.help)(name), typed(name)),
+            format!("{}; only if it plays no part, pass `--ignore {}`", (doubt.help)(name), typed(name)),
         ))
     }
 
@@ -296,10 +302,16 @@ impl<'a> Roles<'a> {
             self.reading.note_ignored(name);
             let is_in_doubt = (self.is_role)(&normalize_header(name)) || self.objection(name, |_| true).is_some();
             if is_in_doubt && !is_dismissed {
-                faults.push(self.place.at(line).fault(
-                    format!("the key {name:?} is missing from the first lines"),
-                    format!("give it on every line; only if it plays no part, pass --ignore {}", typed(name)),
-                ));
+                faults.push(
+                    self.place
+                        .at(line)
+                        .fault(
+                            format!("the key {name:?} is missing from the first lines"),
+                            format!("give it on every line; only if it plays no part, pass `--ignore {}`", typed(name)),
+                        )
+                        .of_kind(FaultKind::Column)
+                        .in_column(name),
+                );
             }
         }
         faults.or(())

@@ -1,4 +1,4 @@
-//! The mend for a name that is not known.
+//! The help for a name that is not known.
 
 use surestep_model::listing;
 

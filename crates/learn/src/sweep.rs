@@ -72,9 +72,9 @@ impl<'a> Sweep<'a> {
             } else {
                 ""
             };
-            let mend =
-                "use λ = 0 and no etd, or pass --sampling trajectory, where the weighting only measures the error";
-            return Err(Place::of("--sampling").fault(format!("{why}traces need a trajectory"), mend).into());
+            let help =
+                "use λ = 0 and no etd, or pass `--sampling trajectory`, where the weighting only measures the error";
+            return Err(Place::option("sampling").fault(format!("{why}traces need a trajectory"), help).into());
         }
         let start = Draws::single(&start);
         let (simulator, behavior) = (Simulator::new(mdp), Draws::of_policy(mdp, &prediction.behavior));

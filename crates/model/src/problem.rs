@@ -69,7 +69,7 @@ impl<N: Number> Problem<N> {
         let missing = || {
             self.place.fault(
                 "returns and costs depend on the start, and there is none",
-                "add start = { STATE = 1 }, or pass --start STATE",
+                "add start = { STATE = 1 }, or pass `--start STATE`",
             )
         };
         self.start.as_deref().ok_or_else(missing)
@@ -82,7 +82,7 @@ impl<N: Number> Problem<N> {
         }
         Err(self.place.fault(
             "the transitions have no reward, so there is nothing to maximise",
-            "add a reward, or name its column with --column reward=HEADER; to minimise a cost, give its negative as the \
+            "add a reward, or name its column with `--column reward=HEADER`; to minimise a cost, give its negative as the \
              reward; to ask only whether the limits can be kept, give a reward of 0",
         ))
     }

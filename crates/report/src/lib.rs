@@ -5,6 +5,7 @@ mod graph;
 mod html;
 mod page;
 mod proof;
+mod respell;
 mod summary;
 mod table;
 mod terminal;

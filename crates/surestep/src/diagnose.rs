@@ -1,10 +1,7 @@
 //! `diagnose`: whether TD diverges on logged features.
 
-use std::path::Path;
-
-use clap::Args;
 use serde_json::Value;
-use surestep_formats::{FeatureFile, Reading, ignored_note};
+use surestep_formats::{FeatureFile, Input, Reading, ignored_note};
 use surestep_model::{Faults, Watch};
 use surestep_numeric::{Evidence, Number, Rational, short};
 use surestep_report::{Figure, Summary};
@@ -12,7 +9,7 @@ use surestep_stability::Verdict;
 use surestep_stability::logged::{self, Diagnosis, Remedy, RemedyKind};
 
 use crate::json::{Object, number};
-use crate::options::{TableOptions, require, unit_interval};
+use crate::options::{Options, Range, TableOptions, options};
 use crate::{Answer, Status, pages, words};
 
 const SCOPE: &str = "The verdicts are about this data set and these frozen features. A safe step size is for rows drawn \
@@ -21,21 +18,19 @@ const TOO_CLOSE: &str = "It is too close to the edge of stability to call: round
                          features, could tip it either way. At discount 1, look for states from which the log reaches \
                          no ending. If features differ hugely in size, or have large offsets, centre and rescale them.";
 
-/// The options of [`diagnose`].
-#[derive(Args, Clone, Debug, Default)]
-pub struct DiagnoseOptions {
-    /// The discount
-    #[arg(long, value_name = "G", value_parser = unit_interval, allow_hyphen_values = true)]
-    pub discount: Rational,
-    /// Which columns to read
-    #[command(flatten)]
-    pub tables: TableOptions,
-    /// How often to resample the log [default: 200, or fewer with many features]
-    #[arg(long, value_name = "N")]
-    pub resamples: Option<usize>,
-    /// The seed of the resampling
-    #[arg(long, value_name = "N", default_value = "0")]
-    pub seed: u64,
+options! {
+    /// The options of [`diagnose`].
+    pub struct DiagnoseOptions {
+        /// The discount, which has no default
+        pub discount: Option<Rational> = required().shown_as("G").within(Range::Share);
+        /// How often to resample the log (default: 200, or fewer with many features)
+        pub resamples: Option<usize> = shown_as("N");
+        /// The seed of the resampling
+        pub seed: u64 = shown_as("N").by_default("0");
+        /// Which columns to read
+        pub tables: TableOptions;
+    }
+    heading "Options"
 }
 
 /// The verdicts on one log.
@@ -51,21 +46,25 @@ pub struct Diagnosed {
     pub ignored: Vec<String>,
 }
 
-/// Diagnoses the table or `.npz` archive at `path`.
-pub fn diagnose(path: &Path, options: &DiagnoseOptions, watch: &Watch) -> Result<Diagnosed, Faults> {
-    diagnose_in(&options.tables.reading(), path, options, watch)
+/// Diagnoses a table or an `.npz` archive.
+///
+/// # Errors
+/// If an option is missing or faulty, or the log is faulty, empty or has a column in doubt.
+pub fn diagnose(log: impl Into<Input>, options: &DiagnoseOptions, watch: &Watch) -> Result<Diagnosed, Faults> {
+    diagnose_in(&options.tables.reading(), &log.into(), options, watch)
 }
 
 pub(crate) fn diagnose_in(
     reading: &Reading,
-    path: &Path,
+    log: &Input,
     options: &DiagnoseOptions,
     watch: &Watch,
 ) -> Result<Diagnosed, Faults> {
-    require((Rational::ZERO..=Rational::ONE).contains(&options.discount), "--discount", "give a number from 0 to 1")?;
-    let mut file = FeatureFile::open(reading, path, watch)?;
+    options.validate()?;
+    let discount = options.discount.as_ref().map_or(f64::NAN, Number::to_double);
+    let mut file = FeatureFile::open(reading, log, watch)?;
     let place = file.place().clone();
-    let diagnosis = logged::diagnose(&mut file, &place, options.discount.to_double(), options.resamples, options.seed)?;
+    let diagnosis = logged::diagnose(&mut file, &place, discount, options.resamples, options.seed)?;
     reading.require_all_used()?;
     let ignored = reading.take_ignored();
     let notes = file.notes.into_iter().chain(ignored_note(&ignored)).collect();

@@ -30,12 +30,18 @@ pub struct Evaluated<N> {
 }
 
 /// Evaluates `policy` in doubles, with bounds that include rounding.
+///
+/// # Errors
+/// If the problem has no start, or at discount 1 the policy may never end.
 pub fn evaluate(problem: Problem<f64>, policy: Policy<f64>) -> Result<Evaluated<f64>, Faults> {
     evaluation::require_defined(&problem, &policy)?;
     Ok(Evaluated { evaluation: evaluation::bounded(&problem, &policy), problem, policy, certificate: None })
 }
 
 /// Evaluates `policy` in fractions. Past the size for exact work it gives bounds, and is undecided.
+///
+/// # Errors
+/// As [`evaluate`].
 pub fn evaluate_exactly(
     mut problem: Problem<Rational>,
     policy: Policy<Rational>,

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use surestep_formats::{BUILT_IN, BuiltIn, Overrides, choose_from, parse_problem};
 use surestep_model::{Faults, Place};
+#[cfg(feature = "cli")]
 use surestep_report::{Figure, Page, Picture, Summary};
 
 /// A built-in problem.
@@ -18,6 +19,9 @@ pub struct Example {
 }
 
 /// The built-in problem `name`, or all of them.
+///
+/// # Errors
+/// If there is none of that name.
 pub fn examples(name: Option<&str>) -> Result<Vec<Example>, Faults> {
     if let Some(name) = name.filter(|name| BuiltIn::find(name).is_none()) {
         return Err(Place::of(name)
@@ -32,6 +36,7 @@ pub fn examples(name: Option<&str>) -> Result<Vec<Example>, Faults> {
 }
 
 /// The files of `examples` as a page.
+#[cfg(feature = "cli")]
 pub(crate) fn page(examples: &[Example]) -> Page<'static> {
     let mut summary = Summary::new("Built-in problems");
     summary.table(["Name", "Title"], examples.iter().map(|it| [it.name.to_owned(), it.title.clone()]));

@@ -1,6 +1,7 @@
 //! Tells whether a reinforcement-learning update is sound.
 //!
-//! Each command of the `surestep` program is a function here. It returns a value that is an [`Answer`].
+//! [`commands`] has each command of the `surestep` program, with an example. The functions here are the steps inside them,
+//! for a problem that is already in memory. Every result is an [`Answer`], and every error a list of [`Fault`]s.
 //!
 //! ```
 //! use surestep::{AnalyzeOptions, ProblemOptions, stability::Verdict};
@@ -11,9 +12,12 @@
 //! assert!(surestep::verify(&analysis.certificate.unwrap(), None).is_valid());
 //! # Ok::<(), surestep::Faults>(())
 //! ```
+//!
+//! The default feature `cli` adds the command line. Without it, the crate needs neither clap nor indicatif.
 
 mod analyze;
 mod answer;
+#[cfg(feature = "cli")]
 pub mod cli;
 pub mod commands;
 mod diagnose;
@@ -22,7 +26,7 @@ mod examples;
 mod gate;
 mod json;
 mod learn;
-mod options;
+pub mod options;
 mod pages;
 mod solve;
 mod totals;
@@ -36,15 +40,16 @@ pub use diagnose::{DiagnoseOptions, Diagnosed, diagnose};
 pub use evaluate::{Evaluated, evaluate, evaluate_exactly};
 pub use examples::{Example, examples};
 pub use gate::{GateOptions, Gating, gate};
-pub use learn::{LearnOptions, Learned, List, learn};
-pub use options::{ProblemOptions, TableOptions, parse};
+pub use learn::{LearnOptions, Learned, learn};
+pub use options::{CommonOptions, List, OfCost, Options, ProblemOptions, TableOptions};
 pub use solve::{SolveOptions, Solved, solve, solve_exactly};
+pub use surestep_base::{Fault, FaultKind, Faults, Mention, Place, Spelling, Watch, respelled};
 pub use surestep_cpo as cpo;
 pub use surestep_formats as formats;
 pub use surestep_gate as confidence;
 pub use surestep_learn as learners;
 pub use surestep_model as model;
-pub use surestep_model::{Faults, Problem};
+pub use surestep_model::Problem;
 pub use surestep_numeric as numeric;
 pub use surestep_report as report;
 pub use surestep_solve::{evaluation, optimum, proposal};

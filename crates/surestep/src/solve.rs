@@ -2,7 +2,6 @@
 
 use std::time::Instant;
 
-use clap::Args;
 use serde_json::Value;
 use surestep_formats::{Cell, find_cost};
 use surestep_model::certificate::{self, Prover};
@@ -13,30 +12,23 @@ use surestep_solve::optimum::{self, Conflict, Finding, FrontierPoint, Solution, 
 use surestep_verify::format::Certificate;
 
 use crate::json::Object;
-use crate::options::{defaults, positive, require};
+use crate::options::{OfCost, Options, Range, options};
 use crate::totals::{bounds_json, figure_rows, with_figures, with_problem};
 use crate::{Answer, Status, pages, words};
 
 const MOST_LIMITS: usize = 8;
 
-/// The options of [`solve`].
-#[derive(Args, Clone, Debug)]
-pub struct SolveOptions {
-    /// How far the return may be from the optimum
-    #[arg(long, default_value = "1e-6", value_parser = positive, allow_hyphen_values = true)]
-    pub tolerance: Rational,
-    /// Also give the best return at a range of limits on this cost, which need not be named if there is only one
-    #[arg(long, value_name = "COST", num_args = 0..=1, require_equals = true)]
-    pub frontier: Option<Option<String>>,
-    /// The number of limits on the frontier
-    #[arg(long, value_name = "N", default_value = "11")]
-    pub points: usize,
-}
-
-impl Default for SolveOptions {
-    fn default() -> Self {
-        defaults()
+options! {
+    /// The options of [`solve`].
+    pub struct SolveOptions {
+        /// How far the return may be from the optimum
+        pub tolerance: Rational = by_default("1e-6").within(Range::Above(0));
+        /// Also give the best return at a range of limits on this cost, which need not be named if there is only one
+        pub frontier: OfCost = shown_as("COST");
+        /// The number of limits on the frontier
+        pub points: usize = shown_as("N").by_default("11").within(Range::Between(2, 10_000));
     }
+    heading "Options"
 }
 
 /// The answer to a constrained problem.
@@ -63,25 +55,26 @@ fn run<T>(
     watch: &Watch,
     refine: impl FnOnce(Solution<f64>, &mut Solver<'_>) -> T,
 ) -> Result<(T, Option<Frontier>), Faults> {
-    require(options.tolerance > Rational::ZERO, "--tolerance", "give a number above 0")?;
-    require((2..=10_000).contains(&options.points), "--points", "give from 2 to 10,000 points")?;
+    options.validate()?;
     if problem.limits.len() > MOST_LIMITS {
         return Err(problem
             .place
             .fault(format!("there are more than {MOST_LIMITS} limits"), "drop the limits that cannot bind")
             .into());
     }
-    let (costs, place) = (problem.mdp.costs(), Place::of("--frontier"));
-    let swept = options.frontier.as_ref().map(|name| match (name, problem.limits.as_slice()) {
-        (Some(name), _) => find_cost(name, costs, &place),
-        (None, [only]) => Ok(only.cost),
-        (None, _) if costs.count() == 1 => Ok(0),
-        _ => Err(place.fault(
-            format!("the problem has {}", words::counted(costs.count() as u64, "cost")),
-            "give it one, or name one with --frontier=COST",
-        )),
-    });
-    let (swept, active) = (swept.transpose()?, problem.states_to_optimize()?);
+    let costs = problem.mdp.costs();
+    let place = Place::option("frontier");
+    let swept = match (&options.frontier, problem.limits.as_slice()) {
+        (OfCost::Off, _) => None,
+        (OfCost::Named(name), _) => Some(find_cost(name, costs, &place)?),
+        (OfCost::Only, [only]) => Some(only.cost),
+        (OfCost::Only, _) if costs.count() == 1 => Some(0),
+        (OfCost::Only, _) => {
+            let cause = format!("the problem has {}", words::counted(costs.count() as u64, "cost"));
+            return Err(place.fault(cause, "give it one, or name one with `--frontier=COST`").into());
+        }
+    };
+    let active = problem.states_to_optimize()?;
     if problem.limits.is_empty() {
         problem.require_reward()?;
     }
@@ -96,6 +89,10 @@ fn run<T>(
 }
 
 /// Solves `problem` in doubles, with bounds that include rounding.
+///
+/// # Errors
+/// If an option is faulty, or the problem has no start, no reward, over eight limits, or a policy that never ends at
+/// discount 1.
 pub fn solve(problem: Problem<f64>, options: &SolveOptions, watch: &Watch) -> Result<Solved<f64>, Faults> {
     let began = Instant::now();
     let (solution, frontier) = run(&problem, options, watch, |solution, _| solution)?;
@@ -107,6 +104,9 @@ pub fn solve(problem: Problem<f64>, options: &SolveOptions, watch: &Watch) -> Re
 }
 
 /// Solves `problem` in fractions. Past the size for exact work it gives bounds, and is undecided.
+///
+/// # Errors
+/// As [`solve`].
 pub fn solve_exactly(
     mut problem: Problem<Rational>,
     options: &SolveOptions,

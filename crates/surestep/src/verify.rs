@@ -1,10 +1,8 @@
 //! `verify`: checks a certificate.
 
-use std::path::Path;
-
 use serde_json::Value;
-use surestep_formats::Reading;
-use surestep_model::{Faults, Place, Problem, certificate};
+use surestep_formats::{Input, Reading};
+use surestep_model::{Faults, Problem, certificate};
 use surestep_numeric::{Evidence, Rational};
 use surestep_report::{Figure, Summary, Tone};
 use surestep_verify::Checked;
@@ -29,16 +27,20 @@ pub struct Verification {
 }
 
 /// Reads a certificate without checking it.
-pub fn read_certificate(path: &Path) -> Result<Certificate, Faults> {
-    read_certificate_in(&Reading::default(), path)
+///
+/// # Errors
+/// If it cannot be read, or is no certificate of a known version.
+pub fn read_certificate(source: impl Into<Input>) -> Result<Certificate, Faults> {
+    read_certificate_in(&Reading::default(), &source.into())
 }
 
-pub(crate) fn read_certificate_in(reading: &Reading, path: &Path) -> Result<Certificate, Faults> {
+pub(crate) fn read_certificate_in(reading: &Reading, source: &Input) -> Result<Certificate, Faults> {
     let malformed = |cause| {
-        Place::of(path.display())
+        source
+            .place()
             .fault(format!("this is not a certificate that can be read: {cause}"), "write it again with --certificate")
     };
-    Ok(Certificate::from_json(&reading.text(path, MOST_MEGABYTES)?).map_err(malformed)?)
+    Ok(Certificate::from_json(&reading.text(source, MOST_MEGABYTES)?).map_err(malformed)?)
 }
 
 /// Checks every claim of `certificate`, and that it is about `problem` if one is given.

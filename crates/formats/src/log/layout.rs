@@ -79,8 +79,8 @@ fn probability(roles: &mut Roles<'_>, policy: &str) -> Result<Option<Probability
     Ok(None)
 }
 
-const HOW_TO_MAP_PROBABILITIES: &str = "name the logger's probability of each action with --column \
-     behavior_probability=HEADER, and the candidate's with --column target_probability=HEADER; for logarithms, the roles \
+const HOW_TO_MAP_PROBABILITIES: &str = "name the logger's probability of each action with \
+     `--column behavior_probability=HEADER`, and the candidate's with `--column target_probability=HEADER`; for logarithms, the roles \
      end in _log_probability";
 
 fn probabilities(roles: &mut Roles<'_>, on_policy: bool) -> Result<Option<Probabilities>, Fault> {
@@ -136,7 +136,7 @@ impl Layout {
         }
         if step.is_none() {
             roles.doubt(&lookalike::STEP, |name| {
-                format!("if it counts the steps of each episode, pass --column step={}", typed(name))
+                format!("if it counts the steps of each episode, pass `--column step={}`", typed(name))
             });
         }
         if needs_truncation && truncated.is_none() {
@@ -152,7 +152,7 @@ impl Layout {
         let also_read: Vec<usize> = layout.content.iter().copied().chain(time).collect();
         roles.settle(table, &also_read)?;
         if episode.is_none() && !layout.marks_episodes() && options.horizon != Some(1) && options.discount != 0.0 {
-            let help = "name it with --column episode=HEADER, or add a terminated column that is true on each \
+            let help = "name it with `--column episode=HEADER`, or add a terminated column that is true on each \
                         episode's last row";
             return Err(roles.missing("episode", help).into());
         }

@@ -8,8 +8,6 @@ mod order;
 mod seen;
 mod unnamed;
 
-use std::path::Path;
-
 use surestep_model::{Fault, Faults, Place, Watch};
 
 use copies::Copies;
@@ -19,7 +17,7 @@ use named::NamedEpisodes;
 use unnamed::UnnamedEpisodes;
 
 use crate::roles::Roles;
-use crate::{Reading, Table, is_cost};
+use crate::{Input, Reading, Table, is_cost};
 
 const ROWS_BETWEEN_REPORTS: u64 = 1 << 14;
 
@@ -64,6 +62,19 @@ pub enum EpisodeIds {
     Shared,
 }
 
+impl EpisodeIds {
+    /// Both meanings.
+    pub const ALL: [Self; 2] = [Self::Shared, Self::PerFile];
+
+    /// The word that users type.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Shared => "shared",
+            Self::PerFile => "per-file",
+        }
+    }
+}
+
 /// What to read from logs, and what is declared about them.
 #[derive(Clone, Debug)]
 pub struct LogOptions {
@@ -84,8 +95,8 @@ pub struct LogOptions {
 }
 
 /// Opens a log in which the `amounts`, and the usual columns, are expected.
-pub fn open_log(reading: &Reading, path: &Path, amounts: &[String]) -> Result<Table, Fault> {
-    reading.table(path, &|header| layout::is_role(header, amounts))
+pub fn open_log(reading: &Reading, log: &Input, amounts: &[String]) -> Result<Table, Fault> {
+    reading.table(log, &|header| layout::is_role(header, amounts))
 }
 
 /// The costs that `table` offers, under the names that a limit would use.

@@ -138,7 +138,7 @@ impl<E> NamedEpisodes<E> {
                         "episode {name:?} was left unfinished in {}, and this may be the same episode or another",
                         feed.place(open.position).source
                     );
-                    let help = "pass --episode-ids shared if episodes go on in later files, or --episode-ids per-file \
+                    let help = "pass `--episode-ids shared` if episodes go on in later files, or `--episode-ids per-file` \
                                 if they never do";
                     return Err(feed.place(row.position).fault(cause, help));
                 }
@@ -297,7 +297,7 @@ fn came_back<S: EpisodeSink>(feed: &Feed<'_, S>, episode: &str, again: Position,
         format!("{episode} goes on after it terminated, reached the horizon, or was silent for too long to remember");
     let help = if first.is_some_and(|first| !first.is_in_file_of(again)) {
         "log each episode once, in logs that do not overlap; only if these are different episodes under one name, pass \
-         --episode-ids per-file"
+         `--episode-ids per-file`"
     } else {
         "give each episode one name and log it once, with the true --horizon; sort a widely interleaved log, or raise \
          --open-episodes"

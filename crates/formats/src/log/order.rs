@@ -60,7 +60,7 @@ impl Order {
         Err(table.file().fault(
             format!("the column {header:?} falls within each episode, so the steps would be read backwards"),
             format!(
-                "sort the log oldest first, or add a step column; only if it is no time, pass --ignore {}",
+                "sort the log oldest first, or add a step column; only if it is no time, pass `--ignore {}`",
                 typed(header)
             ),
         ))

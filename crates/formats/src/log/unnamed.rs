@@ -56,7 +56,7 @@ impl<E> UnnamedEpisodes<E> {
                     "{} stops within an episode, and this may be the rest of it or another",
                     feed.place(self.file).source
                 ),
-                "pass --episode-ids shared if episodes go on in the next file, or --episode-ids per-file if they never do",
+                "pass `--episode-ids shared` if episodes go on in the next file, or `--episode-ids per-file` if they never do",
             )),
         }
     }
@@ -70,7 +70,7 @@ impl<E> UnnamedEpisodes<E> {
                 return Err(feed.place(row.position).fault(
                     format!("this is step {number} where step {due} is due, and the log has no episode column"),
                     "add an episode column, or put each episode's rows together and in order; only if the step \
-                     column just counts the rows, pass --ignore step",
+                     column just counts the rows, pass `--ignore step`",
                 ));
             }
         }
@@ -80,7 +80,7 @@ impl<E> UnnamedEpisodes<E> {
         // Dividing at the horizon instead would count the parts of a longer episode as cheap episodes.
         let began = feed.place(self.running.began).line.unwrap_or_default();
         let counter = if row.number.is_some() {
-            "; only if the step column just counts independent rows, pass --ignore step"
+            "; only if the step column just counts independent rows, pass `--ignore step`"
         } else {
             ""
         };

@@ -1,7 +1,5 @@
 //! Transitions from an `.npz` archive in pymdptoolbox's layout.
 
-use std::path::Path;
-
 use surestep_model::{Fault, Faults, MdpBuilder, Names, Outcome};
 use surestep_numeric::Number;
 
@@ -9,15 +7,15 @@ use super::Transitions;
 use crate::arrays::Array;
 use crate::roles::Roles;
 use crate::table::{Use, is_cost};
-use crate::{Reading, lookalike};
+use crate::{Input, Reading, lookalike};
 
 /// The names of each role, of which the first is the one that `--column` takes.
 const CHANCES: [&str; 4] = ["p", "transitions", "probability", "arr_0"];
 const REWARDS: [&str; 4] = ["reward", "r", "rewards", "arr_1"];
 
 /// Reads `P` of shape (A, S, S), and `R` and any costs of shape (S, A), (S) or (A, S, S).
-pub fn read<N: Number>(reading: &Reading, path: &Path) -> Result<Transitions<N>, Faults> {
-    let mut archive = reading.archive(path)?;
+pub fn read<N: Number>(reading: &Reading, input: &Input) -> Result<Transitions<N>, Faults> {
+    let mut archive = reading.archive(input)?;
     let is_role = |role: &str| matches!(role, "p" | "r" | "reward") || is_cost(role);
     let mut roles = Roles::of_arrays(reading, &archive.place, &archive.names, is_role)?;
     let chances = roles.find_any(&CHANCES, Use::Value)?.ok_or_else(|| roles.missing_role("P"))?;

@@ -1,14 +1,12 @@
 //! Tables with an entry for each state: the start, the weighting and the features.
 
-use std::path::Path;
-
 use surestep_model::{Fault, Faults, Mdp, Place, Rescaled, listing, support};
 use surestep_numeric::Number;
 
 use super::document::Node;
 use crate::roles::Roles;
 use crate::table::{Use, plain_name};
-use crate::{Reading, choose_from, lookalike};
+use crate::{Input, Reading, choose_from, lookalike};
 
 pub const MOST_FEATURE_ENTRIES: usize = 20_000_000;
 
@@ -70,8 +68,8 @@ impl<'a, N: Number> ByState<'a, N> {
 
     /// Reads a number for each state, or a vector if `vectors`, from a problem file or the table that it names.
     pub fn read(mdp: &'a Mdp<N>, node: Node<'_>, vectors: bool) -> Result<Self, Faults> {
-        if let Some(path) = node.path() {
-            return Self::from_table(mdp, node.reading(), &path, vectors);
+        if let Some(input) = node.input() {
+            return Self::from_table(mdp, node.reading(), &input, vectors);
         }
         let (mut all, mut faults) = (Self::new(mdp, node.place()), Faults::default());
         for entry in node.entries()? {
@@ -81,9 +79,9 @@ impl<'a, N: Number> ByState<'a, N> {
         faults.or(all)
     }
 
-    pub fn from_table(mdp: &'a Mdp<N>, reading: &Reading, path: &Path, vectors: bool) -> Result<Self, Faults> {
+    pub fn from_table(mdp: &'a Mdp<N>, reading: &Reading, input: &Input, vectors: bool) -> Result<Self, Faults> {
         let is_role = |role: &str| role == "state" || (!vectors && matches!(role, "probability" | "weight"));
-        let mut table = reading.table(path, &is_role)?;
+        let mut table = reading.table(input, &is_role)?;
         let mut roles = Roles::of_table(reading, &table, is_role)?;
         let state = roles.require("state", Use::Name)?;
         let columns = if vectors {
@@ -115,10 +113,10 @@ impl<'a, N: Number> ByState<'a, N> {
 
     pub fn into_start(self, rescaled: &mut Rescaled) -> Result<Vec<N>, Fault> {
         let mut start = self.weights("the start")?;
-        let mend = "give probabilities that add up to 1";
+        let help = "give probabilities that add up to 1";
         rescaled
             .settle(&mut start)
-            .map_err(|cause| self.place.fault(format!("the probabilities of the start {cause}"), mend))?;
+            .map_err(|cause| self.place.fault(format!("the probabilities of the start {cause}"), help))?;
         Ok(start)
     }
 

@@ -1,67 +1,52 @@
-//! A TOML value that knows its line and its file.
+//! The parts of a problem, each with its place, and read as the type that its key takes.
 
 use std::path::{Path, PathBuf};
 
-use surestep_model::{Fault, Faults, Place};
+use surestep_base::{Fault, Faults, KeyPaths, Place};
 use surestep_numeric::Number;
-use toml::Spanned;
-use toml::de::{DeTable, DeValue};
 
+use super::tree::{Content, Tree};
 use crate::table::flag;
-use crate::{Reading, choose_from, normalize_header};
+use crate::{Input, Reading, Value, choose_from, normalize_header};
 
-/// A parsed problem file.
+/// A problem file, or a value with its keys.
 pub struct Document<'a> {
-    root: Spanned<DeValue<'a>>,
+    root: Tree<'a>,
     origin: Origin,
 }
 
 struct Origin {
     place: Place,
+    /// What paths are relative to.
     folder: PathBuf,
     reading: Reading,
-    line_ends: Vec<usize>,
-}
-
-impl Origin {
-    fn at(&self, offset: usize) -> Place {
-        self.place.at(self.line_ends.partition_point(|&end| end < offset) as u64 + 1)
-    }
 }
 
 /// A value in a document, with the key that it stands under.
 #[derive(Clone, Copy)]
 pub struct Node<'a> {
     pub key: &'a str,
-    value: &'a Spanned<DeValue<'a>>,
+    tree: &'a Tree<'a>,
     origin: &'a Origin,
 }
 
+const ROOT: &str = "the file";
+
 impl<'a> Document<'a> {
     pub fn parse(text: &'a str, place: Place, folder: &Path, reading: &Reading) -> Result<Self, Fault> {
-        let origin = Origin {
-            place,
-            folder: folder.to_owned(),
-            reading: reading.clone(),
-            line_ends: text.match_indices('\n').map(|(at, _)| at).collect(),
-        };
-        match DeTable::parse(text) {
-            Ok(table) => Ok(Self { root: Spanned::new(table.span(), DeValue::Table(table.into_inner())), origin }),
-            Err(error) => {
-                let place = error.span().map_or(origin.place.clone(), |span| origin.at(span.start));
-                // Text without a single assignment is some other kind of file.
-                if !text.contains('=') && !origin.place.source.ends_with(".toml") {
-                    let what = "neither a TOML problem file nor named as a table (.csv, .tsv, .jsonl), and so a format";
-                    return Err(crate::foreign::not_read(&origin.place, what));
-                }
-                let mend = "correct the TOML; names and fractions such as \"6/7\" go in straight quotes";
-                Err(place.fault(format!("this is not valid TOML: {}", error.message()), mend))
-            }
-        }
+        let root = Tree::of_toml(text, &place)?;
+        Self { root, origin: Origin { place, folder: folder.to_owned(), reading: reading.clone() } }.with_reading_keys()
+    }
+
+    pub fn of_value(value: &'a Value, name: &str, reading: &Reading) -> Result<Self, Fault> {
+        let mut paths = KeyPaths::default();
+        let root = Tree::of_value(value, 0, 0, &mut paths);
+        let place = Place::of_value(name, paths);
+        Self { root, origin: Origin { place, folder: PathBuf::new(), reading: reading.clone() } }.with_reading_keys()
     }
 
     /// Adds the file's own `column` and `ignore` to those of the options, which take precedence.
-    pub fn adopt_reading_keys(&mut self) -> Result<(), Fault> {
+    fn with_reading_keys(mut self) -> Result<Self, Fault> {
         let mut reading = self.origin.reading.clone();
         for entry in self.root().get("column").map(Node::entries).transpose()?.unwrap_or_default() {
             let role = normalize_header(entry.key);
@@ -74,60 +59,61 @@ impl<'a> Document<'a> {
         }
         reading.note_wishes();
         self.origin.reading = reading;
-        Ok(())
+        Ok(self)
     }
 
     pub fn root(&self) -> Node<'_> {
-        Node { key: "the file", value: &self.root, origin: &self.origin }
+        Node { key: ROOT, tree: &self.root, origin: &self.origin }
     }
 }
 
 impl<'a> Node<'a> {
     pub fn place(self) -> Place {
-        self.origin.at(self.value.span().start)
+        self.origin.place.at(self.tree.line)
     }
 
     fn expected(self, what: &str) -> Fault {
-        self.place().fault(
-            format!("{:?} has a value of type {}", self.key, self.value.get_ref().type_str()),
-            format!("give it {what}"),
-        )
+        let cause = format!("{:?} has a value of type {}", self.key, self.tree.content.type_name());
+        self.place().fault(cause, format!("give it {what}"))
     }
 
     pub fn is_table(self) -> bool {
-        self.value.get_ref().is_table()
+        matches!(self.tree.content, Content::Map(_))
     }
 
     pub fn text(self) -> Option<&'a str> {
-        self.value.get_ref().as_str()
+        if let Content::Text(text) = &self.tree.content { Some(text) } else { None }
     }
 
-    /// The path that a string stands for, relative to the problem file.
-    pub fn path(self) -> Option<PathBuf> {
-        self.text().map(|path| self.origin.folder.join(path))
+    /// A table in memory, or the path that a string stands for, relative to the problem file.
+    pub fn input(self) -> Option<Input> {
+        match self.tree.content {
+            Content::Input(input) => Some(input.clone()),
+            _ => self.text().map(|path| self.origin.folder.join(path).into()),
+        }
     }
 
-    /// The way to the tables that a path names.
+    /// The way to the tables that it names.
     pub fn reading(self) -> &'a Reading {
         &self.origin.reading
     }
 
     /// The entries of a table, in the order of the file.
     pub fn entries(self) -> Result<Vec<Self>, Fault> {
-        let table = self.value.get_ref().as_table().ok_or_else(|| self.expected("a table such as { name = value }"))?;
-        let mut entries: Vec<Self> =
-            table.iter().map(|(key, value)| Self { key: key.get_ref(), value, ..self }).collect();
-        entries.sort_by_key(|entry| entry.value.span().start);
-        Ok(entries)
+        let Content::Map(entries) = &self.tree.content else {
+            return Err(self.expected("a table such as { name = value }"));
+        };
+        Ok(entries.iter().map(|(key, tree)| Self { key, tree, ..self }).collect())
     }
 
     pub fn items(self) -> Result<Vec<Self>, Fault> {
-        let array = self.value.get_ref().as_array().ok_or_else(|| self.expected("a list in square brackets"))?;
-        Ok(array.iter().map(|value| Self { value, ..self }).collect())
+        let Content::List(items) = &self.tree.content else { return Err(self.expected("a list in square brackets")) };
+        Ok(items.iter().map(|tree| Self { tree, ..self }).collect())
     }
 
-    pub fn get(self, key: &'a str) -> Option<Self> {
-        self.value.get_ref().get(key).map(|value| Self { key, value, ..self })
+    pub fn get(self, key: &str) -> Option<Self> {
+        let Content::Map(entries) = &self.tree.content else { return None };
+        entries.iter().find(|(known, _)| known == key).map(|(key, tree)| Self { key, tree, ..self })
     }
 
     pub fn require(self, key: &'a str) -> Result<Self, Fault> {
@@ -140,32 +126,29 @@ impl<'a> Node<'a> {
     pub fn check_keys(self, known: &[&str]) -> Result<(), Faults> {
         let mut faults = Faults::default();
         for entry in self.entries()?.into_iter().filter(|entry| !known.contains(&entry.key)) {
-            let mend = if super::KEYS.contains(&entry.key) && self.value.span().start > 0 && self.key != "transitions" {
+            let help = if super::KEYS.contains(&entry.key) && ![ROOT, "transitions"].contains(&self.key) {
                 "move it above the first [section], where it belongs to the whole file".to_owned()
             } else {
                 choose_from(entry.key, known.iter().copied())
             };
-            faults.push(entry.place().fault(format!("unknown key {:?} in {}", entry.key, self.key), mend));
+            faults.push(entry.place().fault(format!("unknown key {:?} in {}", entry.key, self.key), help));
         }
         faults.or(())
     }
 
     /// A name: a string or a whole number.
     pub fn name(self) -> Result<&'a str, Fault> {
-        match self.value.get_ref() {
-            DeValue::String(name) if !name.trim().is_empty() => Ok(name.trim()),
-            DeValue::Integer(number) if number.radix() == 10 => Ok(number.as_str()),
+        match &self.tree.content {
+            Content::Text(name) if !name.trim().is_empty() => Ok(name.trim()),
+            Content::Whole(number) => Ok(number),
             _ => Err(self.expected("a name in quotes")),
         }
     }
 
     /// A number, read from its source text.
     pub fn number<N: Number>(self) -> Result<N, Fault> {
-        let text = match self.value.get_ref() {
-            DeValue::String(text) => text,
-            DeValue::Float(number) => number.as_str(),
-            DeValue::Integer(number) if number.radix() == 10 => number.as_str(),
-            _ => return Err(self.expected("a decimal number, or a fraction such as \"6/7\"")),
+        let (Content::Text(text) | Content::Decimal(text) | Content::Whole(text)) = &self.tree.content else {
+            return Err(self.expected("a decimal number, or a fraction such as \"6/7\""));
         };
         N::parse(text).map_err(|error| {
             self.place().fault(
@@ -187,6 +170,9 @@ impl<'a> Node<'a> {
     }
 
     pub fn flag(self) -> Result<bool, Fault> {
-        self.value.get_ref().as_bool().or_else(|| flag(self.name().ok()?)).ok_or_else(|| self.expected("true or false"))
+        match self.tree.content {
+            Content::Truth(truth) => Ok(truth),
+            _ => self.name().ok().and_then(flag).ok_or_else(|| self.expected("true or false")),
+        }
     }
 }

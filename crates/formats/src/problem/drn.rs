@@ -1,15 +1,14 @@
 //! Transitions from Storm's explicit DRN format.
 
 use std::io::{BufRead, BufReader};
-use std::path::Path;
 
 use surestep_model::{Fault, Faults, MdpBuilder, Names, Outcome, Place, listing};
 use surestep_numeric::Number;
 
 use super::{Overrides, Transitions};
-use crate::input::{decoded, open_sniffed, unreadable};
+use crate::bytes::{decoded, open_sniffed, unreadable};
 use crate::table::is_cost;
-use crate::{Reading, choose_from, foreign};
+use crate::{Input, Reading, choose_from, foreign};
 
 const EXPORT: &str = "export the model again with Storm";
 /// So many lines are searched for the first brackets, which show whether there are reward models without a name.
@@ -96,7 +95,7 @@ fn choose(
         _ => {
             return Err(file.fault(
                 format!("the reward could be any of {}", listing(others.iter().map(|&model| &models[model]))),
-                "choose with --reward NAME, and costs with --cost NAME",
+                "choose with `--reward NAME`, and costs with `--cost NAME`",
             ));
         }
     };
@@ -181,9 +180,10 @@ impl<'a> Entry<'a> {
 }
 
 /// Reads the model, and the name of its initial state if it has just one.
-pub fn read<N: Number>(reading: &Reading, path: &Path, overrides: &Overrides) -> Result<Transitions<N>, Faults> {
-    let file = Place::of(path.display());
-    reading.note_file(path);
+pub fn read<N: Number>(reading: &Reading, input: &Input, overrides: &Overrides) -> Result<Transitions<N>, Faults> {
+    let file = input.place();
+    let path = input.path().ok_or_else(|| file.fault("this is not a file", "give a path"))?;
+    reading.note_file(input);
     let text = BufReader::new(decoded(open_sniffed(path)?.1));
     let numbered = text.lines().zip(1..).map(|(line, number)| {
         line.map(|line| (line, file.at(number))).map_err(|error| unreadable(&file.at(number), error))

@@ -9,10 +9,11 @@ mod parts;
 mod policy;
 mod slips;
 mod transitions;
+mod tree;
 
 use std::path::Path;
 
-use surestep_model::{Fault, Faults, MdpBuilder, Names, Place, Policy, Problem, Rescaled, listing};
+use surestep_model::{Fault, FaultKind, Faults, MdpBuilder, Names, Place, Policy, Problem, Rescaled, listing};
 use surestep_numeric::{Number, Rational};
 
 use by_state::ByState;
@@ -20,9 +21,10 @@ use document::{Document, Node};
 pub use overrides::{Overrides, find_cost};
 pub use policy::{load_policy, read_policy_rows, write_policy};
 
-use crate::input::{GZIP_SIGNATURE, PARQUET_SIGNATURE, ZIP_SIGNATURE, open_sniffed};
+use crate::bytes::{GZIP_SIGNATURE, PARQUET_SIGNATURE, ZIP_SIGNATURE, open_sniffed};
+use crate::input::Held;
 use crate::roles::{Roles, typed};
-use crate::{BuiltIn, Held, Reading, choose_from, foreign, ignored_note, lookalike};
+use crate::{BuiltIn, Input, Reading, choose_from, foreign, ignored_note, lookalike};
 
 const KEYS: [&str; 12] = [
     "name",
@@ -60,13 +62,13 @@ impl<N> Transitions<N> {
 fn doubt_probabilities(roles: &mut Roles<'_>) {
     roles.doubt_role(&lookalike::PROBABILITY, "probability");
     roles.doubt(&lookalike::WEIGHT, |name| {
-        format!("if it holds the probabilities, pass --column probability={}", typed(name))
+        format!("if it holds the probabilities, pass `--column probability={}`", typed(name))
     });
 }
 
 fn doubt_costs(roles: &mut Roles<'_>) {
     roles.doubt(&lookalike::COST, |name| {
-        format!("if it does, name it cost or cost_NAME, or pass --column cost_NAME={}", typed(name))
+        format!("if it does, name it cost or cost_NAME, or pass `--column cost_NAME={}`", typed(name))
     });
 }
 
@@ -86,8 +88,14 @@ enum Format {
 }
 
 /// The format of transitions that a file's name, or else its content, shows.
-fn format_of(path: &Path) -> Result<Option<Format>, Fault> {
-    Ok(match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
+fn format_of(input: &Input) -> Result<Option<Format>, Fault> {
+    let path = match (&input.held, input.path()) {
+        (_, Some(path)) if path != Path::new("-") => path,
+        (Some(Held::Text(_) | Held::Keys(_)), _) => return Ok(None),
+        (Some(Held::Arrays(_)), _) => return Ok(Some(Format::Arrays)),
+        _ => return Ok(Some(Format::Table)),
+    };
+    Ok(match input.extension().as_str() {
         "npz" => Some(Format::Arrays),
         "drn" => Some(Format::Drn),
         extension if TABLE_EXTENSIONS.contains(&extension) => Some(Format::Table),
@@ -110,29 +118,26 @@ fn format_of(path: &Path) -> Result<Option<Format>, Fault> {
     })
 }
 
-/// Reads `source`, which is a path or else the name of a built-in problem.
-pub fn load_problem<N: Number>(source: &str, overrides: &Overrides) -> Result<Problem<N>, Faults> {
-    let path = Path::new(source);
-    let place = Place::of(source);
-    let held = overrides.reading.memory.0.get(path);
-    if let Some(Held::Text(text)) = held {
-        return parse_problem(text, place, Path::new(""), overrides);
+/// Reads a problem file, a value with its keys, bare transitions, or else the built-in problem of this name.
+pub fn load_problem<N: Number>(source: &Input, overrides: &Overrides) -> Result<Problem<N>, Faults> {
+    let place = source.place();
+    let name = source.name();
+    if let Some(Held::Keys(keys)) = &source.held {
+        return assemble(Document::of_value(keys, &name, &overrides.reading)?.root(), None, place, overrides);
     }
-    if source == "-" || held.is_some() || format_of(path)?.is_some() {
+    if format_of(source)?.is_some() {
         let empty = Document::parse("", place.clone(), Path::new(""), &overrides.reading)?;
-        return assemble(empty.root(), Some(path), place, overrides);
+        return assemble(empty.root(), Some(source), place, overrides);
     }
-    if path.exists() && !path.is_dir() {
-        let text = overrides.reading.text(path, MOST_MEGABYTES)?;
-        return parse_problem(&text, place, path.parent().unwrap_or(path), overrides);
+    if source.exists() && !source.path().is_some_and(Path::is_dir) {
+        let folder = source.path().and_then(Path::parent).unwrap_or(Path::new(""));
+        return parse_problem(&overrides.reading.text(source, MOST_MEGABYTES)?, place, folder, overrides);
     }
     let unknown = || {
-        place.fault(
-            "there is no such file or built-in problem",
-            format!("check the path; among built-in problems, {}", choose_from(source, BuiltIn::names())),
-        )
+        let help = format!("check the path; among built-in problems, {}", choose_from(&name, BuiltIn::names()));
+        place.fault("there is no such file or built-in problem", help).of_kind(FaultKind::Unreadable)
     };
-    parse_problem(BuiltIn::find(source).ok_or_else(unknown)?.text, place, Path::new(""), overrides)
+    parse_problem(BuiltIn::find(&name).ok_or_else(unknown)?.text, place, Path::new(""), overrides)
 }
 
 /// Reads the text of a problem file. The tables that it names are in `folder`.
@@ -142,15 +147,13 @@ pub fn parse_problem<N: Number>(
     folder: &Path,
     overrides: &Overrides,
 ) -> Result<Problem<N>, Faults> {
-    let mut document = Document::parse(text, place.clone(), folder, &overrides.reading)?;
-    document.adopt_reading_keys()?;
-    assemble(document.root(), None, place, overrides)
+    assemble(Document::parse(text, place.clone(), folder, &overrides.reading)?.root(), None, place, overrides)
 }
 
 /// Reads every part that it can, so that all faults are reported together.
 fn assemble<N: Number>(
     root: Node<'_>,
-    table: Option<&Path>,
+    table: Option<&Input>,
     place: Place,
     overrides: &Overrides,
 ) -> Result<Problem<N>, Faults> {
@@ -173,14 +176,12 @@ fn assemble<N: Number>(
 
     let reading = root.reading();
     let start = match (&overrides.start, root.get("start")) {
-        (Some(given), _) if mdp.states().find(given).is_none() && reading.memory.exists(Path::new(given)) => {
-            Some(ByState::from_table(&mdp, reading, Path::new(given), false))
+        (Some(given), _) if mdp.states().find(&given.name()).is_none() && given.exists() => {
+            Some(ByState::from_table(&mdp, reading, given, false))
         }
-        (Some(state), _) => Some(ByState::single(&mdp, state, Place::of("--start"))),
+        (Some(state), _) => Some(ByState::single(&mdp, &state.name(), Place::option("start"))),
         (None, Some(node)) => Some(match node.name() {
-            Ok(state)
-                if mdp.states().find(state).is_some() || !(state.contains('.') || reading.memory.holds(state)) =>
-            {
+            Ok(state) if mdp.states().find(state).is_some() || !state.contains('.') => {
                 ByState::single(&mdp, state, node.place())
             }
             _ => ByState::read(&mdp, node, false),
@@ -228,25 +229,25 @@ fn assemble<N: Number>(
 
 fn read_transitions<N: Number>(
     root: Node<'_>,
-    table: Option<&Path>,
+    table: Option<&Input>,
     overrides: &Overrides,
     faults: &mut Faults,
 ) -> Option<Transitions<N>> {
     let reading = root.reading();
     let states = faults.keep(root.get("states").map(listed_states).transpose())?;
-    let path = table.map(Path::to_owned).or_else(|| root.get("transitions")?.path());
-    let format = faults.keep(path.as_deref().map(format_of).transpose())?.flatten();
+    let input = table.cloned().or_else(|| root.get("transitions")?.input());
+    let format = faults.keep(input.as_ref().map(format_of).transpose())?.flatten();
     let chooses_models = overrides.reward.is_some() || !overrides.costs.is_empty();
-    let read = match (path, format) {
-        (Some(path), Some(Format::Drn)) => drn::read(reading, &path, overrides),
-        _ if chooses_models => Err(Place::of("--reward and --cost")
+    let read = match (input, format) {
+        (Some(input), Some(Format::Drn)) => drn::read(reading, &input, overrides),
+        _ if chooses_models => Err(Place::option(if overrides.reward.is_some() { "reward" } else { "cost" })
             .fault(
                 "these choose among the reward models of a DRN file",
-                "for a table or arrays, write --column reward=HEADER or --column cost=HEADER",
+                "for a table or arrays, write `--column reward=HEADER` or `--column cost=HEADER`",
             )
             .into()),
-        (Some(path), Some(Format::Arrays)) => arrays::read(reading, &path),
-        (Some(path), _) => transitions::from_table(reading, &path, states.clone()),
+        (Some(input), Some(Format::Arrays)) => arrays::read(reading, &input),
+        (Some(input), _) => transitions::from_table(reading, &input, states.clone()),
         (None, _) => transitions::from_rows(faults.keep(root.require("transitions"))?, states.clone()),
     };
     let transitions: Transitions<N> = faults.keep(read)?;

@@ -6,7 +6,7 @@ use surestep_model::{Fault, Faults, Limit, Names, Place, listing};
 use surestep_numeric::{Rational, exact_text};
 
 use super::document::Node;
-use crate::{Reading, choose_from, normalize_header};
+use crate::{Input, Reading, choose_from, normalize_header};
 
 /// Values that replace those of a problem file.
 #[derive(Clone, Debug, Default)]
@@ -16,7 +16,7 @@ pub struct Overrides {
     /// Limits, each with its cost's name unless only one cost can be meant.
     pub limits: Vec<(Option<String>, Rational)>,
     /// A state, or the path of a table of states and probabilities.
-    pub start: Option<String>,
+    pub start: Option<Input>,
     /// For a DRN file, the reward model that is the reward.
     pub reward: Option<String>,
     /// For a DRN file, the reward models that are costs.
@@ -31,19 +31,19 @@ pub struct Overrides {
 pub fn find_cost(name: &str, costs: &Names, place: &Place) -> Result<usize, Fault> {
     let plain = normalize_header(name);
     costs.find(name).or_else(|| costs.find(&plain)).or_else(|| costs.find(&format!("cost_{name}"))).ok_or_else(|| {
-        let mend = if costs.count() == 0 {
+        let help = if costs.count() == 0 {
             "add that cost to the transitions".to_owned()
         } else {
             choose_from(name, costs.iter())
         };
-        place.fault(format!("there is a limit on {name:?}, and no transition carries that cost"), mend)
+        place.fault(format!("there is a limit on {name:?}, and no transition carries that cost"), help)
     })
 }
 
 impl Overrides {
     pub(super) fn discount(&self, written: Option<Node<'_>>, file: &Place) -> Result<Rational, Fault> {
         let (discount, place) = match (&self.discount, written) {
-            (Some(discount), _) => (discount.clone(), Place::of("--discount")),
+            (Some(discount), _) => (discount.clone(), Place::option("discount")),
             (None, Some(node)) => (node.number()?, node.place()),
             (None, None) => {
                 return Err(
@@ -65,18 +65,23 @@ impl Overrides {
         for entry in written.map(Node::entries).transpose()?.unwrap_or_default() {
             limits.extend(faults.keep(find_cost(entry.key, costs, &entry.place())).zip(faults.keep(entry.number())));
         }
-        let option = Place::of("--limit");
-        let only_cost =
-            match (costs.count(), limits.keys().next()) {
-                (0, _) => find_cost("cost", costs, &option),
-                (1, _) => Ok(0),
-                (_, Some(&cost)) if limits.len() == 1 => Ok(cost),
-                _ => Err(option
-                    .fault(format!("the limit could be on any of {}", listing(costs.iter())), "write --limit NAME=X")),
-            };
+        let option = Place::option("limit");
+        let only_cost = match (costs.count(), limits.keys().next()) {
+            (0, _) => find_cost("cost", costs, &option),
+            (1, _) => Ok(0),
+            (_, Some(&cost)) if limits.len() == 1 => Ok(cost),
+            _ => Err(option
+                .fault(format!("the limit could be on any of {}", listing(costs.iter())), "write `--limit NAME=X`")),
+        };
+        let mut replaced = Vec::new();
         for (name, value) in &self.limits {
             let cost = name.as_ref().map_or(only_cost.clone(), |name| find_cost(name, costs, &option));
-            limits.extend(faults.keep(cost).map(|cost| (cost, value.clone())));
+            let Some(cost) = faults.keep(cost) else { continue };
+            if replaced.contains(&cost) {
+                faults.push(option.fault(format!("{:?} has two limits", costs.get(cost)), "give each cost one limit"));
+            }
+            replaced.push(cost);
+            limits.insert(cost, value.clone());
         }
         faults.or(limits.into_iter().map(|(cost, value)| Limit { cost, value }).collect())
     }

@@ -107,7 +107,7 @@ fn weighting<N: Number>(part: Node<'_>, mdp: &Mdp<N>, notes: &mut Vec<String>) -
             mdp.acting_states().for_each(|state| weights[state] = share.clone());
             Ok(Weighting::Given(weights))
         }
-        Some(word) if !word.contains('.') && !node.reading().memory.holds(word) => Err(node
+        Some(word) if !word.contains('.') => Err(node
             .place()
             .fault(format!("unknown weighting {word:?}"), choose_from(word, ["stationary", "uniform"]))
             .into()),

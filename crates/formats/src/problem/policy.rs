@@ -9,7 +9,7 @@ use super::by_state::find_state;
 use super::document::Node;
 use crate::roles::Roles;
 use crate::table::{Use, plain_name};
-use crate::{Cell, Reading, Table, choose_from, lookalike, write_table};
+use crate::{Cell, Input, Reading, Table, choose_from, lookalike, write_table};
 
 /// A process, and which of its states need no action.
 pub struct Setting<'a, N> {
@@ -85,10 +85,10 @@ impl<'a, N: Number> PolicyBuilder<'a, N> {
             // A table saved from a full array also covers endings and actions that are not available.
             None if chance == N::ZERO || mdp.choices(state).is_empty() => Ok(()),
             None => {
-                let mend = choose_from(action, mdp.choices(state).map(|choice| mdp.action_name(choice)));
+                let help = choose_from(action, mdp.choices(state).map(|choice| mdp.action_name(choice)));
                 Err(place.fault(
                     format!("policy {policy:?} takes action {action:?}, which has no rows in state {name:?}"),
-                    mend,
+                    help,
                 ))
             }
         }
@@ -123,7 +123,8 @@ impl<'a, N: Number> PolicyBuilder<'a, N> {
                     mdp.states().get(state)
                 );
                 faults.push(
-                    Place { line: self.lines[state], ..self.place.clone() }
+                    self.place
+                        .at(self.lines[state].unwrap_or_default())
                         .fault(cause, "give probabilities of 0 or more that add up to 1"),
                 );
             }
@@ -138,8 +139,8 @@ pub fn from_node<N: Number>(
     node: Node<'_>,
     rescaled: &mut Rescaled,
 ) -> Result<Policy<N>, Faults> {
-    if let Some(path) = node.path() {
-        return from_table(setting, node.reading(), &path, rescaled);
+    if let Some(input) = node.input() {
+        return from_table(setting, node.reading(), &input, rescaled);
     }
     let mut builder = PolicyBuilder::new(setting, node.key.to_owned(), node.place());
     for state in node.entries()? {
@@ -166,11 +167,11 @@ struct PolicyRow<'a, N> {
 /// Hands `visit` each row of a table of `state`, `action` and, unless each state has one action, `probability`.
 fn for_each_row<N: Number>(
     reading: &Reading,
-    path: &Path,
+    input: &Input,
     mut visit: impl FnMut(PolicyRow<'_, N>) -> Result<(), Fault>,
 ) -> Result<(), Faults> {
     let is_role = |role: &str| matches!(role, "state" | "action" | "probability");
-    let mut table = reading.table(path, &is_role)?;
+    let mut table = reading.table(input, &is_role)?;
     let mut roles = Roles::of_table(reading, &table, is_role)?;
     let state = roles.require("state", Use::Name)?;
     let action = roles.require("action", Use::Name)?;
@@ -193,12 +194,12 @@ fn for_each_row<N: Number>(
 fn from_table<N: Number>(
     setting: &Setting<'_, N>,
     reading: &Reading,
-    path: &Path,
+    input: &Input,
     rescaled: &mut Rescaled,
 ) -> Result<Policy<N>, Faults> {
     let mdp = setting.mdp;
-    let mut builder = PolicyBuilder::new(setting, path.display().to_string(), Place::of(path.display()));
-    for_each_row(reading, path, |PolicyRow { table, state, action, chance, .. }| {
+    let mut builder = PolicyBuilder::new(setting, input.name(), input.place());
+    for_each_row(reading, input, |PolicyRow { table, state, action, chance, .. }| {
         let state = table.name_among(state, mdp.states())?;
         builder.add(&state, &table.name_among(action, mdp.actions())?, chance, table.here())
     })?;
@@ -208,28 +209,37 @@ fn from_table<N: Number>(
 /// The state, action and probability in each row of a policy's table, without a problem to check them against.
 pub fn read_policy_rows(path: &Path) -> Result<Vec<(String, String, Cell)>, Faults> {
     let mut rows = Vec::new();
-    for_each_row::<Rational>(&Reading::default(), path, |PolicyRow { table, state, action, chance, is_fraction }| {
-        let cell = if is_fraction { Cell::of(Some(&chance)) } else { chance.to_double().into() };
-        rows.push((table.name(state)?.into_owned(), table.name(action)?.into_owned(), cell));
-        Ok(())
-    })?;
+    for_each_row::<Rational>(
+        &Reading::default(),
+        &path.into(),
+        |PolicyRow { table, state, action, chance, is_fraction }| {
+            let cell = if is_fraction { Cell::of(Some(&chance)) } else { chance.to_double().into() };
+            rows.push((table.name(state)?.into_owned(), table.name(action)?.into_owned(), cell));
+            Ok(())
+        },
+    )?;
     Ok(rows)
 }
 
 /// The policy of `problem` with this name, or else the one in this file. What reading did is noted in `problem`.
-pub fn load_policy<N: Number>(problem: &mut Problem<N>, source: &str, reading: &Reading) -> Result<Policy<N>, Faults> {
-    if let Some(policy) = problem.policies.get(source) {
+pub fn load_policy<N: Number>(
+    problem: &mut Problem<N>,
+    source: &Input,
+    reading: &Reading,
+) -> Result<Policy<N>, Faults> {
+    if let Some(policy) = problem.policies.get(&source.name()) {
         return Ok(policy.clone());
     }
-    if source != "-" && !reading.memory.exists(Path::new(source)) {
-        let names = choose_from(source, problem.policies.keys().map(String::as_str));
-        return Err(Place::of(source)
+    if !source.exists() {
+        let names = choose_from(&source.name(), problem.policies.keys().map(String::as_str));
+        return Err(source
+            .place()
             .fault("there is no such policy or file", format!("check the path; among the problem's policies, {names}"))
             .into());
     }
     let mut rescaled = Rescaled::default();
     let setting = Setting::new(&problem.mdp, problem.start.as_deref(), false);
-    let policy = from_table(&setting, reading, Path::new(source), &mut rescaled)?;
+    let policy = from_table(&setting, reading, source, &mut rescaled)?;
     problem.notes.extend(rescaled.note());
     super::note_ignored(problem, reading);
     Ok(policy)

@@ -17,7 +17,7 @@ pub fn check_costs<N: Number>(mdp: &Mdp<N>, limits: &[Limit], place: &Place) -> 
             place.fault(
                 format!("the cost {free:?} has no limit, and is one slip from {name:?}, which has one"),
                 format!(
-                    "correct its name, or give it a limit of its own; only if it plays no part, pass --ignore {}",
+                    "correct its name, or give it a limit of its own; only if it plays no part, pass `--ignore {}`",
                     typed(free)
                 ),
             )
@@ -82,7 +82,7 @@ pub fn check_states<N: Number>(
             if !is_rearranged(name, twin) && !reading.dismisses(twin) && !reading.dismisses(name) {
                 faults.push(place.fault(
                     format!("nothing enters state {twin:?}, which differs from {name:?} only in case or punctuation"),
-                    format!("spell the state one way; only if they are two states, pass --ignore {}", typed(twin)),
+                    format!("spell the state one way; only if they are two states, pass `--ignore {}`", typed(twin)),
                 ));
             }
         }

@@ -1,7 +1,5 @@
 //! The transitions, from rows of a problem file or from a table.
 
-use std::path::Path;
-
 use surestep_model::{Fault, Faults, MdpBuilder, Names, Outcome, Place};
 use surestep_numeric::Number;
 
@@ -10,7 +8,7 @@ use super::document::Node;
 use crate::endings::Endings;
 use crate::roles::Roles;
 use crate::table::{Use, is_cost};
-use crate::{Reading, Table, choose_from, lookalike};
+use crate::{Input, Reading, Table, choose_from, lookalike};
 
 const COLUMNS: [&str; 7] = ["state", "action", "next_state", "probability", "reward", "cost", "terminated"];
 const MOST_COSTS: usize = 64;
@@ -71,9 +69,13 @@ impl StateColumn {
 }
 
 /// Reads a table with a row for each outcome.
-pub fn from_table<N: Number>(reading: &Reading, path: &Path, states: Option<Names>) -> Result<Transitions<N>, Faults> {
+pub fn from_table<N: Number>(
+    reading: &Reading,
+    input: &Input,
+    states: Option<Names>,
+) -> Result<Transitions<N>, Faults> {
     let mut faults = Faults::default();
-    let mut table = reading.table(path, &is_role)?;
+    let mut table = reading.table(input, &is_role)?;
     let mut roles = Roles::of_table(reading, &table, is_role)?;
     let required = ["state", "action", "next_state"].map(|role| faults.keep(roles.require(role, Use::Name)));
     let [Some(from), Some(action), Some(to)] = required else { return Err(faults) };
@@ -164,8 +166,7 @@ pub fn from_rows<N: Number>(rows: Node<'_>, states: Option<Names>) -> Result<Tra
         }
     }
 
-    let (mut builder, mut faults) =
-        (MdpBuilder::new(Place { line: None, ..place }, states, costs.clone()), Faults::default());
+    let (mut builder, mut faults) = (MdpBuilder::new(place.at(0), states, costs.clone()), Faults::default());
     let mut read_row = |row: Node<'_>| -> Result<(), Faults> {
         row.check_keys(&known)?;
         let mut named = |key| -> Result<Vec<usize>, Fault> {
@@ -182,12 +183,7 @@ pub fn from_rows<N: Number>(rows: Node<'_>, states: Option<Names>) -> Result<Tra
         let (from, to, action) = (named("state")?, named("next_state")?, row.require("action")?.name()?);
         let optional = |key| row.get(key).filter(|_| !dismissed.contains(&key));
         let probability = optional("probability").map_or(Ok(N::ONE), Node::number)?;
-        let amount = |key| {
-            row.entries()?
-                .into_iter()
-                .find(|entry| entry.key == key && !dismissed.contains(&key))
-                .map_or(Ok(N::ZERO), Node::number)
-        };
+        let amount = |key| optional(key).map_or(Ok(N::ZERO), Node::number);
         let signals: Vec<N> = ["reward"].into_iter().chain(costs.iter()).map(amount).collect::<Result<_, _>>()?;
         let (terminated, line) =
             (optional("terminated").map_or(Ok(false), Node::flag)?, row.place().line.unwrap_or_default());

@@ -103,7 +103,7 @@ impl DecimalMark {
         self.saw_comma = self.showing_comma.iter().any(|&column| holds_numbers(column));
     }
 
-    /// The number, or the cause and the mend.
+    /// The number, or the cause and the help.
     #[inline]
     pub fn parse<N: Number>(&mut self, text: &str) -> Result<N, (String, &'static str)> {
         if (self.semicolons || self.saw_comma) && may_be_grouped(text, b'.') {

@@ -9,7 +9,7 @@ use surestep_model::{Fault, Place};
 
 use super::open::Extent;
 use super::{ColumnKind, Opened, Source};
-use crate::input::unreadable;
+use crate::bytes::unreadable;
 
 /// Part of a column. A missing value is `None`, or NaN.
 #[derive(Clone, Debug)]

@@ -7,7 +7,7 @@ use surestep_model::{Fault, Place};
 
 use super::cell::{DecimalMark, trimmed};
 use super::{Opened, Source, normalize_header};
-use crate::input::{SAVE_AS_UTF8, unreadable};
+use crate::bytes::{SAVE_AS_UTF8, unreadable};
 
 const MOST_TITLE_ROWS: usize = 100;
 const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
@@ -171,8 +171,8 @@ impl Source for Delimited {
             if cells == width || (cells > width && self.record.iter().skip(width).all(is_blank)) {
                 return Ok(Some(line));
             }
-            let mend = "give the row one cell for each column, and quote any cell that holds the separator";
-            return Err(place.at(line).fault(format!("the row has {cells} cells and the header has {width}"), mend));
+            let help = "give the row one cell for each column, and quote any cell that holds the separator";
+            return Err(place.at(line).fault(format!("the row has {cells} cells and the header has {width}"), help));
         }
     }
 

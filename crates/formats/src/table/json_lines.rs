@@ -12,7 +12,7 @@ use surestep_model::{Fault, Names, Place};
 
 use super::delimited::LONGEST_LINE;
 use super::{Opened, Source};
-use crate::input::unreadable;
+use crate::bytes::unreadable;
 
 /// An object that is nested deeper is one value.
 const DEEPEST: usize = 8;

@@ -13,7 +13,7 @@ mod write;
 use std::borrow::Cow;
 use std::rc::Rc;
 
-use surestep_model::{Fault, Names, Place, Watch};
+use surestep_model::{Fault, FaultKind, Names, Place, Watch};
 use surestep_numeric::Number;
 
 use cell::DecimalMark;
@@ -133,7 +133,7 @@ impl Table {
 
     /// The header row.
     pub fn header_place(&self) -> Place {
-        Place { line: self.header_line, ..self.place.clone() }
+        self.place.at(self.header_line.unwrap_or_default())
     }
 
     /// Before the first row: reads only the columns that have a use.
@@ -178,7 +178,10 @@ impl Table {
     /// Tells `watch` how far reading has come, and fails if it asks to stop.
     pub fn report_to(&self, watch: &Watch) -> Result<(), Fault> {
         watch.set(self.extent.done.get(), self.extent.total.get());
-        if watch.is_stopped() { Err(self.here().fault("reading was interrupted", "run it again")) } else { Ok(()) }
+        if watch.is_stopped() {
+            return Err(self.here().fault("reading was interrupted", "run it again").of_kind(FaultKind::Interrupted));
+        }
+        Ok(())
     }
 
     /// The line of the current row.
@@ -227,7 +230,7 @@ impl Table {
         }
         self.mark
             .parse(cell::trimmed(self.source.text(column)))
-            .map_err(|(cause, mend)| self.bad_cell(column, &cause, mend))
+            .map_err(|(cause, help)| self.bad_cell(column, &cause, help))
     }
 
     /// A cell that is true or false.
@@ -240,11 +243,14 @@ impl Table {
 
     /// A fault of one cell in the current row.
     #[cold]
-    pub fn bad_cell(&self, column: usize, cause: &str, mend: &str) -> Fault {
+    pub fn bad_cell(&self, column: usize, cause: &str, help: &str) -> Fault {
         let (header, text): (_, String) = (&self.headers[column], self.text(column).chars().take(40).collect());
         if text.is_empty() {
-            return self.here().fault(format!("the {header} is missing"), "fill it in");
+            return self
+                .here()
+                .fault(format!("the {header} is missing"), "fill it in")
+                .in_column(&self.written_headers[column]);
         }
-        self.here().fault(format!("the {header} {text:?} {cause}"), mend)
+        self.here().fault(format!("the {header} {text:?} {cause}"), help).in_column(&self.written_headers[column])
     }
 }

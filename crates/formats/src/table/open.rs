@@ -11,8 +11,8 @@ use surestep_model::{Fault, Place};
 
 use super::{Batches, ColumnKind, Opened, Table, cell, columns, delimited, is_row_number, json_lines};
 use super::{normalize_header, parquet};
+use crate::bytes::{GZIP_SIGNATURE, PARQUET_SIGNATURE, ZIP_SIGNATURE, decoded, first_bytes, sniffed, unreadable};
 use crate::foreign;
-use crate::input::{GZIP_SIGNATURE, PARQUET_SIGNATURE, ZIP_SIGNATURE, decoded, first_bytes, sniffed, unreadable};
 
 /// How much text is searched for the header.
 const HEAD_BYTES: u64 = 1 << 18;

@@ -16,7 +16,7 @@ use surestep_model::{Fault, Place};
 
 use super::open::Extent;
 use super::{Batch, Batches, Column, ColumnKind, Opened, columns};
-use crate::input::unreadable;
+use crate::bytes::unreadable;
 
 const CELLS_IN_A_BATCH: usize = 1 << 17;
 

@@ -4,10 +4,9 @@ mod proposal;
 mod sampled;
 mod stability;
 
-use clap::Args;
 use serde_json::Value;
 use surestep_model::certificate::{self, Prover};
-use surestep_model::{Faults, Features, Place, Problem};
+use surestep_model::{Fault, Faults, Features, Problem};
 use surestep_numeric::Rational;
 use surestep_report::{Figure, Summary};
 use surestep_solve::proposal::{Assessment, assess};
@@ -15,44 +14,52 @@ use surestep_stability::{Method, RandomFeatures, Sampling, Settings, Stability};
 use surestep_verify::format::Certificate;
 
 use crate::json::Object;
-use crate::options::{OneOf, defaults, positive, require, unit_interval};
+use crate::options::{Options, Range, options, require};
 use crate::{Answer, Status, pages, words};
 
-/// The options of [`analyze`].
-#[derive(Args, Clone, Debug)]
-pub struct AnalyzeOptions {
-    /// The learner
-    #[arg(long, default_value = "td", value_parser = OneOf(&Method::ALL, Method::name))]
-    pub method: Method,
-    /// The trace decay λ
-    #[arg(long, default_value = "0", value_parser = unit_interval, allow_hyphen_values = true)]
-    pub lambda: Rational,
-    /// The second step size over the first, for methods that have two
-    #[arg(long, default_value = "1", value_parser = positive, allow_hyphen_values = true)]
-    pub eta: Rational,
-    /// How sampled runs draw transitions [default: the one that visits states as the weighting does]
-    #[arg(long, value_parser = OneOf(&Sampling::ALL, Sampling::name))]
-    pub sampling: Option<Sampling>,
-    /// A step size at which to decide whether sampled runs are stable
-    #[arg(long, value_name = "A", value_parser = positive, allow_hyphen_values = true)]
-    pub step_size: Option<Rational>,
-    /// With --step-size: the number of expected steps after which to report the weights
-    #[arg(long, value_name = "N", requires = "step_size")]
-    pub steps: Option<u64>,
-    /// The sample sizes at which to find the chance that CPO's sampled check accepts the proposal
-    #[arg(long, value_name = "LIST", default_value = "1,100,1000", value_delimiter = ',')]
-    pub episodes: Vec<u32>,
-    /// Compute side results on a large problem too
-    #[arg(long)]
-    pub full: bool,
-    /// The seed of random features and of the simulated sampled check
-    #[arg(long, value_name = "N", default_value = "0")]
-    pub seed: u64,
+options! {
+    /// The options of [`analyze`].
+    pub struct AnalyzeOptions {
+        /// The learner
+        pub method: Method = shown_as("METHOD").by_default("td");
+        /// The trace decay λ
+        pub lambda: Rational = by_default("0").within(Range::Share);
+        /// The second step size over the first, for methods that have two
+        pub eta: Rational = by_default("1").within(Range::Above(0));
+        /// How sampled runs draw transitions (default: the one that visits states as the weighting does)
+        pub sampling: Option<Sampling> = shown_as("SAMPLING");
+        /// A step size at which to decide whether sampled runs are stable
+        pub step_size: Option<Rational> = shown_as("A").within(Range::Above(0));
+        /// With --step-size: the number of expected steps after which to report the weights
+        pub steps: Option<u64> = shown_as("N");
+        /// The sample sizes at which to find the chance that CPO's sampled check accepts the proposal
+        pub episodes: Vec<u32> = listed().by_default("1,100,1000").within(Range::AtLeast(1));
+        /// Compute side results on a large problem too
+        pub full: bool;
+        /// The seed of random features and of the simulated sampled check
+        pub seed: u64 = shown_as("N").by_default("0");
+    }
+    heading "Options", rules check_together
 }
 
-impl Default for AnalyzeOptions {
-    fn default() -> Self {
-        defaults()
+impl AnalyzeOptions {
+    fn settings(&self, discount: &Rational) -> Settings {
+        Settings { method: self.method, lambda: self.lambda.clone(), eta: self.eta.clone(), discount: discount.clone() }
+    }
+
+    fn check_together(&self) -> Result<(), Fault> {
+        require(
+            self.steps.is_none() || self.step_size.is_some(),
+            "steps",
+            "it needs a step size",
+            "give --step-size too",
+        )?;
+        require(
+            self.sampling != Some(Sampling::Independent) || self.settings(&Rational::ONE).is_one_step(),
+            "sampling",
+            "traces need a trajectory",
+            "use λ = 0 and no etd, or pass `--sampling trajectory`",
+        )
     }
 }
 
@@ -71,30 +78,16 @@ pub struct Analysis {
 }
 
 /// Decides each part that `problem` has.
+///
+/// # Errors
+/// If an option is faulty, or the problem has no part to analyze or one that is not defined.
 pub fn analyze(mut problem: Problem<Rational>, options: &AnalyzeOptions) -> Result<Analysis, Faults> {
     if problem.prediction.is_none() && problem.proposal.is_none() {
-        let mend = "add one of those parts; `surestep examples baird` and `surestep examples rare-risk` show them";
-        return Err(problem.place.fault("there is no [prediction] and no [proposal] to analyze", mend).into());
+        let help = "add one of those parts; `surestep examples baird` and `surestep examples rare-risk` show them";
+        return Err(problem.place.fault("there is no [prediction] and no [proposal] to analyze", help).into());
     }
-    require((Rational::ZERO..=Rational::ONE).contains(&options.lambda), "--lambda", "give a number from 0 to 1")?;
-    require(options.eta > Rational::ZERO, "--eta", "give a number above 0")?;
-    require(!options.episodes.contains(&0), "--episodes", "give at least 1 episode")?;
-    require(
-        options.step_size.as_ref().is_none_or(|size| *size > Rational::ZERO),
-        "--step-size",
-        "give a number above 0",
-    )?;
-    require(options.steps.is_none() || options.step_size.is_some(), "--steps", "give --step-size too")?;
-    let settings = Settings {
-        method: options.method,
-        lambda: options.lambda.clone(),
-        eta: options.eta.clone(),
-        discount: problem.discount.clone(),
-    };
-    if options.sampling == Some(Sampling::Independent) && !settings.is_one_step() {
-        let help = "use λ = 0 and no etd, or pass --sampling trajectory";
-        return Err(Place::of("--sampling").fault("traces need a trajectory", help).into());
-    }
+    options.validate()?;
+    let settings = options.settings(&problem.discount);
     let random_features = problem.prediction.as_ref().and_then(|prediction| match prediction.features {
         Features::Random { active } => Some(RandomFeatures { active, seed: options.seed }),
         Features::Given(_) => None,

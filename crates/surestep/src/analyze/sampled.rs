@@ -50,7 +50,7 @@ fn reason(obstacle: Obstacle, is_full: bool) -> String {
     match obstacle {
         Obstacle::Grows => "their own expected update diverges".to_owned(),
         Obstacle::NeedsTrajectory => {
-            "traces need a trajectory, and the weighting is not how the behaviour visits states. Use λ = 0 and no etd, or ask about --sampling trajectory".to_owned()
+            "traces need a trajectory, and the weighting is not how the behaviour visits states. Use λ = 0 and no etd, or ask about `--sampling trajectory`".to_owned()
         }
         Obstacle::ManyTraces => format!(
             "the traces take more than {MOST_TRACE_VALUES} values. That does not happen with λ = 0 and a method other than etd"

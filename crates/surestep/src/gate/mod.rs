@@ -3,14 +3,14 @@
 mod options;
 mod show;
 
-use std::path::PathBuf;
-
-use surestep_formats::{EpisodeSink, Log, LogFindings, Reading, Refusal, Step};
+use surestep_formats::{EpisodeSink, Input, Log, LogFindings, Reading, Refusal, Step};
 use surestep_formats::{ignored_note, offered_costs, open_log};
 use surestep_gate::{Episode, Gate, GateError, Latest, Report, Specification, Timeline, Weights};
 use surestep_model::{Faults, Place, Watch, listing};
 
 pub use options::GateOptions;
+
+use crate::options::Options;
 
 /// The verdict on a set of logs.
 #[derive(Clone, Debug)]
@@ -109,26 +109,32 @@ impl EpisodeSink for Gated {
     }
 }
 
-/// Reads the files `logs`, of which `-` is standard input, and decides.
-pub fn gate(logs: &[PathBuf], options: &GateOptions, watch: &Watch) -> Result<Gating, Faults> {
-    gate_in(&options.tables.reading(), logs, options, watch)
+/// Reads the `logs`, of which `-` is standard input, and decides.
+///
+/// # Errors
+/// If an option is faulty, or a log is faulty, has a column in doubt, repeats another, or breaks a declaration.
+pub fn gate(logs: &[impl Into<Input> + Clone], options: &GateOptions, watch: &Watch) -> Result<Gating, Faults> {
+    let logs: Vec<Input> = logs.iter().cloned().map(Into::into).collect();
+    gate_in(&options.tables.reading(), &logs, options, watch)
 }
 
 pub(crate) fn gate_in(
     reading: &Reading,
-    logs: &[PathBuf],
+    logs: &[Input],
     options: &GateOptions,
     watch: &Watch,
 ) -> Result<Gating, Faults> {
+    options.validate()?;
     let mut distinct = std::collections::HashSet::new();
-    if let Some(path) = logs.iter().find(|path| !distinct.insert(path.canonicalize().unwrap_or(path.to_path_buf()))) {
+    let mut paths = logs.iter().filter_map(Input::path);
+    if let Some(path) = paths.find(|path| !distinct.insert(path.canonicalize().unwrap_or(path.to_path_buf()))) {
         return Err(Place::of(path.display())
             .fault("this log is given twice, so its episodes would count twice", "give each log once")
             .into());
     }
     let named_costs = options.named_costs();
-    let mut tables = logs.iter().map(|path| open_log(reading, path, &named_costs));
-    let first = tables.next().ok_or_else(|| Place::of("gate").fault("there is no log", "give at least one"))??;
+    let mut tables = logs.iter().map(|log| open_log(reading, log, &named_costs));
+    let first = tables.next().ok_or_else(|| Place::option("logs").fault("there is no log", "give at least one"))??;
     let costs = offered_costs(reading, &first)?;
     let mut gated = Gated(Timeline::new(options.gate(&costs)?));
     let log_options = options.log_options(gated.0.gate().specification(), logs.len() > 1);

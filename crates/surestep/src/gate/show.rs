@@ -84,7 +84,7 @@ impl Gating {
             ),
             Outlook::Hopeless(Hopeless { divergence_per_step, length, log10_dilution, fewest_on_policy_episodes }) => format!(
                 "Off-policy data is hopeless at this horizon: over {} steps, it takes about 1e{log10_dilution:.0} logged episodes to be worth one of the \
-                 candidate's own. Run the candidate itself and use --on-policy, which takes at least {}. Or try a candidate \
+                 candidate's own. Gate on-policy episodes of the candidate itself, which takes at least {}. Or try a candidate \
                  that is closer to the logger: the mean of (ratio − 1)² is {} a step, and about {} would do.",
                 short(length),
                 counted(fewest_on_policy_episodes, "episode"),

@@ -11,7 +11,7 @@ use surestep_model::{Faults, Problem, Watch};
 use surestep_numeric::{Evidence, short};
 use surestep_report::{Figure, Summary, Tone};
 
-pub use options::{LearnOptions, List};
+pub use options::LearnOptions;
 
 use crate::json::{Object, number};
 use crate::{Answer, Status, pages, words};
@@ -33,6 +33,9 @@ pub struct Learned {
 }
 
 /// Runs `plan` on `problem`. If `watch` stops it, the finished settings are kept.
+///
+/// # Errors
+/// If the problem has no prediction, or one that is not defined or that these settings cannot sample.
 pub fn learn(problem: Problem<f64>, plan: Plan, watch: &Watch) -> Result<Learned, Faults> {
     let sweep = Sweep::new(&problem, &plan)?;
     let (sampling, outcomes) = (sweep.sampling(), sweep.run(watch));

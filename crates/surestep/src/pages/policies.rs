@@ -134,7 +134,8 @@ fn frontier<N: Number>(solved: &Solved<N>) -> Option<Figure> {
                     "On a model of this size it takes time, so it is found only with --frontier.",
                 ));
             }
-            let options = SolveOptions { frontier: Some(Some(name.to_owned())), points: 21, ..Default::default() };
+            let options =
+                SolveOptions { frontier: crate::OfCost::Named(name.to_owned()), points: 21, ..Default::default() };
             crate::solve(problem.to_doubles(), &options, &Watch::default()).ok()?.frontier?
         }
     };

@@ -36,8 +36,11 @@ pub struct Assessed {
 }
 
 /// Runs `actor` for `count` episodes.
+///
+/// # Errors
+/// If there are fewer than two, or the task breaks what it declared.
 pub fn assess(subject: &Subject<'_>, actor: &Actor, count: u64, seed: u64, watch: &Watch) -> Result<Assessed, Faults> {
-    crate::options::require(count >= 2, "--episodes", "give at least 2")?;
+    crate::options::require(count >= 2, "episodes", "a standard error needs two episodes", "give at least 2")?;
     let settings =
         TrainOptions { check: Some(surestep_cpo::Check::Sampled), ..Default::default() }.settings(subject, None)?;
     let rollouts = Rollouts {

@@ -7,9 +7,11 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use surestep_cpo::{Episodes, Progress, Settings, Sink, State};
-use surestep_formats::{Cell, read_text, write_atomically, write_table};
-use surestep_model::{Fault, Place};
+use surestep_formats::{Cell, Reading, write_atomically, write_table};
+use surestep_model::{Fault, Place, Watch};
+use surestep_numeric::exact_text;
 
+use crate::options::ByCost;
 use crate::{Answer, GateOptions};
 
 const FORMAT: &str = "surestep-checkpoint/2";
@@ -74,8 +76,8 @@ impl Folder {
             Place::of(path.display())
                 .fault(format!("this is not a checkpoint of the format {FORMAT}: {cause}"), "start a new run")
         };
-        let checkpoint: Checkpoint =
-            serde_json::from_str(&read_text(&path, 4_096)?).map_err(|error| unreadable(error.to_string()))?;
+        let checkpoint: Checkpoint = serde_json::from_str(&Reading::default().text(&path.as_path().into(), 4_096)?)
+            .map_err(|error| unreadable(error.to_string()))?;
         if [FORMAT, FIRST_FORMAT].contains(&checkpoint.format.as_str()) {
             Ok(checkpoint)
         } else {
@@ -87,7 +89,7 @@ impl Folder {
     pub fn unwritable(&self, fault: Fault) -> Fault {
         let again = if self.path.join(CHECKPOINT).exists() { "with --resume" } else { "again" };
         let help = format!("make room on its disk or allow writing there, and run the same command {again}");
-        fault.place.fault(fault.cause, help)
+        Fault { help, ..fault }
     }
 
     pub fn write_json(&self, name: &str, value: &(impl Serialize + Sync), pretty: bool) -> Result<(), Fault> {
@@ -230,31 +232,33 @@ impl Sink for Recorder<'_> {
         write_table(&path, &headers, rows).map_err(|fault| self.folder.unwritable(fault))?;
         self.remove(GATE_VERDICT);
 
-        let mut arguments = vec![
-            "--on-policy".to_owned(),
-            format!("--discount={}", settings.discount),
-            format!("--candidates={shares}"),
-        ];
-        let risk: surestep_numeric::Rational = crate::options::number(&settings.risk.to_string()).unwrap_or_default();
-        arguments
-            .push(format!("--confidence={}", surestep_numeric::exact_text(&(surestep_numeric::Rational::ONE - risk))));
-        arguments.extend(settings.horizon.map(|horizon| format!("--horizon={horizon}")));
-        for cost in &settings.costs {
-            let values = [
-                ("limit", Some(cost.limit)),
-                ("min-cost", Some(cost.range[0])),
-                ("max-cost", Some(cost.range[1])),
-                ("max-episode-cost", cost.episode_cap),
-            ];
-            arguments.extend(
-                values.into_iter().filter_map(|(option, value)| Some(format!("--{option}={}={}", cost.name, value?))),
-            );
-        }
-        let options: GateOptions = crate::options::parse(&arguments)
-            .map_err(|error| Place::of(path.display()).fault(error, "give the costs plain names"))?;
-        let mut verdict =
-            crate::gate(&[path], &options, &Default::default()).map_err(|faults| faults.listed()[0].clone())?.json();
-        verdict["arguments"] = arguments.into();
+        let options = GateOptions::of_release(settings, shares);
+        let gating = crate::gate(&[path], &options, &Watch::default()).map_err(|faults| faults.listed()[0].clone())?;
+        let mut verdict = gating.json();
+        verdict["arguments"] = repeating_arguments(&options).into();
         self.folder.write_json(GATE_VERDICT, &verdict, true)
     }
+}
+
+/// The arguments with which a user repeats the verdict of an attempt. Nothing here reads them.
+fn repeating_arguments(options: &GateOptions) -> Vec<String> {
+    let mut arguments = vec![
+        "--on-policy".to_owned(),
+        format!("--discount={}", exact_text(&options.discount)),
+        format!("--candidates={}", options.candidates),
+        format!("--confidence={}", exact_text(&options.confidence)),
+    ];
+    arguments.extend(options.horizon.map(|horizon| format!("--horizon={horizon}")));
+    let by_cost = [
+        ("limit", &options.limit),
+        ("min-cost", &options.min_cost),
+        ("max-cost", &options.max_cost),
+        ("max-episode-cost", &options.max_episode_cost),
+    ];
+    for (option, values) in by_cost {
+        let argument =
+            |(cost, value): &ByCost| format!("--{option}={}={}", cost.as_deref().unwrap_or("cost"), exact_text(value));
+        arguments.extend(values.iter().map(argument));
+    }
+    arguments
 }

@@ -48,7 +48,12 @@ pub struct Trained {
 }
 
 /// Trains on `subject`, and keeps the run in the folder `out`.
+///
+/// # Errors
+/// If an option is faulty or does not fit the task, the folder is in use or cannot be written, or the task breaks what it
+/// declared.
 pub fn train(subject: &Subject<'_>, out: &Path, options: &TrainOptions, watch: &Watch) -> Result<Trained, Faults> {
+    subject.problem.iter().try_for_each(|problem| problem.require_reward())?;
     let (folder, settings, state) = if options.resume {
         let folder = Folder::open(out, true)?;
         let saved = folder.read_checkpoint()?;
@@ -64,7 +69,7 @@ pub fn train(subject: &Subject<'_>, out: &Path, options: &TrainOptions, watch: &
         (folder, saved.settings, saved.state)
     } else {
         let settings = options.settings(subject, None)?;
-        let state = State::new(subject.initial_actor(options.initial_policy.as_deref(), &settings)?, &settings);
+        let state = State::new(subject.initial_actor(options.initial_policy.as_ref(), &settings)?, &settings);
         (Folder::open(out, false)?, settings, state)
     };
     let mut recorder = Recorder::new(&folder, subject.fingerprint(), settings.clone(), state.clone());

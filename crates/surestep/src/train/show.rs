@@ -94,7 +94,7 @@ impl Trained {
             notes.push(format!("The policies tried during {} training carry no promise, and may have broken the limits. Only a released one does.", check.name()));
         }
         if check == Check::Confidence && self.is_stuck {
-            notes.push("The confidence check could not progress further: the gate accepted none of the last ten steps. That is expected near a limit, from an infeasible policy, and on long horizons, where --check sampled does better.".to_owned());
+            notes.push("The confidence check could not progress further: the gate accepted none of the last ten steps. That is expected near a limit, from an infeasible policy, and on long horizons, where `--check sampled` does better.".to_owned());
         }
         if let (Ending::Nothing(Some(report)), Some(horizon)) = (&self.ending, self.settings.horizon)
             && report.unseen_share > 0.01

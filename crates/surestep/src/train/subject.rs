@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use surestep_cpo::{Actor, Cost, FiniteTask, Neural, PointTask, Settings, Tabular, Task};
-use surestep_formats::load_policy;
+use surestep_formats::{Input, Reading, load_policy};
 use surestep_gate::{Requirement, Rule};
 use surestep_model::{Fault, Faults, Limit, Place, Problem, Signal};
 use surestep_numeric::Number;
@@ -84,7 +84,7 @@ impl<'a> Subject<'a> {
             return Err(place
                 .fault(
                     "this task has its own start, and one cost named \"cost\"",
-                    "leave out --start, and write --limit X",
+                    "leave out --start, and write `--limit X`",
                 )
                 .into());
         }
@@ -105,7 +105,7 @@ impl<'a> Subject<'a> {
         let specification = options.gate(&task.spaces().costs)?.specification().clone();
         let cost = |Requirement { name, least, most, rule }| match rule {
             Rule::Mean { limit, episode_cap } => Ok(Cost { name, limit, range: [least, most], episode_cap }),
-            _ => Err(Place::of("options")
+            _ => Err(Place::option(if options.chance.is_empty() { "min_return" } else { "chance" })
                 .fault("training takes limits on mean costs only", "leave out the other requirements")),
         };
         let costs = specification.requirements.into_iter().map(cost).collect::<Result<_, _>>()?;
@@ -134,10 +134,11 @@ impl<'a> Subject<'a> {
     }
 
     /// The policy `source`, or else a uniform table or a fresh network.
-    pub(super) fn initial_actor(&self, source: Option<&str>, settings: &Settings) -> Result<Actor, Faults> {
+    pub(super) fn initial_actor(&self, source: Option<&Input>, settings: &Settings) -> Result<Actor, Faults> {
         Ok(match (self.problem, source) {
             (Some(problem), source) => {
-                let policy = load_policy(&mut problem.clone(), source.unwrap_or("uniform"), &Default::default())?;
+                let policy =
+                    load_policy(&mut problem.clone(), source.unwrap_or(&"uniform".into()), &Reading::default())?;
                 let [given, smoothed] =
                     [0.0, LEAST_INITIAL_PROBABILITY].map(|least| Tabular::new(&problem.mdp, &policy, least));
                 let is_feasible = |actor: &Tabular| {
@@ -150,7 +151,7 @@ impl<'a> Subject<'a> {
                 }
                 Actor::Tabular(actor)
             }
-            (None, Some(path)) => Actor::Neural(self.saved_network(Path::new(path))?),
+            (None, Some(file)) => Actor::Neural(self.saved_network(file.name().as_ref())?),
             (None, None) => Actor::Neural(Neural::initial(&self.task.spaces(), settings)),
         })
     }

@@ -1,4 +1,4 @@
-//! Bad input exits 2 with the file, the line, the cause and the mend.
+//! Bad input exits 2 with the file, the line, the cause and the help.
 
 use crate::support::{Folder, Run, run};
 
@@ -86,7 +86,7 @@ fn bad_options_are_refused() {
     run("analyze baird --method q").assert_refused(&["\"tdrc\""]);
     run("analyze baird --lambda 2").assert_refused(&["from 0 to 1"]);
     run("analyze baird --steps 3").assert_refused(&["--step-size"]);
-    run("analyze rare-risk --episodes 0").assert_refused(&["at least 1 episode"]);
+    run("analyze rare-risk --episodes 0").assert_refused(&["--episodes", "at least 1"]);
     run("analyze rare-risk --limit cost_x=1").assert_refused(&["cost_x"]);
     run("analyze risk-pays.toml").assert_refused(&["[prediction]", "[proposal]"]);
     run("analyze baird kolter --certificate c.json").assert_refused(&["one problem"]);

@@ -6,7 +6,7 @@ use surestep::model::{Limit, Policy, Random, Signal, Watch, stream};
 use surestep::numeric::{Evidence, Number, Rational, ratio};
 use surestep::optimum::Finding;
 use surestep::proposal::Verdict;
-use surestep::{Problem, SolveOptions};
+use surestep::{OfCost, Problem, SolveOptions};
 
 use crate::support::{Folder, assert_close, load, parse, q, run};
 
@@ -161,7 +161,7 @@ fn the_frontier_and_the_multipliers_follow_the_optimum() {
     let mut problem = random_model(&mut stream(3, 2), "0.9", 20, 1);
     let (_, points) = surestep::solve(
         problem.to_doubles(),
-        &SolveOptions { frontier: Some(None), ..Default::default() },
+        &SolveOptions { frontier: OfCost::Only, ..Default::default() },
         &Watch::default(),
     )
     .unwrap()
@@ -291,7 +291,7 @@ fn a_cost_too_small_for_doubles_still_breaks_a_limit_of_zero() {
 
 #[test]
 fn a_search_that_is_stopped_is_undecided() {
-    let (watch, options) = (Watch::default(), SolveOptions { frontier: Some(None), ..Default::default() });
+    let (watch, options) = (Watch::default(), SolveOptions { frontier: OfCost::Only, ..Default::default() });
     assert_eq!(surestep::solve(load("surrogate-gap"), &options, &watch).unwrap().solution.verdict(), "optimal");
     watch.stop();
     let stopped = surestep::solve(load("surrogate-gap"), &options, &watch).unwrap();

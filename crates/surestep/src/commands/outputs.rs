@@ -3,12 +3,9 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use surestep_base::{Fault, FaultKind, Faults, Place};
 use surestep_formats::{Reading, Table, write_atomically};
-use surestep_model::{Fault, Faults, Place};
 use surestep_report::{Page, document};
-
-use super::Job;
-use crate::Answer;
 
 /// A kind of file that is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,6 +50,10 @@ impl Kind {
     }
 }
 
+fn refusal(path: &Path, cause: impl std::fmt::Display, help: &str) -> Fault {
+    Place::of(path.display()).fault(cause, help).of_kind(FaultKind::Unwritable)
+}
+
 /// The file that `path` leads to, through any links, whether or not it exists yet.
 fn resolved(path: &Path) -> PathBuf {
     let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
@@ -70,11 +71,10 @@ impl Outputs {
     pub fn plan(files: &[(Option<&Path>, Kind)], run: Option<&Path>) -> Result<Self, Fault> {
         let mut planned = Self::default();
         for (path, kind) in files.iter().filter_map(|&(path, kind)| Some((path?, kind))) {
-            let place = Place::of(path.display());
             let folder = resolved(path).parent().map(Path::to_owned);
             let is_in_run = run.is_some_and(|run| folder == Some(resolved(run)));
             if !is_in_run && !folder.is_some_and(|folder| folder.is_dir()) {
-                return Err(place.fault("cannot be written: its folder does not exist", "create the folder first"));
+                return Err(refusal(path, "cannot be written: its folder does not exist", "create the folder first"));
             }
             let is_named_as_page = path.extension().is_some_and(|it| it == "html" || it == "htm");
             let is_taken = planned.0.iter().any(|(other, _)| resolved(other) == resolved(path))
@@ -82,7 +82,7 @@ impl Outputs {
                 || (is_in_run && !is_named_as_page);
             // A device such as /dev/null can take any number of outputs.
             if is_taken && (path.is_file() || path.is_dir() || !path.exists()) {
-                return Err(place.fault("two outputs would be written to this file", "give each a name of its own"));
+                return Err(refusal(path, "two outputs would be written to this file", "give each a name of its own"));
             }
             require_kind(path, kind)?;
             planned.0.push((path.to_owned(), kind));
@@ -95,8 +95,11 @@ impl Outputs {
         let inputs: Vec<PathBuf> =
             reading.files().iter().filter(|file| file.is_file()).map(|file| resolved(file)).collect();
         match self.0.iter().find(|(path, _)| inputs.contains(&resolved(path))) {
-            Some((path, _)) => Err(Place::of(path.display())
-                .fault("this file is an input, and would be overwritten", "choose another name for the output")),
+            Some((path, _)) => Err(refusal(
+                path,
+                "this file is an input, and would be overwritten",
+                "choose another name for the output",
+            )),
             None => Ok(()),
         }
     }
@@ -105,7 +108,8 @@ impl Outputs {
 fn require_kind(path: &Path, kind: Kind) -> Result<(), Fault> {
     let has_content = path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() > 0);
     if path.is_dir() || (has_content && !kind.is_kind_of(path)) {
-        return Err(Place::of(path.display()).fault(
+        return Err(refusal(
+            path,
             format!("this is not {}, and would be overwritten", kind.noun()),
             "choose another name for the output",
         ));
@@ -119,19 +123,4 @@ pub fn write_report<'a>(path: Option<&Path>, pages: impl ExactSizeIterator<Item 
     require_kind(path, Kind::Page)?;
     let text = document(pages);
     Ok(write_atomically(path, |file| file.write_all(text.as_bytes()))?)
-}
-
-impl Job<'_> {
-    pub(super) fn save_certificate(&mut self, path: Option<&Path>, answer: &dyn Answer) -> Result<(), Faults> {
-        match (path.filter(|_| !self.watch.is_stopped()), answer.certificate()) {
-            (Some(path), Some(certificate)) => {
-                write_atomically(path, |file| file.write_all(certificate.to_json().as_bytes()))?
-            }
-            (Some(path), None) => {
-                self.remarks.push(format!("{} was not written, because nothing was proved.", path.display()))
-            }
-            (None, _) => {}
-        }
-        Ok(())
-    }
 }
