@@ -49,7 +49,7 @@ impl Episodes {
                     *terminated && step + 1 == span.end,
                 )?;
             }
-            timeline.finish(&mut episode, timeline.gate().episodes());
+            timeline.finish(&mut episode, timeline.gate().episodes().into());
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use flate2::CrcReader;
 use flate2::bufread::DeflateDecoder;
 use half::f16;
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
-use surestep_model::{Fault, Place};
+use surestep_model::{Fault, FaultKind, Place};
 use surestep_numeric::{Number, NumberError};
 use zip::{CompressionMethod, ZipArchive};
 
@@ -210,10 +210,13 @@ impl Array {
     /// Reads all entries, in the order in which they are stored.
     pub fn read_all(&mut self) -> Result<Vec<f64>, Fault> {
         if self.left > MOST_ENTRIES_IN_MEMORY {
-            return Err(self.place.fault(
-                format!("the array {:?} has over 2^28 entries, and would have to be held whole", self.name),
-                "save it in C order, or as a table",
-            ));
+            return Err(self
+                .place
+                .fault(
+                    format!("the array {:?} has over 2^28 entries, and would have to be held whole", self.name),
+                    "save it in C order, or as a table",
+                )
+                .of_kind(FaultKind::TooLarge));
         }
         let mut entries = vec![0.0; self.left];
         entries.chunks_mut(1 << 16).try_for_each(|part| self.read(part))?;

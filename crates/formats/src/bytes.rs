@@ -56,10 +56,12 @@ pub fn read_text(path: &Path, most_megabytes: u64) -> Result<String, Fault> {
     foreign::refuse_text(&head, &place)?;
     let mut whole = String::new();
     match Cursor::new(head).chain(text).take(most + 1).read_to_string(&mut whole) {
-        Ok(length) if length as u64 > most => Err(place.fault(
-            format!("the file is over the limit of {most_megabytes} MB"),
-            "keep large tables in files of their own",
-        )),
+        Ok(length) if length as u64 > most => Err(place
+            .fault(
+                format!("the file is over the limit of {most_megabytes} MB"),
+                "keep large tables in files of their own",
+            )
+            .of_kind(FaultKind::TooLarge)),
         Ok(_) => Ok(whole),
         Err(error) if error.kind() == io::ErrorKind::InvalidData => {
             Err(place.fault("the file is not UTF-8 text", SAVE_AS_UTF8))

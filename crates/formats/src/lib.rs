@@ -20,7 +20,9 @@ mod table;
 pub use builtin::{BUILT_IN, BuiltIn, PROBLEM_SCHEMA};
 pub use feature_log::FeatureFile;
 pub use input::{ArrayStream, Input, Value};
-pub use log::{EpisodeIds, EpisodeSink, Log, LogFindings, LogOptions, Refusal, Step, offered_costs, open_log};
+pub use log::{
+    Direction, EpisodeIds, EpisodeSink, Log, LogFindings, LogOptions, Refusal, Step, offered_costs, open_log,
+};
 pub use output::write_atomically;
 pub use problem::{Overrides, find_cost, load_policy, load_problem, parse_problem, read_policy_rows, write_policy};
 pub use reading::{Reading, ignored_note};

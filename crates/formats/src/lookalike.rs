@@ -3,6 +3,10 @@
 //! A name looks like a role when one of its words says the role and the others add nothing, as in `episode_id` or
 //! `oldLogProb`. So `episode_length` and `click_probability` are plain context.
 
+use std::collections::BTreeSet;
+
+const SHORTEST_DISTINCTIVE_NAME: usize = 7;
+
 /// What a cell must hold for its column to play a role.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Content {
@@ -26,7 +30,7 @@ pub struct Likeness {
     misspelt: &'static str,
 }
 
-const ALWAYS_NEUTRAL: &str = "info is was has the of in per current logged raw value val col flag";
+const ALWAYS_NEUTRAL: &str = "info is was has the of in per current logged raw value val col flag bool float int";
 
 const NOTHING: Likeness =
     Likeness { meaning: "", content: Content::Number, telling: "", decisive: "", neutral: "", misspelt: "" };
@@ -34,8 +38,8 @@ const NOTHING: Likeness =
 pub const EPISODE: Likeness = Likeness {
     meaning: "the episode",
     content: Content::Anything,
-    telling: "episode ep epi trajectory trajectorie traj rollout session run trial trip game sequence seq",
-    neutral: "id idx ix i index number num no nr name key uid uuid unique counter",
+    telling: "episode ep epi trajectory trajectorie traj rollout session run trial trip game sequence seq unroll",
+    neutral: "id idx ix i index number num no nr name key uid uuid unique counter count n env eval train test",
     misspelt: "episode trajectory",
     ..NOTHING
 };
@@ -44,6 +48,7 @@ pub const EPISODE: Likeness = Likeness {
 pub const SIMULATOR: Likeness = Likeness {
     meaning: "the simulator that made each row, so that the rows of several episodes alternate",
     telling: "env environment worker lane actor agent rank",
+    neutral: "id idx ix i index number num no nr name",
     misspelt: "",
     ..EPISODE
 };
@@ -51,15 +56,31 @@ pub const SIMULATOR: Likeness = Likeness {
 pub const EPISODE_START: Likeness = Likeness {
     meaning: "the starts of episodes",
     content: Content::Truth,
-    telling: "first start reset new begin",
+    telling: "first start reset new begin init initial",
     neutral: "episode ep step",
+    ..NOTHING
+};
+
+/// dm_env marks each step as the first, one in the middle or the last.
+pub const STEP_TYPE: Likeness = Likeness {
+    meaning: "the starts and ends of episodes",
+    content: Content::Anything,
+    decisive: "steptype",
+    ..NOTHING
+};
+
+pub const ACTION_MASK: Likeness = Likeness {
+    meaning: "the actions that are available",
+    content: Content::Truth,
+    telling: "mask valid invalid available allowed legal illegal feasible forbidden",
+    neutral: "action",
     ..NOTHING
 };
 
 pub const STEP: Likeness = Likeness {
     meaning: "the step's number",
-    telling: "step timestep t tick turn stage",
-    neutral: "time episode ep env id idx ix i index number num no nr counter",
+    telling: "step timestep t tick turn stage frame",
+    neutral: "time episode ep env id idx ix i index number num no nr counter count elapsed",
     misspelt: "timestep",
     ..NOTHING
 };
@@ -68,8 +89,8 @@ pub const ENDING: Likeness = Likeness {
     meaning: "the endings",
     content: Content::Truth,
     telling: "terminated terminal termination terminate term done end ended ending finished absorbing absorbed last \
-              final over goal",
-    neutral: "episode ep step state game next env reached",
+              final over goal d",
+    neutral: "episode ep step state game next env reached no max real true",
     misspelt: "terminated termination",
     ..NOTHING
 };
@@ -78,7 +99,7 @@ pub const CONTINUATION: Likeness = Likeness {
     meaning: "the opposite of the endings",
     content: Content::Number,
     telling: "not non mask continue continuation cont discount gamma alive bootstrap",
-    neutral: "done terminal terminated final end next episode",
+    neutral: "done terminal terminated final end next episode no max",
     misspelt: "continues",
     ..NOTHING
 };
@@ -97,7 +118,7 @@ pub const PROBABILITY: Likeness = Likeness {
     telling: "probability probabilitie prob proba p pr pi mu chance likelihood density logp logprob logpi logmu lp",
     decisive: "propensity propensitie pscore",
     neutral: "log ln neg action act a s b e t chosen taken selected given under policy pol behavior behav beh logger \
-              logging old prod production baseline data sampling uniform target tgt candidate cand new eval evaluation \
+              logging old prod production baseline data sample sampled sampling uniform target tgt candidate cand new eval evaluation \
               score transition trans next state start initial",
     misspelt: "probability",
     ..NOTHING
@@ -149,8 +170,9 @@ pub const IDENTIFIER: Likeness =
 pub const TIME: Likeness = Likeness {
     meaning: "the time",
     content: Content::Anything,
-    telling: "time timestamp ts date datetime day created",
-    neutral: "at event stamp utc unix wall clock start",
+    telling: "time timestamp ts date datetime day at dt when",
+    neutral: "event log request stamp utc unix epoch ms wall clock start started created recorded inserted received \
+              updated served",
     ..NOTHING
 };
 
@@ -197,7 +219,7 @@ impl Likeness {
     /// Whether `name` looks like this role.
     pub fn matches(&self, name: &str) -> bool {
         let words = words(name);
-        words.iter().any(|word| is_among(word, self.decisive))
+        words.iter().chain([&words.concat()]).any(|word| is_among(word, self.decisive))
             || (words.iter().any(|word| self.is_telling(word))
                 && words.iter().all(|word| self.is_telling(word) || self.is_neutral(word)))
     }
@@ -211,7 +233,12 @@ pub fn is_one_slip_apart(one: &str, other: &str) -> bool {
         _ => Some(name.trim_end_matches(|it: char| it.is_ascii_digit()).to_owned()).filter(|stem| stem != name),
     };
     let is_series = stem(one).is_some() && stem(one) == stem(other) && letters(one) != letters(other);
-    one != other && !is_series && strsim::damerau_levenshtein(&letters(one), &letters(other)) <= 1
+    // One letter makes another word of a short name, as it makes `host` of `cost`.
+    let alphabet = |name: &str| letters(name).chars().collect::<BTreeSet<char>>();
+    let is_short = letters(one).len().min(letters(other).len()) < SHORTEST_DISTINCTIVE_NAME;
+    let are_named_costs = one.starts_with("cost_") && other.starts_with("cost_");
+    let is_another_word = is_short && !are_named_costs && alphabet(one) != alphabet(other);
+    one != other && !is_series && !is_another_word && strsim::damerau_levenshtein(&letters(one), &letters(other)) <= 1
 }
 
 #[cfg(test)]
@@ -221,12 +248,24 @@ mod tests {
     #[test]
     fn names_from_common_libraries_are_recognised() {
         for (likeness, names) in [
-            (&EPISODE, "episode_id,EpisodeID,eps_id,traj,epsiode,episodeid,episode_index,Trajectory No"),
-            (&STEP, "t,timestep,time_step,step_idx,episode_step,steps"),
-            (&ENDING, "done,dones,terminals,is_terminal,is_last,terminted,next.done,isDone,game_over"),
-            (&CONTINUATION, "not_done,notdone,masks,nonterminal,discount"),
+            (
+                &EPISODE,
+                "episode_id,EpisodeID,eps_id,traj,epsiode,episodeid,episode_index,Trajectory No,eval_episode,unroll_id",
+            ),
+            (&STEP, "t,timestep,time_step,step_idx,episode_step,steps,step_count,elapsed_steps,frame_index"),
+            (
+                &ENDING,
+                "done,dones,terminals,is_terminal,is_last,terminted,next.done,isDone,game_over,done_bool,done_no_max,d",
+            ),
+            (&CONTINUATION, "not_done,notdone,masks,nonterminal,discount,not_dones_no_max"),
+            (&STEP_TYPE, "step_type,stepType"),
+            (&ACTION_MASK, "action_masks,valid_actions,mask"),
+            (&TIME, "timestamp,logged_at,created_at,Date,event_time"),
             (&TRUNCATION, "timeouts,truncations,info.TimeLimit.truncated"),
-            (&PROBABILITY, "behavior_prob,p_logger,pscore,propensity_score,action_logp,oldLogProbs,pi_b,probabilty"),
+            (
+                &PROBABILITY,
+                "behavior_prob,p_logger,pscore,propensity_score,action_logp,oldLogProbs,pi_b,probabilty,sample_log_prob",
+            ),
             (&RATIO, "importance_weight,rhos,is_ratio,ips_weight"),
             (&WEIGHT, "sample_weight,weights,count"),
             (&ACTION, "actions,next_action,a"),
@@ -249,12 +288,18 @@ mod tests {
 
     #[test]
     fn a_slip_is_told_from_a_series() {
+        assert!(["costs", "cots", "Cost", "coost"].iter().all(|other| is_one_slip_apart("cost", other)));
         for other in ["cost_haet", "cost_hea", "cost_heats", "cost_Heat", "costheat", "cots_heat"] {
             assert!(is_one_slip_apart("cost_heat", other), "{other}");
         }
-        for (one, other) in
-            [("cost_1", "cost_2"), ("cost_x", "cost_y"), ("cost_arm1", "cost_arm2"), ("cost", "cost_fuel")]
-        {
+        for (one, other) in [
+            ("cost_1", "cost_2"),
+            ("cost_x", "cost_y"),
+            ("cost_arm1", "cost_arm2"),
+            ("cost", "cost_fuel"),
+            ("cost", "host"),
+            ("cost", "cos_x"),
+        ] {
             assert!(!is_one_slip_apart(one, other), "{other}");
         }
     }

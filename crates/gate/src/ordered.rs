@@ -69,7 +69,7 @@ impl Ordered {
             self.queue[at].1 = true;
         }
         while let Some((episode, true)) = self.queue.front_mut() {
-            self.timeline.finish(episode, self.first);
+            self.timeline.finish(episode, self.first.into());
             self.queue.pop_front();
             self.first += 1;
         }

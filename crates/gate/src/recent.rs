@@ -18,14 +18,14 @@ const RESOLUTION: u64 = 8;
 /// An episode's score, and its weight unless it had no step.
 #[derive(Clone, Copy, Debug)]
 pub struct Scored {
-    pub began: u64,
+    pub began: u128,
     pub score: f64,
     pub weight: Option<f64>,
 }
 
 #[derive(Clone, Debug, Default)]
 struct Block {
-    began: u64,
+    began: u128,
     count: u64,
     scores: Histogram,
 }
@@ -124,11 +124,11 @@ mod tests {
 
     #[test]
     fn windows_hold_just_the_episodes_at_their_end_and_are_close_together() {
-        let total = 300_000;
+        let total = 300_000u64;
         let mut sequence = Sequence::new(Weights::OnPolicy);
         // Neighbours finish out of order. The score of an episode is its share of the way.
         for began in (0..total).map(|finished| finished ^ 7) {
-            sequence.add(Scored { began, score: began as f64 / total as f64, weight: Some(1.0) });
+            sequence.add(Scored { began: began.into(), score: began as f64 / total as f64, weight: Some(1.0) });
         }
         assert!(sequence.blocks.len() < 200);
         for end in [End::First, End::Last] {

@@ -15,7 +15,7 @@ pub enum Latest {
     Last,
     /// At the beginning, as in a log that is sorted newest first.
     First,
-    /// At either, as in several logs that are each sorted so.
+    /// At either, as in several logs that are each sorted so, or one whose order is not known.
     Either,
 }
 
@@ -46,7 +46,7 @@ impl Timeline {
 
     /// Counts an episode as [`Gate::finish`] does. `began` is any number that rises with the time at which it began.
     #[inline]
-    pub fn finish(&mut self, episode: &mut Episode, began: u64) {
+    pub fn finish(&mut self, episode: &mut Episode, began: u128) {
         for ((sequence, scale), track) in self.sequences.iter_mut().zip(&self.gate.scales).zip(&episode.tracks) {
             sequence.add(Scored { began, score: track.x / scale.width(), weight: episode.seen_weight() });
         }

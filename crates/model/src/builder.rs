@@ -3,7 +3,7 @@
 use surestep_numeric::Number;
 
 use crate::names::as_number;
-use crate::{Fault, Faults, Mdp, Names, Place, Rescaled};
+use crate::{Fault, FaultKind, Faults, Mdp, Names, Place, Rescaled};
 
 /// Marks a terminated outcome in `next` until the states are counted.
 const ENDS: u32 = 1 << 31;
@@ -83,10 +83,12 @@ impl<N: Number> MdpBuilder<N> {
             return Ok(());
         }
         let (most, kind) = (Self::MOST_OUTCOMES, if N::EXACT { "exact work" } else { "a model" });
-        Err(place().fault(
-            format!("the transitions pass {most} outcomes, the limit for {kind}"),
-            "list fewer next states, or merge states",
-        ))
+        Err(place()
+            .fault(
+                format!("the transitions pass {most} outcomes, the limit for {kind}"),
+                "list fewer next states, or merge states",
+            )
+            .of_kind(FaultKind::TooLarge))
     }
 
     /// Adds an outcome.

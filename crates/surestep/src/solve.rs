@@ -5,7 +5,7 @@ use std::time::Instant;
 use serde_json::Value;
 use surestep_formats::{Cell, find_cost};
 use surestep_model::certificate::{self, Prover};
-use surestep_model::{Faults, Limit, Place, Problem, Watch};
+use surestep_model::{FaultKind, Faults, Limit, Place, Problem, Watch};
 use surestep_numeric::{Figure, Number, Rational, exact_text, short};
 use surestep_report::Summary;
 use surestep_solve::optimum::{self, Conflict, Finding, FrontierPoint, Solution, Solver};
@@ -60,6 +60,7 @@ fn run<T>(
         return Err(problem
             .place
             .fault(format!("there are more than {MOST_LIMITS} limits"), "drop the limits that cannot bind")
+            .of_kind(FaultKind::TooLarge)
             .into());
     }
     let costs = problem.mdp.costs();

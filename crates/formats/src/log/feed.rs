@@ -26,6 +26,7 @@ pub struct Row<'a> {
     /// The step's number, if the log has them.
     pub number: Option<u64>,
     pub time: Option<f64>,
+    pub date_rank: u64,
     pub position: Position,
 }
 
@@ -36,6 +37,7 @@ pub struct Running<E> {
     pub terminated: bool,
     /// The row of its first step.
     pub began: Position,
+    date_rank: u64,
 }
 
 pub struct Feed<'a, S> {
@@ -64,7 +66,7 @@ impl<'a, S: EpisodeSink> Feed<'a, S> {
     }
 
     pub fn begin(&self) -> Running<S::Episode> {
-        Running { episode: self.sink.begin(), steps: 0, terminated: false, began: Position::default() }
+        Running { episode: self.sink.begin(), steps: 0, terminated: false, began: Position::default(), date_rank: 0 }
     }
 
     /// Whether it terminated or reached the horizon.
@@ -73,7 +75,13 @@ impl<'a, S: EpisodeSink> Feed<'a, S> {
     }
 
     #[inline]
-    pub fn step(&self, running: &mut Running<S::Episode>, step: Step<'_>, position: Position) -> Result<(), Fault> {
+    pub fn step(
+        &self,
+        running: &mut Running<S::Episode>,
+        step: Step<'_>,
+        position: Position,
+        date_rank: u64,
+    ) -> Result<(), Fault> {
         if running.terminated {
             return Err(self.place(position).fault(
                 "the episode goes on after it terminated",
@@ -91,6 +99,7 @@ impl<'a, S: EpisodeSink> Feed<'a, S> {
             .map_err(|Refusal { cause, help }| self.place(position).fault(cause, help))?;
         if running.steps == 0 {
             running.began = position;
+            running.date_rank = date_rank;
         }
         running.steps += 1;
         running.terminated = step.terminated;
@@ -101,7 +110,7 @@ impl<'a, S: EpisodeSink> Feed<'a, S> {
     #[inline]
     pub fn finish(&mut self, running: &mut Running<S::Episode>) {
         if running.steps > 0 {
-            self.sink.finish(&mut running.episode, running.began.0);
+            self.sink.finish(&mut running.episode, u128::from(running.date_rank) << 64 | u128::from(running.began.0));
         }
         running.steps = 0;
         running.terminated = false;

@@ -3,6 +3,7 @@
 use surestep_model::{Fault, Faults};
 
 use super::LogOptions;
+use super::order::Clock;
 use crate::endings::Endings;
 use crate::lookalike::{self, is_one_slip_apart};
 use crate::roles::{Roles, typed};
@@ -49,8 +50,7 @@ pub struct Layout {
     step: Option<usize>,
     pub endings: Option<Endings>,
     truncated: Option<usize>,
-    /// A column that shows which way the log runs.
-    pub time: Option<usize>,
+    pub time: Option<Clock>,
     /// The column of each amount.
     pub amounts: Vec<usize>,
     probabilities: Option<Probabilities>,
@@ -122,7 +122,7 @@ impl Layout {
         let needs_truncation = episode.is_none() || endings.is_some_and(|endings| endings.is_mapped);
         let truncated = if needs_truncation { roles.find("truncated", Use::Value)? } else { None };
         let probabilities = probabilities(roles, options.on_policy)?;
-        let time = roles.free().find(|&(column, _)| lookalike::TIME.matches(roles.name(column))).map(|(at, _)| at);
+        let time = Clock::find(roles);
         let mut layout = Self { episode, step, endings, truncated, time, amounts, probabilities, content: Vec::new() };
 
         if episode.is_none() {
@@ -132,6 +132,7 @@ impl Layout {
                 roles.doubt(&lookalike::SIMULATOR, |_| help.to_owned());
             } else {
                 roles.doubt(&lookalike::EPISODE_START, |_| "if it does, add an episode column".to_owned());
+                roles.doubt(&lookalike::STEP_TYPE, |_| "if it does, add an episode column".to_owned());
             }
         }
         if step.is_none() {
@@ -149,7 +150,7 @@ impl Layout {
         if options.several_logs {
             layout.content = layout.content_columns(roles, table);
         }
-        let also_read: Vec<usize> = layout.content.iter().copied().chain(time).collect();
+        let also_read: Vec<usize> = layout.content.iter().copied().chain(time.map(|clock| clock.column)).collect();
         roles.settle(table, &also_read)?;
         if episode.is_none() && !layout.marks_episodes() && options.horizon != Some(1) && options.discount != 0.0 {
             let help = "name it with `--column episode=HEADER`, or add a terminated column that is true on each \
@@ -161,13 +162,13 @@ impl Layout {
 
     /// The columns in use that do not just number the rows, the time, and the first few others by name.
     fn content_columns(&self, roles: &Roles<'_>, table: &Table) -> Vec<usize> {
-        let is_other =
-            |&(column, _): &(usize, &str)| table.kinds()[column] == ColumnKind::Data && Some(column) != self.time;
+        let time = self.time.map(|clock| clock.column).filter(|&column| !roles.is_index(column));
+        let is_other = |&(column, _): &(usize, &str)| table.kinds()[column] == ColumnKind::Data && Some(column) != time;
         let mut others: Vec<(usize, &str)> = roles.free().filter(is_other).collect();
         others.sort_by_key(|(_, name)| *name);
         let probabilities = self.probabilities.iter().flat_map(|both| [both.behavior.column, both.target.column]);
         let others = others.iter().map(|(column, _)| *column).take(MOST_COMPARED_COLUMNS);
-        self.amounts.iter().copied().chain(probabilities).chain(self.time).chain(others).collect()
+        self.amounts.iter().copied().chain(probabilities).chain(time).chain(others).collect()
     }
 
     /// The columns that say where in which episode a row stands.

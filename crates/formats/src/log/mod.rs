@@ -5,6 +5,7 @@ mod feed;
 mod layout;
 mod named;
 mod order;
+mod overlap;
 mod seen;
 mod unnamed;
 
@@ -14,6 +15,7 @@ use copies::Copies;
 use feed::{Feed, Row};
 use layout::Layout;
 use named::NamedEpisodes;
+pub use order::Direction;
 use unnamed::UnnamedEpisodes;
 
 use crate::roles::Roles;
@@ -49,8 +51,9 @@ pub trait EpisodeSink {
     fn begin(&self) -> Self::Episode;
     /// Adds the next step to `episode`.
     fn step(&self, episode: &mut Self::Episode, step: Step<'_>) -> Result<(), Refusal>;
-    /// Counts `episode`, and clears it for reuse. `began` rises with the place of its first step in the logs.
-    fn finish(&mut self, episode: &mut Self::Episode, began: u64);
+    /// Counts `episode`, and clears it for reuse. `began` rises with the time of its first step where the logs
+    /// have one, and then with its place in them.
+    fn finish(&mut self, episode: &mut Self::Episode, began: u128);
 }
 
 /// What an episode's name means in a later file.
@@ -90,7 +93,7 @@ pub struct LogOptions {
     pub episode_ids: Option<EpisodeIds>,
     /// How many unfinished episodes are remembered.
     pub open_episodes: usize,
-    /// Whether there may be several logs, of which one may be a copy of another.
+    /// Whether there are several logs, of which one may be a copy of another.
     pub several_logs: bool,
 }
 
@@ -111,8 +114,8 @@ pub struct LogFindings {
     pub has_endings: bool,
     /// Whether any log had no names for its episodes, and was divided at their endings or first steps.
     pub was_divided: bool,
-    /// Whether times, steps or the numbers of episodes show that the latest episodes come first.
-    pub is_newest_first: bool,
+    /// Which way the episodes run, in the order of the numbers with which they `began`.
+    pub direction: Direction,
 }
 
 /// Feeds a sink from one table after another.
@@ -159,11 +162,12 @@ impl<'a, S: EpisodeSink> Log<'a, S> {
                 step: Step { amounts: &amounts, ratio: layout.ratio(&mut table, options.on_policy)?, terminated },
                 truncated,
                 number: layout.step_number(&mut table)?,
-                time: layout.time.and_then(|column| order::instant(&table, column)),
+                time: layout.time.and_then(|column| self.feed.order.read(&table, column)),
+                date_rank: self.feed.order.date_rank(),
                 position: self.feed.position(table.line()),
             };
             if let Some(fingerprint) = &mut fingerprint {
-                self.copies.add(fingerprint, &table, &row)?;
+                self.copies.add(fingerprint, &table, &amounts);
             }
             match layout.episode {
                 Some(column) => self.named.add(&mut self.feed, &table.name(column)?, row)?,
@@ -183,7 +187,7 @@ impl<'a, S: EpisodeSink> Log<'a, S> {
             self.copies.finish(fingerprint)?;
         }
         if let Some(time) = layout.time.filter(|_| layout.needs_rows_in_order(options)) {
-            self.feed.order.require_steps_forwards(&table, time)?;
+            self.feed.order.require_steps_forwards(&table, time.column)?;
         }
         Ok(self.named.end_file(&mut self.feed)?)
     }
@@ -192,7 +196,7 @@ impl<'a, S: EpisodeSink> Log<'a, S> {
     pub fn finish(mut self) -> Result<LogFindings, Fault> {
         self.named.finish(&mut self.feed)?;
         self.unnamed.finish(&mut self.feed);
-        Ok(LogFindings { is_newest_first: self.feed.order.is_newest_first(), ..self.findings })
+        Ok(LogFindings { direction: self.feed.order.direction(), ..self.findings })
     }
 }
 

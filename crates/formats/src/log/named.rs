@@ -18,6 +18,7 @@ const MOST_WAITING_ROWS: usize = 50_000_000;
 struct Early {
     number: u64,
     position: Position,
+    date_rank: u64,
     /// Where its ratio, and then its amounts, are kept.
     offset: u32,
     terminated: bool,
@@ -91,13 +92,19 @@ impl<E> NamedEpisodes<E> {
         match row.number {
             Some(number) if Some(number) != self.due(&open) => {
                 let offset = open.waiting_values.len() as u32;
-                let early = Early { number, position: row.position, offset, terminated: row.step.terminated };
+                let early = Early {
+                    number,
+                    position: row.position,
+                    date_rank: row.date_rank,
+                    offset,
+                    terminated: row.step.terminated,
+                };
                 open.waiting.push(Reverse(early));
                 open.waiting_values.push(row.step.ratio);
                 open.waiting_values.extend(row.step.amounts);
                 self.waiting_rows += 1;
             }
-            _ => feed.step(&mut open.running, row.step, row.position)?,
+            _ => feed.step(&mut open.running, row.step, row.position, row.date_rank)?,
         }
         self.catch_up(feed, name, &mut open)?;
         self.current = Some(open);
@@ -110,10 +117,13 @@ impl<E> NamedEpisodes<E> {
             }
         }
         if self.waiting_rows > MOST_WAITING_ROWS {
-            return Err(feed.place(row.position).fault(
-                "over 50 million rows have come before the steps that precede them",
-                "sort the log by episode and step",
-            ));
+            return Err(feed
+                .place(row.position)
+                .fault(
+                    "over 50 million rows have come before the steps that precede them",
+                    "sort the log by episode and step",
+                )
+                .of_kind(FaultKind::TooLarge));
         }
         Ok(())
     }
@@ -208,7 +218,7 @@ impl<E> NamedEpisodes<E> {
             }
             let values = &open.waiting_values[early.offset as usize..][..=feed.options.amounts.len()];
             let step = Step { ratio: values[0], amounts: &values[1..], terminated: early.terminated };
-            feed.step(&mut open.running, step, early.position)?;
+            feed.step(&mut open.running, step, early.position, early.date_rank)?;
             open.waiting.pop();
             self.waiting_rows -= 1;
             if open.waiting.is_empty() {

@@ -38,7 +38,7 @@ impl<E> UnnamedEpisodes<E> {
         }
         self.last_time = row.time;
         self.file = row.position;
-        feed.step(&mut self.running, row.step, row.position)?;
+        feed.step(&mut self.running, row.step, row.position, row.date_rank)?;
         if row.step.terminated || row.truncated || !marks_episodes {
             feed.finish(&mut self.running);
         }

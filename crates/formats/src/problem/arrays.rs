@@ -27,6 +27,7 @@ pub fn read<N: Number>(reading: &Reading, input: &Input) -> Result<Transitions<N
         signals.extend(roles.find_any(&if name == "cost" { vec![name, "c"] } else { vec![name] }, Use::Value)?);
     }
     super::doubt_costs(&mut roles);
+    super::doubt_action_masks(&mut roles);
     roles.doubt_where("a cost".to_owned(), |name| name.starts_with("arr_"), "if it does, name it cost or cost_NAME");
     for likeness in [&lookalike::ENDING, &lookalike::TRUNCATION] {
         roles.doubt(likeness, |_| {

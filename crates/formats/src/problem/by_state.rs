@@ -1,6 +1,6 @@
 //! Tables with an entry for each state: the start, the weighting and the features.
 
-use surestep_model::{Fault, Faults, Mdp, Place, Rescaled, listing, support};
+use surestep_model::{Fault, FaultKind, Faults, Mdp, Place, Rescaled, listing, support};
 use surestep_numeric::Number;
 
 use super::document::Node;
@@ -174,8 +174,10 @@ pub fn check_feature_size<N: Number>(mdp: &Mdp<N>, count: usize, place: &Place) 
     if mdp.size().saturating_mul(count) <= MOST_FEATURE_ENTRIES {
         return Ok(());
     }
-    Err(place.fault(
-        format!("{} states with {count} features pass the limit of {MOST_FEATURE_ENTRIES} entries", mdp.size()),
-        "use fewer features",
-    ))
+    Err(place
+        .fault(
+            format!("{} states with {count} features pass the limit of {MOST_FEATURE_ENTRIES} entries", mdp.size()),
+            "use fewer features",
+        )
+        .of_kind(FaultKind::TooLarge))
 }

@@ -66,6 +66,12 @@ fn doubt_probabilities(roles: &mut Roles<'_>) {
     });
 }
 
+fn doubt_action_masks(roles: &mut Roles<'_>) {
+    roles.doubt(&lookalike::ACTION_MASK, |_| {
+        "if it does, give the transitions as a table with rows for only the available actions".to_owned()
+    });
+}
+
 fn doubt_costs(roles: &mut Roles<'_>) {
     roles.doubt(&lookalike::COST, |name| {
         format!("if it does, name it cost or cost_NAME, or pass `--column cost_NAME={}`", typed(name))

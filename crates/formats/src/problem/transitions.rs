@@ -1,6 +1,6 @@
 //! The transitions, from rows of a problem file or from a table.
 
-use surestep_model::{Fault, Faults, MdpBuilder, Names, Outcome, Place};
+use surestep_model::{Fault, FaultKind, Faults, MdpBuilder, Names, Outcome, Place};
 use surestep_numeric::Number;
 
 use super::Transitions;
@@ -18,7 +18,9 @@ const MOST_WRITTEN_OUTCOMES: usize = 5_000_000;
 fn cost_names<'a>(columns: impl Iterator<Item = &'a str>, place: &Place) -> Result<Names, Fault> {
     let costs: Names = columns.filter(|name| is_cost(name)).collect();
     if costs.count() > MOST_COSTS {
-        return Err(place.fault(format!("there are more than {MOST_COSTS} costs"), "keep the costs that matter"));
+        return Err(place
+            .fault(format!("there are more than {MOST_COSTS} costs"), "keep the costs that matter")
+            .of_kind(FaultKind::TooLarge));
     }
     Ok(costs)
 }
@@ -94,6 +96,7 @@ pub fn from_table<N: Number>(
         roles.doubt_role(&lookalike::REWARD, "reward");
     }
     super::doubt_costs(&mut roles);
+    super::doubt_action_masks(&mut roles);
     roles.settle(&mut table, &[])?;
 
     let is_listed = states.is_some();
@@ -162,6 +165,7 @@ pub fn from_rows<N: Number>(rows: Node<'_>, states: Option<Names>) -> Result<Tra
             return Err(row
                 .place()
                 .fault(cause, "list fewer states in place of \"*\", or give the transitions as a table")
+                .of_kind(FaultKind::TooLarge)
                 .into());
         }
     }

@@ -22,7 +22,24 @@ pub use columns::{Batch, Batches, Column};
 use open::Extent;
 pub use write::{Cell, write_table};
 
-use crate::lookalike::Content;
+use crate::lookalike::{Content, words};
+
+const OTHER_TRUTH_WORDS: [&str; 14] = [
+    "true",
+    "false",
+    "wahr",
+    "falsch",
+    "vrai",
+    "faux",
+    "verdadero",
+    "verdadeiro",
+    "vero",
+    "falso",
+    "waar",
+    "onwaar",
+    "истина",
+    "ложь",
+];
 
 /// A format, standing on one of its rows.
 trait Source {
@@ -154,8 +171,11 @@ impl Table {
     pub(crate) fn may_hold(&self, column: usize, content: Content) -> bool {
         let text = self.text(column);
         let is_number = || f64::parse(&text.replace(',', ".")).is_ok() || text.parse::<f64>().is_ok();
+        // Such as `tensor(False)`, or the words of a spreadsheet in another language.
+        let is_wrapped =
+            text.ends_with([']', ')']) || words(text).iter().any(|word| OTHER_TRUTH_WORDS.contains(&word.as_str()));
         match content {
-            _ if text.is_empty() || text.starts_with('[') || text == "NA" || flag(text).is_some() => true,
+            _ if text.is_empty() || is_wrapped || text == "NA" || flag(text).is_some() => true,
             Content::Anything => true,
             Content::Number => is_number() || text.ends_with('%'),
             Content::Truth => false,

@@ -3,7 +3,7 @@
 mod options;
 mod show;
 
-use surestep_formats::{EpisodeSink, Input, Log, LogFindings, Reading, Refusal, Step};
+use surestep_formats::{Direction, EpisodeSink, Input, Log, LogFindings, Reading, Refusal, Step};
 use surestep_formats::{ignored_note, offered_costs, open_log};
 use surestep_gate::{Episode, Gate, GateError, Latest, Report, Specification, Timeline, Weights};
 use surestep_model::{Faults, Place, Watch, listing};
@@ -104,7 +104,7 @@ impl EpisodeSink for Gated {
     }
 
     #[inline]
-    fn finish(&mut self, episode: &mut Episode, began: u64) {
+    fn finish(&mut self, episode: &mut Episode, began: u128) {
         self.0.finish(episode, began);
     }
 }
@@ -148,9 +148,11 @@ pub(crate) fn gate_in(
     let findings = log.finish()?;
     reading.require_all_used()?;
     let Gated(mut timeline) = gated;
-    if findings.is_newest_first {
-        timeline.latest = if logs.len() > 1 { Latest::Either } else { Latest::First };
-    }
+    timeline.latest = match findings.direction {
+        Direction::OldestFirst => Latest::Last,
+        Direction::NewestFirst if logs.len() == 1 => Latest::First,
+        Direction::NewestFirst | Direction::Unknown => Latest::Either,
+    };
     let mut gating = Gating::new(sources, &timeline, options, Vec::new());
     gating.note_reading(&findings, &costs, reading.take_ignored());
     Ok(gating)

@@ -44,6 +44,8 @@ options! {
         pub full_support: bool = under("Logger");
         /// Whether an episode's name means the same episode in every file
         pub episode_ids: Option<EpisodeIds> = shown_as("SCOPE").under("Reading");
+        /// Declare that the logs hold different episodes, even where their rows agree
+        pub distinct_logs: bool = under("Reading");
         /// How many unfinished episodes to remember at once
         pub open_episodes: u32 = shown_as("N").by_default("400000").within(Range::AtLeast(8)).under("Reading");
         /// Which columns to read
@@ -114,7 +116,7 @@ impl GateOptions {
             on_policy: specification.weights == Weights::OnPolicy,
             episode_ids: self.episode_ids,
             open_episodes: self.open_episodes as usize,
-            several_logs,
+            several_logs: several_logs && !self.distinct_logs,
         }
     }
 

@@ -45,6 +45,9 @@ fn steps_are_never_taken_for_episodes_and_the_advice_leads_to_the_true_verdict()
             assert_eq!((&found["verdict"], &found["episodes"]), (&json!("reject"), &json!(60)), "{mapping}");
         }
     }
+    episodes("done", |_, _| "tensor(False)".to_owned())
+        .run(&format!("gate log.csv {ONE_STEP}"))
+        .assert_refused(&["done"]);
     let bare = episodes("latency", |_, step| step.to_string()).run(&format!("gate log.csv {TEN_STEPS}"));
     bare.assert_refused(&["episode"]);
     assert!(!bare.err.contains("--horizon"));
@@ -191,6 +194,7 @@ fn copies_snapshots_and_overlaps_are_refused_and_different_days_are_not() {
         gate(&format!("week.csv {other}")).assert_refused(&["week.csv", other, "twice"]);
         gate(&format!("{other} week.csv")).assert_refused(&["week.csv", other, "twice"]);
     }
+    assert_eq!(gate("week.csv overlap.csv --distinct-logs").json()["episodes"], 1_200);
     assert_eq!(gate("week.csv next.csv quiet.csv longer.csv").json()["episodes"], 1_200);
 }
 

@@ -1,6 +1,7 @@
 //! What the gate says beside its bounds: drift, low weights, and forecasts.
 
 use rand::RngExt;
+use rand::seq::SliceRandom;
 use surestep::confidence::{Gate, Requirement, Rule, Specification, Timeline, Verdict, Weights};
 use surestep::model::stream;
 
@@ -29,14 +30,22 @@ fn a_late_rise_withholds_acceptance_whichever_way_the_log_is_sorted() {
         let mut rows = days(daily, bad.clone());
         // The advice is to gate on the episodes since the change.
         assert_eq!(gate(&rows[bad.start * daily..bad.end * daily])["verdict"], "reject");
-        for _ in 0..2 {
+        for order in 0..3 {
             let found = gate(&rows);
             assert_eq!(found["verdict"], verdict);
             assert_eq!(found["latest_episodes_reject"], verdict == "undecided");
             assert!(found["costs"]["cost"]["upper"].as_f64().unwrap() <= 0.1);
-            rows.reverse();
+            if order == 0 { rows.reverse() } else { rows.shuffle(&mut stream(1, 0)) }
         }
     }
+}
+
+#[test]
+fn without_dates_falling_numbers_show_where_the_latest_episodes_are() {
+    let rows: Vec<String> = days(200, 25..30).iter().zip(0..).map(|(row, at)| format!("{at},{}", &row[20..])).collect();
+    let text = format!("episode,cost\n{}", rows.into_iter().rev().collect::<String>());
+    let found = Folder::new().with("log.csv", text).run(&format!("gate log.csv {QUESTION} --on-policy")).json();
+    assert_eq!(found["latest_episodes_reject"], true);
 }
 
 #[test]

@@ -13,6 +13,7 @@ mod gate_drift;
 mod gate_errors;
 mod gate_logs;
 mod learners;
+mod library;
 mod mean_square;
 mod model_files;
 mod optimum;

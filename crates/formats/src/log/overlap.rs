@@ -1,0 +1,141 @@
+//! Notices a log that shares more of its costs with earlier ones than chance explains: a slice, a subset, or a copy that
+//! was sorted, rounded or stripped of columns.
+//!
+//! If a sample of n values has f₂ values that occur twice, an independent sample of m hits about 2f₂·m/n of the values that
+//! occur once (Good, 1953). A copy hits nearly all of them. Costs that take few values have none that occur once, and so
+//! are never suspected. The values are single rows, and for large logs runs of three.
+
+use std::hash::BuildHasher;
+
+use foldhash::HashMap;
+use foldhash::quality::FixedState;
+
+/// Past this many values, only those whose hashes start with more zeros are kept. Every log keeps the same ones.
+const MOST_VALUES: usize = 1 << 15;
+/// Hits count as an overlap from this many times those expected, and this many more.
+const TIMES_EXPECTED: f64 = 5.0;
+const FEWEST_HITS: f64 = 8.0;
+/// The binary digits that are dropped from single precision, so that a rounded copy agrees.
+const DROPPED_DIGITS: u32 = 7;
+
+#[derive(Clone, Copy)]
+struct Seen {
+    count: u64,
+    /// The first log that had it.
+    log: usize,
+}
+
+/// A sample of the distinct values, with how often each occurs.
+#[derive(Default)]
+struct Sketch {
+    values: HashMap<u64, Seen>,
+    leading_zeros: u32,
+    total: u64,
+}
+
+impl Sketch {
+    fn add(&mut self, hash: u64, seen: Seen) {
+        if hash.leading_zeros() >= self.leading_zeros {
+            self.values.entry(hash).or_insert(Seen { count: 0, ..seen }).count += seen.count;
+        }
+        if self.values.len() > MOST_VALUES {
+            self.thin(self.leading_zeros + 1);
+        }
+    }
+
+    fn thin(&mut self, leading_zeros: u32) {
+        if leading_zeros > self.leading_zeros {
+            self.leading_zeros = leading_zeros;
+            self.values.retain(|hash, _| hash.leading_zeros() >= leading_zeros);
+        }
+    }
+
+    /// Adds a `later` log. Returns the earlier log that it overlaps, if there is one.
+    fn absorb(&mut self, mut later: Self) -> Option<usize> {
+        self.thin(later.leading_zeros);
+        later.thin(self.leading_zeros);
+        let later_is_larger = later.total > self.total;
+        let (larger, smaller) = if later_is_larger { (&later, &*self) } else { (&*self, &later) };
+        let twice = larger.values.values().filter(|seen| seen.count == 2).count();
+        let expected = 2.0 * (twice + 1) as f64 * smaller.total as f64 / larger.total.max(1) as f64;
+        let is_hit = |hash: &&u64| larger.values.get(hash).is_some_and(|seen| seen.count == 1);
+        let mut hit_logs: Vec<usize> = smaller.values.keys().filter(is_hit).map(|hash| self.values[hash].log).collect();
+        self.total += later.total;
+        later.values.into_iter().for_each(|(hash, seen)| self.add(hash, seen));
+        hit_logs.sort_unstable();
+        let most_hit = hit_logs.chunk_by(usize::eq).max_by_key(|hits| hits.len()).map(|hits| hits[0]);
+        most_hit.filter(|_| hit_logs.len() as f64 >= FEWEST_HITS + TIMES_EXPECTED * expected)
+    }
+}
+
+/// The costs and rewards of one log, or of several.
+#[derive(Default)]
+pub struct Values {
+    rows: Sketch,
+    runs: Sketch,
+    latest: [u64; 2],
+}
+
+impl Values {
+    /// Adds a row of the log with this index.
+    pub fn add(&mut self, amounts: &[f64], log: usize) {
+        let rounded =
+            |amount: &f64| ((*amount + 0.0) as f32).to_bits().wrapping_add(1 << (DROPPED_DIGITS - 1)) >> DROPPED_DIGITS;
+        let row = amounts.iter().fold(0, |hash: u64, amount| FixedState::default().hash_one((hash, rounded(amount))));
+        // A sum is the same when the rows are reversed.
+        let run = FixedState::default().hash_one(self.latest.into_iter().fold(row, u64::wrapping_add));
+        self.latest = [self.latest[1], row];
+        for (sketch, hash) in [(&mut self.rows, row), (&mut self.runs, run)] {
+            sketch.total += 1;
+            sketch.add(hash, Seen { count: 1, log });
+        }
+    }
+
+    /// Adds a `later` log. Returns the index of the earlier log that it overlaps, if there is one.
+    pub fn absorb(&mut self, later: Self) -> Option<usize> {
+        let by_rows = self.rows.absorb(later.rows);
+        self.runs.absorb(later.runs).or(by_rows)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn draws(seed: u64, count: u64, kinds: u64) -> Vec<f64> {
+        (0..count).map(|at| (FixedState::default().hash_one((seed, at)) % kinds) as f64 / kinds as f64).collect()
+    }
+
+    fn overlaps(logs: &[&[f64]]) -> bool {
+        let mut all = Values::default();
+        logs.iter().enumerate().any(|(index, costs)| {
+            let mut log = Values::default();
+            costs.iter().for_each(|&cost| log.add(&[cost], index));
+            all.absorb(log).is_some()
+        })
+    }
+
+    #[test]
+    fn independent_logs_are_never_suspected_however_many_values_their_costs_take() {
+        for kinds in [2, 5, 12, 40, 200, 3_000, 100_000, 1 << 40] {
+            for seed in 0..30 {
+                let logs = [50, 400, 3_000, 400].map(|count| draws(4 * seed + count + kinds, count, kinds));
+                let last = draws(u64::MAX - seed, 400, kinds);
+                assert!(!overlaps(&[&logs[0], &logs[1], &logs[2], &last]), "{kinds} kinds, seed {seed}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_slice_a_shuffle_and_a_rounded_copy_are_noticed() {
+        let small = draws(0, 600, 1 << 40);
+        let mut sorted = small.clone();
+        sorted.sort_by(f64::total_cmp);
+        let rounded: Vec<f64> = small.iter().map(|cost| (cost * 1e7).round() / 1e7).collect();
+        for copy in [&small[150..200], &sorted, &rounded] {
+            assert!(overlaps(&[&small, copy]) && overlaps(&[copy, &small]));
+        }
+        let large = draws(1, 400_000, 1 << 40);
+        assert!(overlaps(&[&large[..300_000], &large[280_000..]]));
+    }
+}
