@@ -38,7 +38,8 @@ class Call:
         """The input that a problem stands for. Its states are then those of the start and of a policy."""
         if hasattr(source, "unwrapped"):
             cost = self.keywords.pop("cost", None)
-            source = Problem.from_gymnasium(source, discount=self.keywords.get("discount"), cost=cost)
+            discount: Any = self.keywords.get("discount")
+            source = Problem.from_gymnasium(source, discount=discount, cost=cost)
         cost = self.keywords.get("cost", [])
         if isinstance(cost, Mapping) or not all(isinstance(name, str) for name in np.ravel(cost)):
             raise refuse("cost", "here it names reward models of a DRN file", "put the costs in the problem itself")

@@ -95,6 +95,7 @@ class Gate(TypedDict, total=False):
     max_weight: Number | None
     full_support: bool
     episode_ids: Literal["shared", "per-file"] | None
+    distinct_logs: bool
     open_episodes: int | None
     column: Mapping[str, str] | None
     ignore: str | Iterable[str] | None

@@ -20,11 +20,11 @@ def declared(command: str, headings: Iterable[str] | None = None) -> list[dict[s
 
 def _default(typed: str | None) -> Any:
     """A default as Python would write it."""
-    if typed in (None, "false"):
+    if typed is None or typed == "false":
         return None if typed is None else False
     for kind in (int, float):
         try:
-            return kind(cast(str, typed))
+            return kind(typed)
         except ValueError:
             pass
     return typed

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use foldhash::HashMap;
-use surestep_model::Fault;
+use surestep_model::{Fault, FaultKind};
 
 use super::feed::{Feed, Position, Row, Running};
 use super::seen::Seen;
