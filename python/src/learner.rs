@@ -4,7 +4,7 @@ use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use surestep::LearnOptions;
-use surestep::learners::{self, Features, Method, Transition};
+use surestep::learners::{self, Features, Transition};
 
 use crate::errors::{misused, refused};
 use crate::keywords::options;
@@ -62,7 +62,7 @@ impl Learner {
             return Err(misused("lambda_", format!("the cap ξ of abtd is {cap}"), "give 0 or more"));
         } else if weights.is_empty() || !weights.iter().all(|weight| weight.is_finite()) {
             return Err(misused("weights", "a learner needs at least one weight, and finite ones", "give such"));
-        } else if setting.method == Method::Lstd && weights.len() > MOST_LSTD_FEATURES {
+        } else if setting.method.is_least_squares() && weights.len() > MOST_LSTD_FEATURES {
             return Err(misused(
                 "weights",
                 format!("lstd takes at most {MOST_LSTD_FEATURES} features"),

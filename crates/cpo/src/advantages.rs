@@ -22,10 +22,13 @@ pub struct Batch {
 
 /// Âₜ = Σ (γλ)ᵏ δₜ₊ₖ over one episode (Schulman et al. 2016). `after` is the value after its last step.
 pub fn generalized_advantages(amounts: &[f64], values: &[f64], after: f64, discount: f64, lambda: f64) -> Vec<f64> {
-    let (mut advantages, mut next_value, mut sum) = (vec![0.0; amounts.len()], after, 0.0);
+    let mut advantages = vec![0.0; amounts.len()];
+    let mut next_value = after;
+    let mut sum = 0.0;
     for step in (0..amounts.len()).rev() {
         sum = amounts[step] + discount * next_value - values[step] + discount * lambda * sum;
-        (advantages[step], next_value) = (sum, values[step]);
+        advantages[step] = sum;
+        next_value = values[step];
     }
     advantages
 }
@@ -33,7 +36,8 @@ pub fn generalized_advantages(amounts: &[f64], values: &[f64], after: f64, disco
 impl Batch {
     /// Estimates from `episodes`, and fits the `critics` to them.
     pub fn sampled(episodes: Episodes, critics: &mut [Critic], settings: &Settings, update: u64) -> Self {
-        let (count, width) = (episodes.spans.len(), episodes.last_observations.len() / episodes.spans.len());
+        let count = episodes.spans.len();
+        let width = episodes.last_observations.len() / episodes.spans.len();
         let times = || episodes.spans.iter().flat_map(|(span, _)| 0..span.len());
         // With a horizon, what is left to gain depends on the time, so a network sees that too.
         let with_time = |observations: &[f32], times: &mut dyn Iterator<Item = usize>| match critics[0] {
@@ -46,16 +50,16 @@ impl Batch {
                 })
                 .collect(),
         };
-        let (inputs, last_inputs) = (
-            with_time(&episodes.observations, &mut times()),
-            with_time(&episodes.last_observations, &mut episodes.spans.iter().map(|(span, _)| span.len())),
-        );
+        let inputs = with_time(&episodes.observations, &mut times());
+        let last_inputs =
+            with_time(&episodes.last_observations, &mut episodes.spans.iter().map(|(span, _)| span.len()));
         let weights: Vec<f64> = times().map(|time| settings.discount.powi(time as i32) / count as f64).collect();
         let weighted_advantages = |(signal, critic): (usize, &mut Critic)| {
             let random = &mut stream(!settings.seed, update << 8 | signal as u64);
             let estimate = |critic: &Critic, lambda: f64| {
-                let (values, last_values, mut advantages) =
-                    (critic.values(&inputs), critic.values(&last_inputs), Vec::new());
+                let values = critic.values(&inputs);
+                let last_values = critic.values(&last_inputs);
+                let mut advantages = Vec::new();
                 for ((span, terminated), last_value) in episodes.spans.iter().zip(last_values) {
                     // An episode that was cut off bootstraps. One that terminated, or used up its horizon, has nothing to come.
                     let after =
@@ -96,7 +100,9 @@ impl Batch {
     /// The model's own advantages, with a row for each choice that is weighted by its occupancy.
     pub fn exact(problem: &Problem<f64>, policy: &Policy<f64>) -> Result<Self, Fault> {
         let found = breakdown(problem, policy).map_err(|error| problem.place.fault(error, "lower the discount"))?;
-        let (mdp, discount, start) = (&problem.mdp, problem.gamma(), problem.require_start()?);
+        let mdp = &problem.mdp;
+        let discount = problem.gamma();
+        let start = problem.require_start()?;
         let pairs: Vec<(usize, usize)> =
             support(&found.visits).flat_map(|state| mdp.choices(state).map(move |choice| (state, choice))).collect();
         let weights: Vec<f64> = pairs.iter().map(|&(state, choice)| found.visits[state] * policy.0[choice]).collect();

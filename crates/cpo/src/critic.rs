@@ -10,6 +10,17 @@ use crate::actor::outputs;
 
 const MINIBATCH: usize = 128;
 const LEARNING_RATE: f32 = 1e-3;
+/// Adam's β₁ and β₂ (Kingma and Ba, 2015), and the shares 1 − β of each new gradient.
+const MEAN_DECAY: f32 = 0.9;
+const MEAN_GAIN: f32 = 0.1;
+const SQUARE_DECAY: f32 = 0.999;
+const SQUARE_GAIN: f32 = 0.001;
+/// These keep Adam's moments from going subnormal.
+const MEAN_FLOOR: f32 = 1e-30;
+const SQUARE_FLOOR: f32 = 1e-20;
+/// A fit keeps at least this share of the scale of the targets, and at least this scale.
+const LEAST_SCALE_SHARE: f64 = 0.5;
+const LEAST_SCALE: f64 = 1e-6;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -48,15 +59,16 @@ impl Critic {
                 let deviation = (targets.iter().map(|target| (target - mean).powi(2)).sum::<f64>()
                     / targets.len() as f64)
                     .sqrt()
-                    .max(*scale / 2.0)
-                    .max(1e-6);
+                    .max(LEAST_SCALE_SHARE * *scale)
+                    .max(LEAST_SCALE);
                 // The last layer takes up the change of units, so that the values stay as they are.
-                let [_, _, weights, bias] = network.layers()[network.sizes.len() - 2];
-                network.parameters[weights..]
+                let last = network.layers()[network.sizes.len() - 2];
+                network.parameters[last.weights..]
                     .iter_mut()
                     .for_each(|parameter| *parameter *= (*scale / deviation) as f32);
-                network.parameters[bias] += ((*centre - mean) / deviation) as f32;
-                (*centre, *scale) = (mean, deviation);
+                network.parameters[last.biases] += ((*centre - mean) / deviation) as f32;
+                *centre = mean;
+                *scale = deviation;
                 regress(
                     network,
                     inputs,
@@ -70,9 +82,11 @@ impl Critic {
 }
 
 fn regress(network: &mut Network, inputs: &[f32], targets: &[f32], passes: usize, random: &mut Random) {
-    let (width, mut order, mut steps) = (network.sizes[0], Vec::from_iter(0..targets.len()), 0);
-    let ([mut gradient, mut mean, mut square], mut batch) =
-        ([0; 3].map(|_| vec![0.0; network.parameters.len()]), Vec::new());
+    let width = network.sizes[0];
+    let mut order = Vec::from_iter(0..targets.len());
+    let mut steps = 0;
+    let [mut gradient, mut mean, mut square] = [0; 3].map(|_| vec![0.0; network.parameters.len()]);
+    let mut batch = Vec::new();
     for _ in 0..passes {
         order.shuffle(random);
         for rows in order.chunks(MINIBATCH) {
@@ -86,18 +100,18 @@ fn regress(network: &mut Network, inputs: &[f32], targets: &[f32], passes: usize
                 .collect();
             network.backward(&activations, errors, &mut gradient);
             steps += 1;
-            let rate = LEARNING_RATE * (1.0 - 0.999f32.powi(steps)).sqrt() / (1.0 - 0.9f32.powi(steps));
+            let rate = LEARNING_RATE * (1.0 - SQUARE_DECAY.powi(steps)).sqrt() / (1.0 - MEAN_DECAY.powi(steps));
             dispatch!(Level::new(), _ => adam(&mut network.parameters, &mut gradient, &mut mean, &mut square, rate));
         }
     }
 }
 
-/// One step of Adam, which also clears the gradient. The tiny terms keep the moments from going subnormal.
+/// One step of Adam, which also clears the gradient.
 #[inline(always)]
 fn adam(parameters: &mut [f32], gradient: &mut [f32], mean: &mut [f32], square: &mut [f32], rate: f32) {
     for (((parameter, gradient), mean), square) in parameters.iter_mut().zip(gradient).zip(mean).zip(square) {
-        *mean = 0.9 * *mean + 0.1 * *gradient + 1e-30;
-        *square = 0.999 * *square + 0.001 * *gradient * *gradient + 1e-20;
+        *mean = MEAN_DECAY * *mean + MEAN_GAIN * *gradient + MEAN_FLOOR;
+        *square = SQUARE_DECAY * *square + SQUARE_GAIN * *gradient * *gradient + SQUARE_FLOOR;
         *parameter -= rate * *mean / square.sqrt();
         *gradient = 0.0;
     }

@@ -38,7 +38,8 @@ impl Episodes {
 
     /// Adds the episodes to `timeline`, with a ratio for each step unless they are the candidate's own.
     pub fn feed(&self, timeline: &mut Timeline, ratios: Option<&[f64]>) -> Result<(), GateError> {
-        let (mut episode, mut costs) = (timeline.gate().begin(), vec![0.0; self.signals.len() - 1]);
+        let mut episode = timeline.gate().begin();
+        let mut costs = vec![0.0; self.signals.len() - 1];
         for (span, terminated) in &self.spans {
             for step in span.clone() {
                 costs.iter_mut().zip(&self.signals[1..]).for_each(|(cost, signal)| *cost = signal[step]);

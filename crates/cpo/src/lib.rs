@@ -14,6 +14,8 @@ mod settings;
 mod state;
 mod step;
 mod tasks;
+#[cfg(test)]
+mod tests;
 mod trainer;
 mod update;
 
@@ -22,7 +24,7 @@ pub use advantages::generalized_advantages;
 pub use environment::{Actions, Cost, Environment, Observations, Order, Spaces, Steps, Task};
 pub use episodes::Episodes;
 pub use interface::Interface;
-pub use network::Network;
+pub use network::{Layer, Network};
 pub use rollout::Rollouts;
 pub use settings::{Check, Settings};
 pub use state::{Acceptance, Progress, Sink, State};

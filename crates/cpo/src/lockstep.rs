@@ -6,9 +6,13 @@ use surestep_model::{Random, stream};
 
 use crate::{Episodes, Order, Steps, Task};
 
+/// Episodes are split into this many groups, or into more if a group would pass this size.
+const GROUPS: usize = 8;
+const LARGEST_GROUP: usize = 256;
+
 /// The episodes of `order`. They depend on `random` alone, and not on the number of threads.
 pub fn run(task: &(impl Task + ?Sized), order: &Order<'_>, random: &mut Random) -> Result<Episodes, String> {
-    let size = order.count.div_ceil(8).min(256);
+    let size = order.count.div_ceil(GROUPS).min(LARGEST_GROUP);
     let groups: Vec<(usize, [u64; 2])> = (0..order.count).step_by(size).map(|first| (first, random.random())).collect();
     let parts: Vec<_> = groups
         .into_par_iter()
@@ -20,24 +24,32 @@ pub fn run(task: &(impl Task + ?Sized), order: &Order<'_>, random: &mut Random) 
 }
 
 fn run_group(task: &(impl Task + ?Sized), order: &Order<'_>, seeds: [u64; 2]) -> Result<Episodes, String> {
-    let (spaces, Order { actor, count, costs, longest }) = (task.spaces(), *order);
-    let ((width, action_width), signal_width) = (spaces.widths(), 1 + spaces.costs.len());
+    let spaces = task.spaces();
+    let Order { actor, count, costs, longest } = *order;
+    let (width, action_width) = spaces.widths();
+    let signal_width = 1 + spaces.costs.len();
     let index = |cost: &crate::Cost| {
         let found = spaces.costs.iter().position(|name| *name == cost.name);
         found.map(|at| at + 1).ok_or_else(|| format!("the task has no cost {:?}", cost.name))
     };
     let kept: Vec<usize> = [Ok(0)].into_iter().chain(costs.iter().map(index)).collect::<Result<_, _>>()?;
-    let (mut environment, random) = (task.environment()?, &mut stream(seeds[0], 0));
+    let mut environment = task.environment()?;
+    let random = &mut stream(seeds[0], 0);
     let mut current = environment.reset(count, seeds[1])?;
     if current.len() != count * width || !current.iter().all(|x| x.is_finite()) {
         return Err("an observation at step 0 is not finite, or has the wrong length".to_owned());
     }
     // Steps arrive interleaved, and are sorted by episode at the end.
-    let (mut running, mut owners, mut signals) = (Vec::from_iter(0..count), Vec::new(), Vec::new());
-    let (mut observations, mut actions, mut last, mut ended) =
-        (Vec::new(), Vec::new(), vec![0.0; count * width], vec![false; count]);
+    let mut running = Vec::from_iter(0..count);
+    let mut owners = Vec::new();
+    let mut signals = Vec::new();
+    let mut observations = Vec::new();
+    let mut actions = Vec::new();
+    let mut last = vec![0.0; count * width];
+    let mut ended = vec![false; count];
     for step in 1..=longest {
-        let (chosen, mut next) = (actor.act(&current, random), Steps::default());
+        let chosen = actor.act(&current, random);
+        let mut next = Steps::default();
         environment.step(&running, &chosen, &mut next).map_err(|error| format!("at step {step}: {error}"))?;
         if [next.observations.len(), next.signals.len(), next.terminated.len(), next.truncated.len()]
             != [width, signal_width, 1, 1].map(|each| each * running.len())
@@ -47,8 +59,8 @@ fn run_group(task: &(impl Task + ?Sized), order: &Order<'_>, seeds: [u64; 2]) ->
         observations.append(&mut current);
         actions.extend(chosen);
         for (at, episode) in std::mem::take(&mut running).into_iter().enumerate() {
-            let (observation, amounts) =
-                (&next.observations[at * width..][..width], &next.signals[at * signal_width..][..signal_width]);
+            let observation = &next.observations[at * width..][..width];
+            let amounts = &next.signals[at * signal_width..][..signal_width];
             // The caller names such an observation, and the policy must not act on it.
             let is_broken = !observation.iter().all(|x| x.is_finite());
             owners.push(episode);

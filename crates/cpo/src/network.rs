@@ -4,8 +4,12 @@ use fearless_simd::{Level, dispatch};
 use rand::RngExt;
 use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
-use surestep_linalg::{Singles, multiply_singles};
+use surestep_linalg::{MatrixF32, multiply_f32};
 use surestep_model::Random;
+
+/// Renormalising keeps at least this share of an input's scale, and at least this scale.
+const LEAST_SCALE_SHARE: f32 = 0.1;
+const LEAST_SCALE: f32 = 1e-4;
 
 /// A multilayer perceptron on normalised inputs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,6 +24,19 @@ pub struct Network {
     pub scale: Vec<f32>,
 }
 
+/// The sizes of one layer, and its place among the parameters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Layer {
+    /// The number of inputs.
+    pub inputs: usize,
+    /// The number of outputs.
+    pub outputs: usize,
+    /// Where its weights start.
+    pub weights: usize,
+    /// Where its biases start.
+    pub biases: usize,
+}
+
 /// The normalised input and each layer's output, with a row for each sample.
 pub type Activations = Vec<Vec<f32>>;
 
@@ -29,9 +46,12 @@ fn tanh(x: f32) -> f32 {
     const ABOVE: [f32; 7] = [1.2648855e-13, 5.179706e-10, 3.2286837e-7, 6.6252585e-5, 5.2173915e-3, 1.4666666e-1, 1.0];
     const BELOW: [f32; 7] = [1.1510458e-11, 1.5193805e-8, 5.2304677e-6, 6.625259e-4, 3.188406e-2, 4.8e-1, 1.0];
     let x = x.clamp(-7.5, 7.5);
-    let (square, mut above, mut below) = (x * x, ABOVE[0], BELOW[0]);
+    let square = x * x;
+    let mut above = ABOVE[0];
+    let mut below = BELOW[0];
     for at in 1..7 {
-        (above, below) = (above * square + ABOVE[at], below * square + BELOW[at]);
+        above = above * square + ABOVE[at];
+        below = below * square + BELOW[at];
     }
     x * above / below
 }
@@ -58,11 +78,11 @@ impl Network {
         Self { centre: vec![0.0; sizes[0]], scale: vec![1.0; sizes[0]], sizes, parameters }
     }
 
-    /// The inputs and outputs of each layer, and where its weights and its biases start.
-    pub fn layers(&self) -> Vec<[usize; 4]> {
+    /// The layers, from the input to the output.
+    pub fn layers(&self) -> Vec<Layer> {
         let layer = |start: &mut usize, pair: &[usize]| {
             let weights = std::mem::replace(start, *start + (pair[0] + 1) * pair[1]);
-            Some([pair[0], pair[1], weights, weights + pair[0] * pair[1]])
+            Some(Layer { inputs: pair[0], outputs: pair[1], weights, biases: weights + pair[0] * pair[1] })
         };
         self.sizes.windows(2).scan(0, layer).collect()
     }
@@ -72,18 +92,19 @@ impl Network {
         let fits = self.sizes.len() >= 2
             && self.sizes.iter().all(|size| (1..1 << 20).contains(size))
             && [self.centre.len(), self.scale.len()] == [self.sizes[0]; 2];
-        fits && self.layers().last().is_some_and(|[_, outputs, _, biases]| biases + outputs == self.parameters.len())
+        fits && self.layers().last().is_some_and(|last| last.biases + last.outputs == self.parameters.len())
             && self.parameters.iter().chain(&self.centre).all(|x| x.is_finite())
             && self.scale.iter().all(|scale| scale.is_normal())
     }
 
     /// `input` · Wᵀ + b, with the layer's W and b taken from `parameters`.
-    fn affine(parameters: &[f32], [inputs, outputs, weights, biases]: [usize; 4], input: &[f32]) -> Vec<f32> {
+    fn affine(parameters: &[f32], layer: Layer, input: &[f32]) -> Vec<f32> {
+        let Layer { inputs, outputs, weights, biases } = layer;
         let mut output = parameters[biases..][..outputs].repeat(input.len() / inputs);
-        multiply_singles(
+        multiply_f32(
             &mut output,
-            Singles::new(input, inputs),
-            Singles::new(&parameters[weights..biases], inputs).t(),
+            MatrixF32::new(input, inputs),
+            MatrixF32::new(&parameters[weights..biases], inputs).t(),
             true,
         );
         output
@@ -115,20 +136,20 @@ impl Network {
 
     /// Adds the gradient of Σ `delta` · output to `gradient`.
     pub fn backward(&self, activations: &Activations, mut delta: Vec<f32>, gradient: &mut [f32]) {
-        for (index, [inputs, outputs, weights, biases]) in self.layers().into_iter().enumerate().rev() {
-            multiply_singles(
+        for (index, Layer { inputs, outputs, weights, biases }) in self.layers().into_iter().enumerate().rev() {
+            multiply_f32(
                 &mut gradient[weights..biases],
-                Singles::new(&delta, outputs).t(),
-                Singles::new(&activations[index], inputs),
+                MatrixF32::new(&delta, outputs).t(),
+                MatrixF32::new(&activations[index], inputs),
                 true,
             );
             vectorized!(add_rows(&mut gradient[biases..][..outputs], &delta));
             if index > 0 {
                 let mut earlier = vec![0.0; activations[index].len()];
-                multiply_singles(
+                multiply_f32(
                     &mut earlier,
-                    Singles::new(&delta, outputs),
-                    Singles::new(&self.parameters[weights..biases], inputs),
+                    MatrixF32::new(&delta, outputs),
+                    MatrixF32::new(&self.parameters[weights..biases], inputs),
                     false,
                 );
                 vectorized!(times_slope(&mut earlier, &activations[index]));
@@ -140,14 +161,14 @@ impl Network {
     /// The derivative of the output along `direction` in the parameters.
     pub fn tangent(&self, activations: &Activations, direction: &[f32]) -> Vec<f32> {
         let mut change = Vec::new();
-        for (index, layer @ [inputs, _, weights, biases]) in self.layers().into_iter().enumerate() {
+        for (index, layer @ Layer { inputs, weights, biases, .. }) in self.layers().into_iter().enumerate() {
             let mut next = Self::affine(direction, layer, &activations[index]);
             if index > 0 {
                 vectorized!(times_slope(&mut change, &activations[index]));
-                multiply_singles(
+                multiply_f32(
                     &mut next,
-                    Singles::new(&change, inputs),
-                    Singles::new(&self.parameters[weights..biases], inputs).t(),
+                    MatrixF32::new(&change, inputs),
+                    MatrixF32::new(&self.parameters[weights..biases], inputs).t(),
                     true,
                 );
             }
@@ -158,19 +179,21 @@ impl Network {
 
     /// Normalises by the mean and deviation of `inputs`. With `keep`, the first layer changes so that the output does not.
     pub fn renormalize(&mut self, inputs: &[f32], keep: bool) {
-        let [width, outputs, _, biases] = self.layers()[0];
+        let Layer { inputs: width, outputs, biases, .. } = self.layers()[0];
         for input in 0..width {
             let column = || inputs.iter().skip(input).step_by(width).map(|&x| f64::from(x));
             let mean = column().sum::<f64>() / column().count() as f64;
             let deviation = (column().map(|x| (x - mean).powi(2)).sum::<f64>() / column().count() as f64).sqrt();
             // An input that has hardly varied yet keeps its scale, so that noise in it is not blown up.
-            let (centre, scale) = (mean as f32, (deviation as f32).max(0.1 * self.scale[input]).max(1e-4));
+            let centre = mean as f32;
+            let scale = (deviation as f32).max(LEAST_SCALE_SHARE * self.scale[input]).max(LEAST_SCALE);
             for output in (0..outputs).filter(|_| keep) {
                 let weight = self.parameters[output * width + input] / self.scale[input];
                 self.parameters[biases + output] += weight * (centre - self.centre[input]);
                 self.parameters[output * width + input] = weight * scale;
             }
-            (self.centre[input], self.scale[input]) = (centre, scale);
+            self.centre[input] = centre;
+            self.scale[input] = scale;
         }
     }
 }

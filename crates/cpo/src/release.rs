@@ -4,7 +4,8 @@ use surestep_gate::{Report, Timeline, Verdict, Weights};
 use surestep_model::Fault;
 
 use crate::advantages::Batch;
-use crate::{Acceptance, Actor, Check, Episodes, Trainer};
+use crate::state::TrainingBudget;
+use crate::{Acceptance, Actor, Check, Cost, Episodes, Trainer};
 
 /// One step in this many of the budget is kept for release.
 pub const RESERVE: u64 = 5;
@@ -12,8 +13,30 @@ pub const RESERVE: u64 = 5;
 pub const SHARES: [u64; 4] = [2, 4, 8, 8];
 /// With the exact check, steps aim this share of a limit inside it, or they would stall on the boundary.
 const EXACT_MARGIN: f64 = 0.002;
+/// A limit of 0 counts as this share of the range of its cost, so that it gets a margin too.
+const LEAST_LIMIT_SHARE: f64 = 1e-6;
+/// With the exact check, even a margin that was given is at least this share of the limit.
+const LEAST_EXACT_MARGIN: f64 = 1e-6;
+/// A margin counts on this share of the steps that are kept for release.
+const PLANNED_RELEASE_SHARE: f64 = 0.5;
+/// The gate's mixture of stakes trails the best stake by about this many nats.
+const MIXTURE_REGRET: f64 = 2.5;
+/// A margin allows for this many standard errors of a batch.
+const BATCH_STANDARD_ERRORS: f64 = 1.5;
+/// A margin takes at most this share of the room under its limit.
+const LARGEST_MARGIN_SHARE: f64 = 0.5;
+/// The optimism of the line search is averaged over this many updates.
 const RECENT_UPDATES: usize = 8;
+/// After a failed attempt, training goes on for this many updates, or one in this many of the steps that are left.
 const UPDATES_BETWEEN_ATTEMPTS: u64 = 10;
+const RETRAINING_DIVISOR: u64 = 2;
+/// An attempt that is not the last may use this many thirds of the steps that are left.
+const ATTEMPT_THIRDS: u64 = 2;
+/// The random streams that are set aside for one attempt.
+const DRAWS_PER_ATTEMPT: u64 = 1 << 20;
+/// Between two looks, an attempt adds one step for this many so far, and at least about this many episodes.
+const LOOK_GROWTH_DIVISOR: u64 = 4;
+const LEAST_EPISODES_PER_LOOK: f64 = 64.0;
 
 impl Trainer<'_> {
     /// The confidence check spends half of the risk on steps.
@@ -23,23 +46,30 @@ impl Trainer<'_> {
 
     /// How far inside each limit to aim: what the gate can confirm with its episodes, and what the batch may be off by.
     pub(crate) fn margins(&self, batch: &Batch) -> Vec<f64> {
-        let (settings, state) = (self.settings, &self.state);
+        let settings = self.settings;
+        let state = &self.state;
         let length =
             if settings.check.needs_model() { settings.longest_episode() as f64 } else { state.episode_length };
-        let episodes =
-            settings.steps.saturating_sub(state.train_until[0].max(state.steps)).max(1) as f64 / 2.0 / length;
-        // The wealth must reach 1/δ, and the mixture of stakes trails the best by about 2.5 nats.
-        let nats = (self.shares(state.release_attempts) as f64 / settings.risk).ln() + 2.5;
+        let release_steps = settings.steps.saturating_sub(state.train_until.steps.max(state.steps)).max(1);
+        let episodes = release_steps as f64 * PLANNED_RELEASE_SHARE / length;
+        // The wealth must reach 1/δ.
+        let nats = (self.shares(state.release_attempts) as f64 / settings.risk).ln() + MIXTURE_REGRET;
         // From above, steps that aim at the limit itself would near it and never keep it.
         let least_margin =
-            |cost: &crate::Cost| if settings.check == Check::Exact { 1e-6 * cost.limit.abs() } else { 0.0 };
-        let margin = |(cost, variance): (&crate::Cost, &f64)| {
+            |cost: &Cost| if settings.check == Check::Exact { LEAST_EXACT_MARGIN * cost.limit.abs() } else { 0.0 };
+        let margin = |(cost, variance): (&Cost, &f64)| {
             let [least, most] = settings.extremes(cost);
             let confirmable =
                 (2.0 * variance * nats / episodes).sqrt() + nats * (most - cost.limit).max(0.0) / episodes;
             match settings.check {
-                Check::Exact => EXACT_MARGIN * cost.limit.abs().max(1e-6 * (cost.range[1] - cost.range[0])),
-                _ => (confirmable + 1.5 * (variance / batch.episodes).sqrt()).min(0.5 * (cost.limit - least).max(0.0)),
+                Check::Exact => {
+                    EXACT_MARGIN * cost.limit.abs().max(LEAST_LIMIT_SHARE * (cost.range[1] - cost.range[0]))
+                }
+                Check::Confidence | Check::Surrogate | Check::Sampled => {
+                    let batch_noise = BATCH_STANDARD_ERRORS * (variance / batch.episodes).sqrt();
+                    let room = (cost.limit - least).max(0.0);
+                    (confirmable + batch_noise).min(LARGEST_MARGIN_SHARE * room)
+                }
             }
         };
         settings
@@ -103,10 +133,10 @@ impl Trainer<'_> {
         } else if !self.watch.is_stopped() {
             // With fewer steps left the margins are wider, so a little more training retreats further inside.
             self.state.candidate = None;
-            self.state.train_until = [
-                self.state.steps + (self.settings.steps - self.state.steps) / 2,
-                self.state.progress.len() as u64 + UPDATES_BETWEEN_ATTEMPTS,
-            ];
+            self.state.train_until = TrainingBudget {
+                steps: self.state.steps + (self.settings.steps - self.state.steps) / RETRAINING_DIVISOR,
+                updates: self.state.progress.len() as u64 + UPDATES_BETWEEN_ATTEMPTS,
+            };
         }
         self.sink.checkpoint(&self.state, true)?;
         if report.is_some() {
@@ -119,12 +149,14 @@ impl Trainer<'_> {
     fn run_gate(&mut self, candidate: &Actor, shares: u64) -> Result<(Timeline, Episodes), Fault> {
         let left = self.settings.steps - self.state.steps;
         self.state.release_attempts += 1;
-        let budget =
-            self.state.steps + if self.state.release_attempts as usize == SHARES.len() { left } else { left / 3 * 2 };
-        let (mut gate, mut all) = (self.gate(shares, Weights::OnPolicy)?, Episodes::default());
-        let first_draw = self.reserve_draws(1 << 20)?;
+        let is_last = self.state.release_attempts as usize == SHARES.len();
+        let budget = self.state.steps + if is_last { left } else { left / 3 * ATTEMPT_THIRDS };
+        let mut gate = self.gate(shares, Weights::OnPolicy)?;
+        let mut all = Episodes::default();
+        let first_draw = self.reserve_draws(DRAWS_PER_ATTEMPT)?;
         for draw in first_draw.. {
-            let wanted = (all.steps() as u64 / 4).max((64.0 * self.state.episode_length) as u64);
+            let least_steps = (LEAST_EPISODES_PER_LOOK * self.state.episode_length) as u64;
+            let wanted = (all.steps() as u64 / LOOK_GROWTH_DIVISOR).max(least_steps);
             let Some(episodes) = self.episodes(candidate, wanted, budget, draw)?.filter(|_| !self.watch.is_stopped())
             else {
                 break;

@@ -25,12 +25,20 @@ impl Check {
 
     /// The name in options and in JSON.
     pub fn name(self) -> &'static str {
-        ["exact", "confidence", "surrogate", "sampled"][self as usize]
+        match self {
+            Self::Exact => "exact",
+            Self::Confidence => "confidence",
+            Self::Surrogate => "surrogate",
+            Self::Sampled => "sampled",
+        }
     }
 
     /// Whether updates come from the model, and not from episodes.
     pub fn needs_model(self) -> bool {
-        matches!(self, Self::Exact | Self::Surrogate)
+        match self {
+            Self::Exact | Self::Surrogate => true,
+            Self::Confidence | Self::Sampled => false,
+        }
     }
 }
 

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use surestep_model::{Fault, stream};
 
 use crate::critic::Critic;
+use crate::release::RESERVE;
 use crate::{Actor, Episodes, Network, Settings};
 
 /// One iterate, and the step that was tried from it.
@@ -41,6 +42,26 @@ pub struct Acceptance {
     pub costs: Vec<[f64; 2]>,
 }
 
+/// Totals of steps and updates since the run began. A checkpoint stores them as a pair.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "[u64; 2]", into = "[u64; 2]")]
+pub(crate) struct TrainingBudget {
+    pub steps: u64,
+    pub updates: u64,
+}
+
+impl From<[u64; 2]> for TrainingBudget {
+    fn from([steps, updates]: [u64; 2]) -> Self {
+        Self { steps, updates }
+    }
+}
+
+impl From<TrainingBudget> for [u64; 2] {
+    fn from(budget: TrainingBudget) -> Self {
+        [budget.steps, budget.updates]
+    }
+}
+
 /// Everything that a run needs to go on.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -55,8 +76,8 @@ pub struct State {
     pub acceptance: Option<Acceptance>,
     /// The steps used.
     pub steps: u64,
-    /// Training goes on until this many steps and updates.
-    pub(crate) train_until: [u64; 2],
+    /// Training goes on until either of these is reached.
+    pub(crate) train_until: TrainingBudget,
     /// The batches of episodes drawn, each from a stream of its own.
     pub(crate) draws: u64,
     pub(crate) episode_length: f64,
@@ -84,7 +105,7 @@ impl State {
             candidate: None,
             acceptance: None,
             steps: 0,
-            train_until: [settings.steps - settings.steps / crate::release::RESERVE, settings.updates],
+            train_until: TrainingBudget { steps: settings.steps - settings.steps / RESERVE, updates: settings.updates },
             draws: 0,
             episode_length: settings.longest_episode() as f64,
             release_attempts: 0,

@@ -4,6 +4,12 @@ use surestep_linalg::{add_scaled, dot, length};
 
 /// A vector that orthogonalising leaves this share of is taken to be dependent.
 const DEPENDENT: f64 = 1e-7;
+/// The same for a vector from conjugate gradients, which is less exact.
+const DEPENDENT_IN_BASIS: f64 = 1e-5;
+/// Conjugate gradients stop once the squared residual has fallen to this share.
+const RESIDUAL_TOLERANCE: f64 = 1e-16;
+/// A constraint may be broken by this relative amount, which is rounding.
+const FEASIBILITY_TOLERANCE: f64 = 1e-9;
 
 /// A step.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,9 +30,11 @@ fn conjugate_gradients(
     let precondition = |residual: &[f64]| {
         diagonal.map_or(residual.to_vec(), |diagonal| residual.iter().zip(diagonal).map(|(r, d)| r / d).collect())
     };
-    let (mut x, mut residual, mut direction) = (vec![0.0; right.len()], right.to_vec(), precondition(right));
+    let mut x = vec![0.0; right.len()];
+    let mut residual = right.to_vec();
+    let mut direction = precondition(right);
     let mut size = dot(&residual, &direction);
-    let enough = 1e-16 * size;
+    let enough = RESIDUAL_TOLERANCE * size;
     for _ in 0..iterations {
         if size <= enough {
             break;
@@ -35,7 +43,8 @@ fn conjugate_gradients(
         let step = size / dot(&direction, &image);
         add_scaled(&mut x, step, &direction);
         add_scaled(&mut residual, -step, &image);
-        let (mut next, previous) = (precondition(&residual), size);
+        let mut next = precondition(&residual);
+        let previous = size;
         size = dot(&residual, &next);
         add_scaled(&mut next, size / previous, &direction);
         direction = next;
@@ -65,7 +74,7 @@ pub fn trust_region_step(
         });
         let image = product(&vector);
         let size = dot(&vector, &image).sqrt();
-        if size > 1e-5 * before {
+        if size > DEPENDENT_IN_BASIS * before {
             let [vector, image] =
                 [vector, image].map(|entries| entries.into_iter().map(|entry| entry / size).collect());
             basis.push((vector, image));
@@ -74,8 +83,8 @@ pub fn trust_region_step(
     let coordinates = |gradient: &[f64]| basis.iter().map(|(vector, _)| dot(vector, gradient)).collect::<Vec<f64>>();
     let constraints: Vec<(f64, Vec<f64>)> =
         constraints.iter().map(|(excess, gradient)| (*excess, coordinates(gradient))).collect();
-    let (small, mut direction) =
-        (in_a_ball(&coordinates(objective), &constraints, (2.0 * radius).sqrt()), vec![0.0; objective.len()]);
+    let small = in_a_ball(&coordinates(objective), &constraints, (2.0 * radius).sqrt());
+    let mut direction = vec![0.0; objective.len()];
     basis.iter().zip(&small.direction).for_each(|((vector, _), factor)| add_scaled(&mut direction, *factor, vector));
     Step { direction, is_recovery: small.is_recovery }
 }
@@ -83,14 +92,16 @@ pub fn trust_region_step(
 /// Tries each set of constraints as the active one: its nearest point, and from there along g as far as the ball allows.
 fn in_a_ball(objective: &[f64], constraints: &[(f64, Vec<f64>)], radius: f64) -> Step {
     let is_feasible = |x: &[f64]| {
-        constraints
-            .iter()
-            .all(|(excess, normal)| excess + dot(normal, x) <= 1e-9 * length(normal) * radius.max(length(x)))
+        constraints.iter().all(|(excess, normal)| {
+            excess + dot(normal, x) <= FEASIBILITY_TOLERANCE * length(normal) * radius.max(length(x))
+        })
     };
-    let (mut best, mut nearest) = (None::<Vec<f64>>, None::<Vec<f64>>);
+    let mut best = None::<Vec<f64>>;
+    let mut nearest = None::<Vec<f64>>;
     'sets: for set in 0..1u32 << constraints.len() {
-        let (mut point, mut free, mut normals) =
-            (vec![0.0; objective.len()], objective.to_vec(), Vec::<Vec<f64>>::new());
+        let mut point = vec![0.0; objective.len()];
+        let mut free = objective.to_vec();
+        let mut normals = Vec::<Vec<f64>>::new();
         for (_, (excess, normal)) in constraints.iter().enumerate().filter(|(at, _)| set >> at & 1 == 1) {
             let mut unit = normal.clone();
             normals.iter().for_each(|known| add_scaled(&mut unit, -dot(normal, known), known));

@@ -7,10 +7,20 @@ use surestep_solve::proposal::Verdict as Feasibility;
 
 use crate::advantages::Batch;
 use crate::release::SHARES;
+use crate::state::TrainingBudget;
 use crate::{Acceptance, Actor, Check, Episodes, Neural, Rollouts, Settings, Sink, State, Task};
 
 /// Failed line searches in a row after which the confidence check gives up.
 const PATIENCE: usize = 10;
+/// An iterate is a candidate for release once its costs are inside their limits by this share of the margins.
+const CANDIDATE_MARGIN_SHARE: f64 = 0.75;
+/// An update needs room for one in this many of a batch's steps.
+const SMALLEST_BATCH_DIVISOR: u64 = 2;
+/// A batch has at least this many episodes, and may fall short by one in this many of its steps.
+const LEAST_EPISODES: usize = 2;
+const SHORTFALL_DIVISOR: u64 = 8;
+/// An episode that the budget might cut short starts only if there is room for this many of the usual length.
+const ROOM_IN_EPISODES: f64 = 20.0;
 
 /// How a run ended.
 #[derive(Clone, Debug)]
@@ -90,7 +100,8 @@ impl<'a> Trainer<'a> {
 
     /// One update. Returns `false` instead if training is over for now.
     fn train_once(&mut self) -> Result<bool, Fault> {
-        let ([budget, updates], done) = (self.state.train_until, self.state.progress.len() as u64);
+        let TrainingBudget { steps: budget, updates } = self.state.train_until;
+        let done = self.state.progress.len() as u64;
         if done >= updates || self.is_stuck() {
             return Ok(false);
         }
@@ -101,7 +112,8 @@ impl<'a> Trainer<'a> {
             }
             _ => {
                 // A sliver of a batch would make a wild last step.
-                let has_room = done == 0 || budget.saturating_sub(self.state.steps) >= self.settings.batch / 2;
+                let has_room = done == 0
+                    || budget.saturating_sub(self.state.steps) >= self.settings.batch / SMALLEST_BATCH_DIVISOR;
                 let draw = self.state.draws;
                 let Some(episodes) = self.episodes(
                     &self.state.actor.clone(),
@@ -119,7 +131,10 @@ impl<'a> Trainer<'a> {
         let margins = self.margins(&batch);
         let limits = || self.settings.costs.iter().map(|cost| cost.limit).zip(&margins);
         let aims = limits().enumerate().map(|(cost, (limit, margin))| limit - margin - self.optimism(cost)).collect();
-        if limits().zip(&batch.totals[1..]).all(|((limit, margin), total)| *total <= limit - 0.75 * margin) {
+        if limits()
+            .zip(&batch.totals[1..])
+            .all(|((limit, margin), total)| *total <= limit - CANDIDATE_MARGIN_SHARE * margin)
+        {
             self.state.candidate = Some(self.state.actor.clone());
         }
         // The confidence check runs no policy that the gate has not seen, not even one that differs by rounding.
@@ -165,12 +180,13 @@ impl<'a> Trainer<'a> {
         budget: u64,
         draw: u64,
     ) -> Result<Option<Episodes>, Fault> {
-        let (mut all, random) = (Episodes::default(), &mut stream(self.settings.seed, draw));
-        while all.spans.len() < 2 || all.steps() as u64 <= wanted - wanted.div_ceil(8) {
-            let (left, state) = (budget.saturating_sub(self.state.steps), &mut self.state);
-            if left == 0
-                || (left < self.rollouts.longest && state.steps > 0 && (left as f64) < 20.0 * state.episode_length)
-            {
+        let mut all = Episodes::default();
+        let random = &mut stream(self.settings.seed, draw);
+        while all.spans.len() < LEAST_EPISODES || all.steps() as u64 <= wanted - wanted.div_ceil(SHORTFALL_DIVISOR) {
+            let left = budget.saturating_sub(self.state.steps);
+            let state = &mut self.state;
+            let is_tight = left < self.rollouts.longest && (left as f64) < ROOM_IN_EPISODES * state.episode_length;
+            if left == 0 || (is_tight && state.steps > 0) {
                 break;
             }
             let count = (wanted.saturating_sub(all.steps() as u64) as f64 / state.episode_length).ceil() as u64;

@@ -7,14 +7,32 @@ use surestep_solve::proposal::Verdict as Feasibility;
 use crate::advantages::Batch;
 use crate::{Actor, Check, Local, Progress, Rows, Step, Trainer, trust_region_step};
 
+/// The line search shortens a step by this factor, at most this many times.
 const BACKTRACK: f64 = 0.8;
 const MOST_BACKTRACKS: i32 = 25;
 /// The shares of a step that the confidence check tries, and the batches that it may draw for them.
 const GATED_FRACTIONS: [f64; 3] = [1.0, 0.5, 0.25];
 const GATED_BATCHES: usize = 4;
+/// The confidence check leaves one step in this many of the budget for release.
+const GATED_RESERVE: u64 = 4 * crate::release::RESERVE;
 /// A network's steps shorten over this last share of training, down to this share of their length.
 const SETTLING: f64 = 0.3;
 const SHORTEST_STEP: f64 = 0.15;
+/// The damping that is added to a table's Fisher matrix, shared among its entries, which add up to 1.
+const TABLE_DAMPING: f64 = 1e-5;
+/// The damping that is added to each diagonal entry of a network's Fisher matrix.
+const NETWORK_DAMPING: f64 = 0.1;
+/// The iterations of conjugate gradients.
+const TABLE_CG_ITERATIONS: usize = 60;
+const NETWORK_CG_ITERATIONS: usize = 15;
+
+/// A share of the full step that passed the line search.
+struct Passed {
+    fraction: f64,
+    kl: f64,
+    /// The return and the costs that are expected of it.
+    predictions: Vec<f64>,
+}
 
 /// What a line search starts from.
 struct Search<'a> {
@@ -29,19 +47,23 @@ struct Search<'a> {
 impl Trainer<'_> {
     /// Tries a step from the current policy towards `aims`. If the line search fails, the policy stays as it is.
     pub(crate) fn update(&mut self, batch: &Batch, aims: Vec<f64>) -> Result<(), Fault> {
-        let (actor, steps) = (self.state.actor.clone(), self.state.steps);
+        let actor = self.state.actor.clone();
+        let steps = self.state.steps;
         let local = actor.local(&batch.rows, self.settings.fisher_rows);
         let (step, promised_gain) = self.direction(&*local, batch, &aims);
         let now = self.true_totals(&actor);
         let is_feasible_now = now.as_ref().is_some_and(|(_, verdict)| *verdict == Feasibility::Feasible);
         let search = Search { actor: &actor, local: &*local, batch, step: &step, promised_gain, is_feasible_now };
         let mut taken = (0..MOST_BACKTRACKS).find_map(|backtracks| self.judge(&search, BACKTRACK.powi(backtracks)));
-        if let (Check::Confidence, Some(&(fraction, ..))) = (self.settings.check, taken.as_ref()) {
+        if self.settings.check == Check::Confidence
+            && let Some(Passed { fraction, .. }) = taken
+        {
             let trials = GATED_FRACTIONS.map(|share| actor.moved(share * fraction, &step.direction));
             let accepted = self.largest_accepted(&trials)?;
             taken = accepted.and_then(|at| self.judge(&search, GATED_FRACTIONS[at] * fraction));
         }
-        let (step_fraction, kl, predictions) = taken.unwrap_or_else(|| (0.0, 0.0, batch.totals.clone()));
+        let no_step = || Passed { fraction: 0.0, kl: 0.0, predictions: batch.totals.clone() };
+        let Passed { fraction: step_fraction, kl, predictions } = taken.unwrap_or_else(no_step);
         if step_fraction > 0.0 {
             self.state.actor = actor.moved(step_fraction, &step.direction);
         }
@@ -61,15 +83,17 @@ impl Trainer<'_> {
 
     /// The KL radius. Full steps on noisy batches keep a network wandering, and the last iterate is the one released.
     fn radius(&self) -> f64 {
-        let (state, end) = (&self.state, self.state.train_until[0]);
+        let state = &self.state;
+        let end = self.state.train_until.steps;
         let settles = matches!(state.actor, Actor::Neural(_)) && state.release_attempts == 0;
         let left = end.saturating_sub(state.steps) as f64 / (SETTLING * end.max(1) as f64);
         self.settings.kl_radius * if settles { left.clamp(SHORTEST_STEP, 1.0).powi(2) } else { 1.0 }
     }
 
-    /// If this `fraction` of the step passes: the fraction, its divergence, and the return and costs expected of it.
-    fn judge(&self, search: &Search<'_>, fraction: f64) -> Option<(f64, f64, Vec<f64>)> {
-        let (batch, trial) = (search.batch, search.actor.moved(fraction, &search.step.direction));
+    /// Passes this `fraction` of the step if it stays in the trust region, is safe, and gains what it should.
+    fn judge(&self, search: &Search<'_>, fraction: f64) -> Option<Passed> {
+        let batch = search.batch;
+        let trial = search.actor.moved(fraction, &search.step.direction);
         let breach = |totals: &[f64]| {
             totals[1..].iter().zip(&self.settings.costs).map(|(total, cost)| (total - cost.limit).max(0.0)).sum::<f64>()
         };
@@ -77,11 +101,15 @@ impl Trainer<'_> {
         let surrogate = |(total, advantages): (&f64, &Vec<f64>)| {
             total + ratios.iter().zip(advantages).map(|(ratio, advantage)| (ratio - 1.0) * advantage).sum::<f64>()
         };
-        let (totals, keeps_limits) = match (kl <= self.radius()).then_some(self.settings.check)? {
+        let is_in_region = kl <= self.radius();
+        if !is_in_region {
+            return None;
+        }
+        let (totals, keeps_limits) = match self.settings.check {
             Check::Exact => {
                 self.true_totals(&trial).map(|(totals, verdict)| (totals, verdict == Feasibility::Feasible))?
             }
-            _ => {
+            Check::Confidence | Check::Surrogate | Check::Sampled => {
                 let totals: Vec<f64> = batch.totals.iter().zip(&batch.advantages).map(surrogate).collect();
                 let keeps_limits = breach(&totals) == 0.0;
                 (totals, keeps_limits)
@@ -90,15 +118,21 @@ impl Trainer<'_> {
         let must_keep_limits = self.settings.check == Check::Exact && search.is_feasible_now;
         let is_safe = keeps_limits || (!must_keep_limits && breach(&totals) < breach(&batch.totals));
         let gains = search.promised_gain <= 0.0 || breach(&batch.totals) > 0.0 || totals[0] > batch.totals[0];
-        (is_safe && gains && totals.iter().all(|total| total.is_finite())).then_some((fraction, kl, totals))
+        (is_safe && gains && totals.iter().all(|total| total.is_finite())).then_some(Passed {
+            fraction,
+            kl,
+            predictions: totals,
+        })
     }
 
     /// The step, and the gain in return that its linearisation promises.
     fn direction(&self, local: &dyn Local, batch: &Batch, aims: &[f64]) -> (Step, f64) {
         let mut gradients = local.gradients(&batch.advantages);
-        let (objective, diagonal) = (gradients.remove(0), local.diagonal());
-        // A table's Fisher entries are occupancies, which add up to 1.
-        let (damping, iterations) = if diagonal.is_some() { (1e-5 / objective.len() as f64, 60) } else { (0.1, 15) };
+        let objective = gradients.remove(0);
+        let diagonal = local.diagonal();
+        let is_table = diagonal.is_some();
+        let damping = if is_table { TABLE_DAMPING / objective.len() as f64 } else { NETWORK_DAMPING };
+        let iterations = if is_table { TABLE_CG_ITERATIONS } else { NETWORK_CG_ITERATIONS };
         let diagonal: Option<Vec<f64>> =
             diagonal.map(|entries| entries.into_iter().map(|entry| entry + damping).collect());
         let product = |direction: &[f64]| {
@@ -124,8 +158,8 @@ impl Trainer<'_> {
         let first_draw = self.reserve_draws(GATED_BATCHES as u64)?;
         let mut accepted = None;
         for draw in (first_draw..).take(GATED_BATCHES) {
-            let (current, budget) =
-                (self.state.actor.clone(), self.settings.steps - self.settings.steps / (4 * crate::release::RESERVE));
+            let current = self.state.actor.clone();
+            let budget = self.settings.steps - self.settings.steps / GATED_RESERVE;
             let Some(episodes) = self.episodes(&current, self.settings.batch, budget, draw)? else { break };
             let rows = Rows {
                 observations: episodes.observations.clone(),

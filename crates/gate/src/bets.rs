@@ -2,6 +2,11 @@
 //!
 //! Each bet pays a non-negative amount whose expectation is at most 1 if the mean does not. The mixture is fixed by the
 //! question alone, never by the data, so its wealth is a non-negative supermartingale that starts at 1.
+//!
+//! A mixture of constant stakes under the arcsine law is the universal portfolio of Cover and Ordentlich (1996), which
+//! Orabona and Jun (2024) turn into bounds in "Tight concentrations and confidence sequences from the regret of
+//! universal portfolio". Betting on the weight as well is from Karampatziakis, Mineiro and Ramdas (2021), "Off-policy
+//! confidence sequences".
 
 use std::f64::consts::PI;
 

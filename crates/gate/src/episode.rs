@@ -4,6 +4,9 @@
 //! close in. Y adds up each fall of the worst case and X each rise of the best, weighted by the product ρₜ of the ratios
 //! so far. Then E[Y] ≤ worst − E[Q] and E[X] ≤ E[Q] − best under the candidate, and both survive an episode that is cut
 //! off, an action that the logger never takes, and any rounding down of ρ.
+//!
+//! Weighting each step by ρₜ is the per-decision importance sampling of Precup, Sutton and Singh (2000), "Eligibility
+//! traces for off-policy policy evaluation".
 
 use crate::{GateError, Requirement, Rule, Specification, Weights};
 

@@ -4,6 +4,10 @@
 //! far it rose above the best. A bettor who wagers that the mean of a score exceeds m gets rich with chance at most δ
 //! if it does not (Ville's inequality). Wealth on Y accepts, and wealth on X rejects.
 //!
+//! The inequality is from Ville (1939), "Étude critique de la notion de collectif". Bounding a mean by betting follows
+//! Waudby-Smith and Ramdas (2024), "Estimating means of bounded random variables by betting". The question is that of
+//! Thomas, Theocharous and Ghavamzadeh (2015), "High-confidence off-policy evaluation".
+//!
 //! ```
 //! use surestep_gate::{Gate, Requirement, Rule, Specification, Verdict, Weights};
 //!
@@ -34,6 +38,8 @@ mod ordered;
 mod recent;
 mod report;
 mod specification;
+#[cfg(test)]
+mod tests;
 mod timeline;
 
 pub use episode::Episode;

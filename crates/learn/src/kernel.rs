@@ -1,4 +1,4 @@
-//! Many settings of one method side by side in SIMD lanes, on one stream of transitions.
+//! Many settings of one method side by side in SIMD lanes, on one stream of transitions. The equations are in `rules`.
 //!
 //! `VECTORS` vectors are in flight at once. With few features, `WIDTH` is their number after padding, and the whole
 //! state of one vector stays in registers. Otherwise `WIDTH` is 0, and several vectors hide the latency of memory.
@@ -17,7 +17,8 @@ macro_rules! lanewise {
         #[inline(always)]
         fn $name(mut self $(, $other: Self)*) -> Self {
             for at in 0..VECTORS {
-                let ($own, $($other,)*) = (self.0[at], $($other.0[at],)*);
+                let $own = self.0[at];
+                $(let $other = $other.0[at];)*
                 self.0[at] = $body;
             }
             self
@@ -58,13 +59,14 @@ impl<S: Simd, const VECTORS: usize> Lanes<S, VECTORS> {
 
 /// What the kernel keeps of each setting's error.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Reading {
+pub struct Reading<T = f64> {
     /// The latest error, their sum, and the largest. After an overflow the first two are not finite.
-    pub error: f64,
-    pub sum: f64,
-    pub peak: f64,
+    pub error: T,
+    pub sum: T,
+    pub peak: T,
     /// The last finite error, and the step after which it was measured.
-    pub last_finite: (f64, f64),
+    pub last_finite: T,
+    pub last_finite_step: T,
 }
 
 /// The state of one feature.
@@ -82,15 +84,18 @@ pub struct Block<S: Simd, const VECTORS: usize, const WIDTH: usize> {
     method: Method,
     count: usize,
     discount: f64,
-    /// α, ηα, λ and β.
-    parameters: [Lanes<S, VECTORS>; 4],
+    alpha: Lanes<S, VECTORS>,
+    /// ηα.
+    second_alpha: Lanes<S, VECTORS>,
+    lambda: Lanes<S, VECTORS>,
+    beta: Lanes<S, VECTORS>,
     follow_on: Lanes<S, VECTORS>,
     weights: Vec<Weights<S, VECTORS>>,
-    /// The fields of a [`Reading`].
-    readings: [Lanes<S, VECTORS>; 5],
+    readings: Reading<Lanes<S, VECTORS>>,
 }
 
-const PLAIN: u8 = 0;
+// How the weights move. Each kind is compiled on its own, and a const generic cannot be an enum.
+const TD: u8 = 0;
 const TDC: u8 = 1;
 const GTD2: u8 = 2;
 const PROXIMAL: u8 = 3;
@@ -101,18 +106,17 @@ impl<S: Simd, const VECTORS: usize, const WIDTH: usize> Block<S, VECTORS, WIDTH>
     pub const LANES: usize = Lanes::<S, VECTORS>::COUNT;
 
     pub fn new(simd: S, settings: &[Setting], discount: f64, weights: &[f64]) -> Self {
-        let (zero, of) = (Lanes::all(simd, 0.0), |value: &dyn Fn(&Setting) -> f64| Lanes::of(simd, settings, value));
+        let zero = Lanes::all(simd, 0.0);
+        let of = |value: &dyn Fn(&Setting) -> f64| Lanes::of(simd, settings, value);
         Self {
             simd,
             method: settings[0].method,
             count: settings.len(),
             discount,
-            parameters: [
-                of(&|it| it.step_size),
-                of(&|it| it.eta * it.step_size),
-                of(&|it| it.lambda),
-                of(&|it| it.beta.unwrap_or(discount)),
-            ],
+            alpha: of(&|setting| setting.step_size),
+            second_alpha: of(&|setting| setting.eta * setting.step_size),
+            lambda: of(&|setting| setting.lambda),
+            beta: of(&|setting| setting.beta.unwrap_or(discount)),
             follow_on: zero,
             weights: weights
                 .iter()
@@ -120,14 +124,18 @@ impl<S: Simd, const VECTORS: usize, const WIDTH: usize> Block<S, VECTORS, WIDTH>
                 .take(weights.len().max(WIDTH))
                 .map(|&w| Weights { w: Lanes::all(simd, w), z: zero, h: zero, y: zero })
                 .collect(),
-            readings: [zero; 5],
+            readings: Reading { error: zero, sum: zero, peak: zero, last_finite: zero, last_finite_step: zero },
         }
     }
 
     pub fn readings(&self) -> impl Iterator<Item = Reading> {
-        let reading =
-            |[error, sum, peak, last, step]: [f64; 5]| Reading { error, sum, peak, last_finite: (last, step) };
-        (0..self.count).map(move |lane| reading(self.readings.each_ref().map(|lanes| lanes.lane(lane))))
+        (0..self.count).map(move |lane| Reading {
+            error: self.readings.error.lane(lane),
+            sum: self.readings.sum.lane(lane),
+            peak: self.readings.peak.lane(lane),
+            last_finite: self.readings.last_finite.lane(lane),
+            last_finite_step: self.readings.last_finite_step.lane(lane),
+        })
     }
 
     /// Learns from `steps`, which come after `done` others, and measures the error after each.
@@ -146,7 +154,8 @@ impl<S: Simd, const VECTORS: usize, const WIDTH: usize> Block<S, VECTORS, WIDTH>
             Method::Gtd2 => vectorized!(GTD2),
             Method::ProximalGtd2 => vectorized!(PROXIMAL),
             Method::Htd => vectorized!(HTD),
-            _ => vectorized!(PLAIN),
+            Method::Td | Method::Etd | Method::Vtrace | Method::TreeBackup | Method::Abtd => vectorized!(TD),
+            Method::Lstd => unreachable!("a least-squares method runs as a plain learner"),
         }
     }
 
@@ -159,20 +168,34 @@ impl<S: Simd, const VECTORS: usize, const WIDTH: usize> Block<S, VECTORS, WIDTH>
                 Lanes::<S, VECTORS>::all(simd, $value)
             };
         }
-        let ([alpha, second, lambda, beta], gamma, zero, one) = (self.parameters, self.discount, all!(0.0), all!(1.0));
-        let (decay, correction) = (lambda.times(all!(gamma)), lambda.minus(one).times(all!(gamma)));
-        let kept = one.minus(second);
-        let [mut error, mut sum, mut peak, mut last, mut last_step] = self.readings;
+        let Self { alpha, second_alpha, lambda, beta, discount: gamma, .. } = *self;
+        let zero = all!(0.0);
+        let one = all!(1.0);
+        let decay = lambda.times(all!(gamma));
+        let correction = lambda.minus(one).times(all!(gamma));
+        let kept = one.minus(second_alpha);
+        let Reading { mut error, mut sum, mut peak, mut last_finite, mut last_finite_step } = self.readings;
         let mut in_registers: [Weights<S, VECTORS>; WIDTH] = std::array::from_fn(|feature| self.weights[feature]);
         let weights = if WIDTH > 0 { &mut in_registers[..] } else { &mut self.weights[..] };
-        let (rows, width) = (if WIDTH > 0 { &run.padded_features[..] } else { run.features.entries() }, weights.len());
+        let rows = if WIDTH > 0 { &run.padded_features[..] } else { run.features.entries() };
+        let width = weights.len();
         let triangle = &run.error.triangle[..WIDTH * (WIDTH + 1)];
         for (index, step) in steps.iter().enumerate() {
-            let (features, next) =
-                (&rows[step.state as usize * width..][..width], &rows[step.next as usize * width..][..width]);
-            let (rho, carried) = (all!(step.rho), decay.times(all!(step.rho * step.goes_on)));
-            let (fade, gain, ratio) = match self.method {
-                _ if KIND != PLAIN => (carried, rho, one),
+            let features = &rows[step.state as usize * width..][..width];
+            let next = &rows[step.next as usize * width..][..width];
+            let rho = all!(step.rho);
+            let carried = decay.times(all!(step.rho * step.goes_on));
+            // z ← fade · z + gain · x, and the step is along ratio · z. Every kind with second weights has TD's trace, and
+            // saying so here takes the branch out of its loop.
+            let traced_as = if KIND == TD { self.method } else { Method::Td };
+            let (fade, gain, ratio) = match traced_as {
+                Method::Td
+                | Method::Tdc
+                | Method::Gtd2
+                | Method::ProximalGtd2
+                | Method::Tdrc
+                | Method::Htd
+                | Method::Lstd => (carried, rho, one),
                 Method::Vtrace => (decay.times(all!((step.last_target / step.last_behavior).min(1.0))), one, rho),
                 Method::TreeBackup => (decay.times(all!(step.last_target)), one, rho),
                 Method::Abtd => (
@@ -188,12 +211,17 @@ impl<S: Simd, const VECTORS: usize, const WIDTH: usize> Block<S, VECTORS, WIDTH>
                         if step.last_target > 0.0 { one.add_product(carried_on, self.follow_on) } else { one };
                     (carried, rho.times(lambda.add_product(one.minus(lambda), self.follow_on)), one)
                 }
-                _ => (carried, rho, one),
             };
 
             // For HTD, `xh` holds y·h.
-            let (mut delta, mut xh, mut zh, mut xz, mut zz) = (all!(step.reward), zero, zero, zero, zero);
-            let (mut xx, mut along_x, mut along_next) = (0.0, 0.0, 0.0);
+            let mut delta = all!(step.reward);
+            let mut xh = zero;
+            let mut zh = zero;
+            let mut xz = zero;
+            let mut zz = zero;
+            let mut xx = 0.0;
+            let mut along_x = 0.0;
+            let mut along_next = 0.0;
             for (it, (&x, &next)) in weights.iter_mut().zip(features.iter().zip(next)) {
                 let difference = gamma * next - x;
                 delta = delta.add_product(all!(difference), it.w);
@@ -201,50 +229,53 @@ impl<S: Simd, const VECTORS: usize, const WIDTH: usize> Block<S, VECTORS, WIDTH>
                 if KIND == HTD {
                     it.y = all!(x).add_product(decay.times(all!(step.goes_on)), it.y);
                 }
-                if KIND != PLAIN {
+                if KIND != TD {
                     xh = xh.add_product(if KIND == HTD { it.y } else { all!(x) }, it.h);
                     zh = zh.add_product(it.z, it.h);
                 }
                 if KIND == PROXIMAL {
-                    (xz, zz) = (xz.add_product(all!(x), it.z), zz.add_product(it.z, it.z));
-                    (xx, along_x, along_next) = (xx + x * x, along_x + difference * x, along_next + difference * next);
+                    xz = xz.add_product(all!(x), it.z);
+                    zz = zz.add_product(it.z, it.z);
+                    xx += x * x;
+                    along_x += difference * x;
+                    along_next += difference * next;
                 }
             }
             if KIND == PROXIMAL {
                 // The trial step changes δ, x·h and z·h by inner products that are already known.
-                (delta, xh, zh) = (
-                    delta.add_product(
-                        alpha,
-                        xh.times(all!(along_x)).add_product(correction.times(zh), all!(along_next)),
-                    ),
-                    xh.add_product(second, delta.times(xz).minus(xh.times(all!(xx)))),
-                    zh.add_product(second, delta.times(zz).minus(xh.times(xz))),
-                );
+                let delta_change = xh.times(all!(along_x)).add_product(correction.times(zh), all!(along_next));
+                let xh_change = delta.times(xz).minus(xh.times(all!(xx)));
+                let zh_change = delta.times(zz).minus(xh.times(xz));
+                delta = delta.add_product(alpha, delta_change);
+                xh = xh.add_product(second_alpha, xh_change);
+                zh = zh.add_product(second_alpha, zh_change);
             }
 
-            let (w_by_z, w_by_x, w_by_next) = (
-                alpha.times(if KIND == PLAIN { ratio.times(delta) } else { delta }),
-                alpha.times(xh),
-                alpha.times(correction).times(zh),
-            );
-            let (h_by_z, h_by_x, w_by_difference) =
-                (second.times(delta), zero.minus(second).times(xh), alpha.times(zh.minus(xh)));
+            let w_by_z = alpha.times(if KIND == TD { ratio.times(delta) } else { delta });
+            let w_by_x = alpha.times(xh);
+            let w_by_next = alpha.times(correction).times(zh);
+            let h_by_z = second_alpha.times(delta);
+            let h_by_x = zero.minus(second_alpha).times(xh);
+            let w_by_difference = alpha.times(zh.minus(xh));
             for (it, (&x, &next)) in weights.iter_mut().zip(features.iter().zip(next)) {
                 let x = all!(if KIND == HTD { x - gamma * next } else { x });
                 it.w = match KIND {
-                    PLAIN => it.w.add_product(w_by_z, it.z),
+                    TD => it.w.add_product(w_by_z, it.z),
                     TDC | TDRC => it.w.add_product(w_by_next, all!(next)).add_product(w_by_z, it.z),
                     HTD => it.w.add_product(w_by_difference, x).add_product(w_by_z, it.z),
-                    _ => it.w.add_product(w_by_next, all!(next)).add_product(w_by_x, x),
+                    GTD2 | PROXIMAL => it.w.add_product(w_by_next, all!(next)).add_product(w_by_x, x),
+                    _ => unreachable!("every kind moves its weights"),
                 };
-                if KIND != PLAIN {
+                if KIND != TD {
                     it.h = if KIND == TDRC { it.h.times(kept) } else { it.h }
                         .add_product(h_by_x, x)
                         .add_product(h_by_z, it.z);
                 }
             }
 
-            let (mut squares, mut first) = (all!(run.error.rest), 0);
+            // The error of the new weights.
+            let mut squares = all!(run.error.rest);
+            let mut first = 0;
             for row in 0..WIDTH {
                 let mut miss = all!(-triangle[row * (WIDTH + 1) + WIDTH]);
                 for feature in row..WIDTH {
@@ -257,16 +288,16 @@ impl<S: Simd, const VECTORS: usize, const WIDTH: usize> Block<S, VECTORS, WIDTH>
                 for &(feature, x) in &run.error.entries[first..end] {
                     miss = miss.add_product(all!(x), weights[feature].w);
                 }
-                (squares, first) = (squares.add_product(miss, miss), end);
+                squares = squares.add_product(miss, miss);
+                first = end;
             }
             error = squares.root();
-            (sum, peak) = (sum.plus(error), peak.most(error));
-            (last, last_step) = (
-                last.replaced_if_finite(error, error),
-                last_step.replaced_if_finite(error, all!((done + 1 + index as u64) as f64)),
-            );
+            sum = sum.plus(error);
+            peak = peak.most(error);
+            last_finite = last_finite.replaced_if_finite(error, error);
+            last_finite_step = last_finite_step.replaced_if_finite(error, all!((done + 1 + index as u64) as f64));
         }
         self.weights[..WIDTH].copy_from_slice(&in_registers);
-        self.readings = [error, sum, peak, last, last_step];
+        self.readings = Reading { error, sum, peak, last_finite, last_finite_step };
     }
 }

@@ -1,8 +1,12 @@
-//! The plain learners, one transition at a time.
+//! The plain learners, one transition at a time. `rules` has the equations of each method.
 
 use surestep_linalg::Matrix;
 
+use crate::rules::{PreviousStep, Sample, TraceRule};
 use crate::{Method, Setting};
+
+/// LSTD takes a direction of its matrix for zero below this relative size.
+const LSTD_RANK_TOLERANCE: f64 = 1e-11;
 
 /// A feature vector.
 #[derive(Clone, Copy, Debug)]
@@ -14,7 +18,7 @@ pub enum Features<'a> {
 }
 
 impl Features<'_> {
-    fn for_each(self, mut visit: impl FnMut(usize, f64)) {
+    pub(crate) fn for_each(self, mut visit: impl FnMut(usize, f64)) {
         match self {
             Self::Dense(entries) => entries.iter().enumerate().for_each(|(index, &value)| visit(index, value)),
             Self::Sparse(entries) => entries.iter().for_each(|&(index, value)| visit(index, value)),
@@ -38,7 +42,7 @@ impl Features<'_> {
 }
 
 /// Adds each factor times its vector to `sum`.
-fn add<'a>(sum: &mut [f64], terms: impl IntoIterator<Item = (f64, Features<'a>)>) {
+pub(crate) fn add<'a>(sum: &mut [f64], terms: impl IntoIterator<Item = (f64, Features<'a>)>) {
     for (factor, vector) in terms {
         vector.for_each(|index, value| sum[index] += factor * value);
     }
@@ -80,8 +84,9 @@ pub struct Learner {
 impl Learner {
     /// A learner that starts from `weights`, with h = 0.
     pub fn new(setting: Setting, discount: f64, weights: Vec<f64>) -> Self {
-        let (count, zeros) = (weights.len(), vec![0.0; weights.len()]);
-        let sums = (setting.method == Method::Lstd).then(|| (Matrix::zeros(count, count), zeros.clone()));
+        let count = weights.len();
+        let zeros = vec![0.0; weights.len()];
+        let sums = setting.method.is_least_squares().then(|| (Matrix::zeros(count, count), zeros.clone()));
         Self {
             setting,
             discount,
@@ -98,7 +103,7 @@ impl Learner {
     /// The weights w. LSTD solves for them here, with the least norm.
     pub fn weights(&self) -> Vec<f64> {
         let Some((a, b)) = &self.sums else { return self.w.clone() };
-        a.least_norm_solve(&Matrix::vector(b.clone()), 1e-11)
+        a.least_norm_solve(&Matrix::vector(b.clone()), LSTD_RANK_TOLERANCE)
             .map_or(vec![f64::INFINITY; b.len()], |solution| solution.column(0))
     }
 
@@ -129,77 +134,51 @@ impl Learner {
     ///
     /// If the features do not [fit](Features::fits) the weights.
     pub fn update(&mut self, transition: &Transition<'_>) {
-        let Setting { method, step_size: alpha, lambda, eta, beta } = self.setting;
-        let (x, next, gamma) = (transition.features, transition.next.unwrap_or(Features::Sparse(&[])), self.discount);
+        let Setting { method, step_size: alpha, lambda, eta, .. } = self.setting;
+        let gamma = self.discount;
+        let x = transition.features;
+        let next = transition.next.unwrap_or(Features::Sparse(&[]));
         assert!(x.fits(self.w.len()) && next.fits(self.w.len()), "the features do not fit the weights");
-        let (pi, b) = (transition.target_probability, transition.behavior_probability);
-        let (rho, goes_on) = (pi / b, f64::from(self.previous.is_some()));
-        let (last_pi, last_b) =
-            std::mem::replace(&mut self.previous, transition.next.map(|_| (pi, b))).unwrap_or((0.0, 1.0));
-        self.follow_on = if method == Method::Etd && last_pi > 0.0 {
-            1.0 + beta.unwrap_or(gamma) * last_pi / last_b * self.follow_on
-        } else {
-            1.0
-        };
 
-        // z ← decay · z + gain · x, and the step is along `ratio` · z.
-        let (decay, gain, ratio) = match method {
-            Method::Vtrace => (gamma * lambda * (last_pi / last_b).min(1.0), 1.0, rho),
-            Method::TreeBackup => (gamma * lambda * last_pi, 1.0, rho),
-            Method::Abtd => (gamma * lambda.min(last_pi.max(last_b).recip()) * last_pi, 1.0, rho),
-            Method::Etd => (rho * gamma * lambda * goes_on, rho * (lambda + (1.0 - lambda) * self.follow_on), 1.0),
-            _ => (rho * gamma * lambda * goes_on, rho, 1.0),
-        };
-        let decayed = |trace: &mut [f64], decay: f64, gain: f64| {
-            trace.iter_mut().for_each(|entry| *entry *= decay);
-            add(trace, [(gain, x)]);
-        };
-        let (scale, z, y) = if lambda == 0.0 {
-            (ratio * gain, x, x)
-        } else {
-            decayed(&mut self.z, decay, gain);
-            if method == Method::Htd {
-                decayed(&mut self.y, gamma * lambda * goes_on, 1.0);
-            }
-            (ratio, Features::Dense(&self.z), Features::Dense(&self.y))
-        };
+        let previous = PreviousStep::new(self.previous);
+        self.previous = transition.next.map(|_| (transition.target_probability, transition.behavior_probability));
+        let rho = transition.target_probability / transition.behavior_probability;
+        let trace = TraceRule::new(&self.setting, gamma, rho, &previous, &mut self.follow_on);
 
-        if let Some((a, b)) = &mut self.sums {
-            z.for_each(|row, value| add(a.row_mut(row), [(scale * value, x), (-gamma * scale * value, next)]));
-            return add(b, [(scale * transition.reward, z)]);
-        }
-        // The directions of w and of h at a point, as factors of z, x and x′.
-        let directions = |w: &[f64], h: &[f64]| {
-            let error = scale * (transition.reward + gamma * next.dot(w) - x.dot(w));
-            let (xh, zh) = if method.has_second_weights() { (x.dot(h), scale * z.dot(h)) } else { (0.0, 0.0) };
-            let correction = -gamma * (1.0 - lambda) * zh;
-            match method {
-                Method::Tdc | Method::Tdrc => [[error, 0.0, correction], [error, -xh, 0.0]],
-                Method::Gtd2 | Method::ProximalGtd2 => [[0.0, xh, correction], [error, -xh, 0.0]],
-                Method::Htd => [[error, zh - y.dot(h), -gamma * (zh - y.dot(h))], [error, -y.dot(h), gamma * y.dot(h)]],
-                _ => [[error, 0.0, 0.0], [0.0; 3]],
+        // At λ = 0 the traces are multiples of x, which keeps sparse features sparse.
+        let mut sample =
+            Sample { x, next, z: x, y: x, z_scale: trace.ratio * trace.gain, reward: transition.reward, gamma, lambda };
+        if lambda != 0.0 {
+            accumulate(&mut self.z, trace.decay, trace.gain, x);
+            if method.has_behavior_trace() {
+                accumulate(&mut self.y, gamma * lambda * previous.goes_on, 1.0, x);
             }
-        };
-        let apply = |weights: &mut [f64], step_size: f64, factors: [f64; 3]| {
-            add(
-                weights,
-                factors
-                    .into_iter()
-                    .zip([z, x, next])
-                    .filter(|(factor, _)| *factor != 0.0)
-                    .map(|(factor, vector)| (step_size * factor, vector)),
-            );
-        };
-        let [mut of_w, mut of_h] = directions(&self.w, &self.h);
-        if method == Method::ProximalGtd2 {
-            let (mut w, mut h) = (self.w.clone(), self.h.clone());
-            apply(&mut w, alpha, of_w);
-            apply(&mut h, eta * alpha, of_h);
-            [of_w, of_h] = directions(&w, &h);
-        } else if method == Method::Tdrc {
-            self.h.iter_mut().for_each(|entry| *entry *= 1.0 - eta * alpha);
+            sample.z = Features::Dense(&self.z);
+            sample.y = Features::Dense(&self.y);
+            sample.z_scale = trace.ratio;
         }
-        apply(&mut self.w, alpha, of_w);
-        apply(&mut self.h, eta * alpha, of_h);
+
+        let w = &mut self.w;
+        let h = &mut self.h;
+        match method {
+            // These differ only in their traces.
+            Method::Td | Method::Etd | Method::Vtrace | Method::TreeBackup | Method::Abtd => sample.td(w, alpha),
+            Method::Tdc => sample.tdc(w, h, alpha, eta),
+            Method::Gtd2 => sample.gtd2(w, h, alpha, eta),
+            Method::ProximalGtd2 => sample.proximal_gtd2(w, h, alpha, eta),
+            Method::Tdrc => sample.tdrc(w, h, alpha, eta),
+            Method::Htd => sample.htd(w, h, alpha, eta),
+            Method::Lstd => {
+                if let Some((a, b)) = &mut self.sums {
+                    sample.lstd(a, b);
+                }
+            }
+        }
     }
+}
+
+/// `trace` ← `decay` · `trace` + `gain` · x.
+fn accumulate(trace: &mut [f64], decay: f64, gain: f64, x: Features<'_>) {
+    trace.iter_mut().for_each(|entry| *entry *= decay);
+    add(trace, [(gain, x)]);
 }

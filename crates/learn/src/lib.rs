@@ -16,10 +16,13 @@
 
 mod kernel;
 mod learner;
+mod rules;
 mod run;
 mod setting;
 mod statistics;
 mod sweep;
+#[cfg(test)]
+mod tests;
 mod world;
 
 pub use learner::{Features, Learner, Transition};

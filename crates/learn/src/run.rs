@@ -10,6 +10,8 @@ use crate::{Features, Learner, Method, Plan, Setting, Transition};
 const STEPS_AT_ONCE: u64 = 512;
 /// A run has diverged once its error is this many times that of the initial weights and of zero.
 const DIVERGED: f64 = 1e3;
+/// About how often LSTD solves while its data doubles.
+const SOLVES_PER_DOUBLING: u64 = 64;
 
 /// One setting in one run.
 pub struct Trace {
@@ -63,7 +65,8 @@ impl Learners for Plain {
             });
             // A solve costs far more than a step, so LSTD solves again only after about 2% more data. Its mean keeps to
             // that schedule, and so does not depend on where readings are taken.
-            let is_due = self.method != Method::Lstd || count % (count / 64).next_power_of_two() == 0;
+            let is_due =
+                !self.method.is_least_squares() || count % (count / SOLVES_PER_DOUBLING).next_power_of_two() == 0;
             let it = &mut self.reading;
             if is_due || count == done + steps.len() as u64 {
                 it.error = run.error.of(&self.learner.weights());
@@ -71,8 +74,12 @@ impl Learners for Plain {
             if is_due {
                 self.scheduled_error = it.error;
             }
-            (it.sum, it.peak) = (it.sum + self.scheduled_error, it.peak.max(it.error));
-            it.last_finite = if it.error.is_finite() { (it.error, count as f64) } else { it.last_finite };
+            it.sum += self.scheduled_error;
+            it.peak = it.peak.max(it.error);
+            if it.error.is_finite() {
+                it.last_finite = it.error;
+                it.last_finite_step = count as f64;
+            }
         }
     }
 
@@ -99,7 +106,9 @@ fn blocks<S: Simd>(simd: S, settings: &[Setting], discount: f64, weights: &[f64]
 
 /// Runs `settings`, which share a method, unless `watch` stops it.
 pub fn run(world: &World<'_>, plan: &Plan, settings: &[Setting], index: u64, watch: &Watch) -> Option<Vec<Trace>> {
-    let (mut run, discount, method) = (Run::new(world, plan.seed, index), world.problem.gamma(), settings[0].method);
+    let mut run = Run::new(world, plan.seed, index);
+    let discount = world.problem.gamma();
+    let method = settings[0].method;
     let weights = world.prediction.initial_weights.clone().unwrap_or(vec![0.0; world.prediction.feature_count]);
     let plain = |setting: &Setting| {
         Box::new(Plain {
@@ -109,7 +118,7 @@ pub fn run(world: &World<'_>, plan: &Plan, settings: &[Setting], index: u64, wat
             scheduled_error: 0.0,
         }) as Box<dyn Learners>
     };
-    let mut learners = if plan.vectorized && method != Method::Lstd {
+    let mut learners = if plan.vectorized && !method.is_least_squares() {
         dispatch!(Level::new(), simd => blocks(simd, settings, discount, &weights))
     } else {
         settings.iter().map(plain).collect()
@@ -120,12 +129,16 @@ pub fn run(world: &World<'_>, plan: &Plan, settings: &[Setting], index: u64, wat
         * Some(initial.max(run.error.of(&vec![0.0; weights.len()]))).filter(|&scale| scale > 0.0).unwrap_or(1.0);
     // LSTD's first few solutions can be anything, and it forgets them.
     let has_diverged =
-        |it: &Reading| !it.error.is_finite() || if method == Method::Lstd { it.error } else { it.peak } > threshold;
+        |it: &Reading| !it.error.is_finite() || if method.is_least_squares() { it.error } else { it.peak } > threshold;
     let finite = |error: f64| if error.is_nan() { f64::INFINITY } else { error };
     let mut curves = vec![Vec::from_iter(plan.curve_steps().next().map(|_| (initial, false))); settings.len()];
     // Growth is measured after a first tenth, which holds the transient.
-    let (settling, mut settled, mut points) = (plan.steps / 10, Vec::new(), plan.curve_steps().skip(1).peekable());
-    let (mut done, mut steps, mut readings) = (0, Vec::new(), Vec::new());
+    let settling = plan.steps / 10;
+    let mut settled = Vec::new();
+    let mut points = plan.curve_steps().skip(1).peekable();
+    let mut done = 0;
+    let mut steps = Vec::new();
+    let mut readings = Vec::new();
     while done < plan.steps {
         if watch.is_stopped() {
             return None;
@@ -152,10 +165,11 @@ pub fn run(world: &World<'_>, plan: &Plan, settings: &[Setting], index: u64, wat
         }
     }
     let trace = |(at, (it, curve)): (usize, (&Reading, Vec<_>))| {
-        let (last, last_step) = it.last_finite;
+        let last = it.last_finite;
+        let last_step = it.last_finite_step;
         let (first, first_step) = settled
             .get(at)
-            .map(|it| it.last_finite)
+            .map(|it| (it.last_finite, it.last_finite_step))
             .filter(|(_, step)| 2.0 * step < last_step)
             .unwrap_or((initial, 0.0));
         let growth = Some((last.ln() - first.ln()) / (last_step - first_step)).filter(|growth| growth.is_finite());

@@ -1,21 +1,33 @@
 //! The methods and their parameters.
+//!
+//! Every `match` on a method names them all, so that the compiler lists the places that a new one must fill in.
 
 use surestep_stability as stability;
 
 /// A sampled linear learner. `docs/learn.md` gives each update.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)] // The names are those of the methods.
 pub enum Method {
+    /// Off-policy TD(λ) with importance ratios.
     Td,
+    /// TD with gradient correction, also called GTD(λ).
     Tdc,
+    /// GTD2(λ).
     Gtd2,
+    /// GTD2(λ) with an extragradient step.
     ProximalGtd2,
+    /// TDC with regularised corrections.
     Tdrc,
+    /// Hybrid TD.
     Htd,
+    /// Emphatic TD(λ, β).
     Etd,
+    /// TD(λ) with the ratios in its trace clipped at 1.
     Vtrace,
+    /// Tree Backup.
     TreeBackup,
+    /// TD with action-dependent bootstrapping.
     Abtd,
+    /// Least-squares TD(λ).
     Lstd,
 }
 
@@ -37,18 +49,80 @@ impl Method {
 
     /// The name in options and in JSON.
     pub fn name(self) -> &'static str {
-        ["td", "tdc", "gtd2", "proximal-gtd2", "tdrc", "htd", "etd", "vtrace", "tree-backup", "abtd", "lstd"]
-            [self as usize]
+        // A new method also goes in `ALL`.
+        match self {
+            Self::Td => "td",
+            Self::Tdc => "tdc",
+            Self::Gtd2 => "gtd2",
+            Self::ProximalGtd2 => "proximal-gtd2",
+            Self::Tdrc => "tdrc",
+            Self::Htd => "htd",
+            Self::Etd => "etd",
+            Self::Vtrace => "vtrace",
+            Self::TreeBackup => "tree-backup",
+            Self::Abtd => "abtd",
+            Self::Lstd => "lstd",
+        }
     }
 
     /// Whether it learns second weights h, at η times the step size.
     pub fn has_second_weights(self) -> bool {
-        matches!(self, Self::Tdc | Self::Gtd2 | Self::ProximalGtd2 | Self::Tdrc | Self::Htd)
+        use Method::*;
+        match self {
+            Tdc | Gtd2 | ProximalGtd2 | Tdrc | Htd => true,
+            Td | Etd | Vtrace | TreeBackup | Abtd | Lstd => false,
+        }
+    }
+
+    /// Whether it weights its updates by a follow-on trace, which decays by β.
+    pub fn is_emphatic(self) -> bool {
+        use Method::*;
+        match self {
+            Etd => true,
+            Td | Tdc | Gtd2 | ProximalGtd2 | Tdrc | Htd | Vtrace | TreeBackup | Abtd | Lstd => false,
+        }
+    }
+
+    /// Whether it solves for its weights from sums over all the data, and so has no step size.
+    pub fn is_least_squares(self) -> bool {
+        use Method::*;
+        match self {
+            Lstd => true,
+            Td | Tdc | Gtd2 | ProximalGtd2 | Tdrc | Htd | Etd | Vtrace | TreeBackup | Abtd => false,
+        }
+    }
+
+    /// Whether it keeps a second trace y, without importance ratios.
+    pub(crate) fn has_behavior_trace(self) -> bool {
+        use Method::*;
+        match self {
+            Htd => true,
+            Td | Tdc | Gtd2 | ProximalGtd2 | Tdrc | Etd | Vtrace | TreeBackup | Abtd | Lstd => false,
+        }
+    }
+
+    /// Whether a sweep reads its λ as ζ, and derives the cap ξ from that.
+    pub(crate) fn takes_zeta(self) -> bool {
+        use Method::*;
+        match self {
+            Abtd => true,
+            Td | Tdc | Gtd2 | ProximalGtd2 | Tdrc | Htd | Etd | Vtrace | TreeBackup | Lstd => false,
+        }
     }
 
     /// The same method among those whose expected update is known.
     pub fn expected(self) -> Option<stability::Method> {
-        stability::Method::ALL.into_iter().find(|method| method.name() == self.name())
+        match self {
+            Self::Td => Some(stability::Method::Td),
+            Self::Tdc => Some(stability::Method::Tdc),
+            Self::Gtd2 => Some(stability::Method::Gtd2),
+            Self::Tdrc => Some(stability::Method::Tdrc),
+            Self::Htd => Some(stability::Method::Htd),
+            Self::Etd => Some(stability::Method::Etd),
+            Self::Vtrace => Some(stability::Method::Vtrace),
+            Self::TreeBackup => Some(stability::Method::TreeBackup),
+            Self::ProximalGtd2 | Self::Abtd | Self::Lstd => None,
+        }
     }
 }
 
@@ -75,6 +149,6 @@ impl Setting {
 
     /// Whether an update depends on one transition alone.
     pub fn is_one_step(&self) -> bool {
-        self.lambda == 0.0 && self.method != Method::Etd
+        self.lambda == 0.0 && !self.method.is_emphatic()
     }
 }

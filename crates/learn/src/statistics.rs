@@ -23,7 +23,8 @@ impl Estimate {
     /// Welford's update, on the root so that huge errors do not overflow.
     fn add(&mut self, value: f64) {
         self.count += 1;
-        let (deviation, count) = (value - self.mean, self.count as f64);
+        let deviation = value - self.mean;
+        let count = self.count as f64;
         (self.mean, self.spread) = match deviation.is_finite() {
             true => (self.mean + deviation / count, self.spread.hypot(deviation * ((count - 1.0) / count).sqrt())),
             false => (f64::INFINITY, f64::INFINITY),
@@ -42,7 +43,8 @@ impl Estimate {
 
     /// Student's 95% interval.
     pub fn interval(&self) -> Option<[f64; 2]> {
-        let (error, freedom) = (self.standard_error()?, self.count as usize - 1);
+        let error = self.standard_error()?;
+        let freedom = self.count as usize - 1;
         // Past three degrees of freedom, Fisher's expansion of the quantile is good to three digits.
         let expansion = [1.959_964, 2.372_272, 2.822_499, 2.555_850, 1.589_534]
             .iter()
@@ -86,10 +88,8 @@ pub struct Outcome {
 
 impl Outcome {
     pub(crate) fn new(setting: Setting, curve_steps: impl Iterator<Item = u64>) -> Self {
-        let (none, curve) = (
-            Estimate::default(),
-            curve_steps.map(|step| CurvePoint { step, error: Estimate::default(), diverged_runs: 0 }).collect(),
-        );
+        let none = Estimate::default();
+        let curve = curve_steps.map(|step| CurvePoint { step, error: Estimate::default(), diverged_runs: 0 }).collect();
         Self {
             setting,
             initial_error: none,

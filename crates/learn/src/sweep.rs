@@ -6,7 +6,7 @@ use surestep_numeric::{Dense, Rational};
 use surestep_stability::{Sampling, Settings, Source, Task};
 
 use crate::world::World;
-use crate::{Method, Outcome, Setting, run};
+use crate::{Outcome, Setting, run};
 
 /// Settings that share one simulation of each run.
 const GROUP: usize = 256;
@@ -59,7 +59,8 @@ impl<'a> Sweep<'a> {
         let no_task = || {
             problem.place.fault("there is no [prediction] to learn", "add one; `surestep examples collision` shows it")
         };
-        let (mdp, prediction) = (&problem.mdp, problem.prediction.as_ref().ok_or_else(no_task)?);
+        let mdp = &problem.mdp;
+        let prediction = problem.prediction.as_ref().ok_or_else(no_task)?;
         prediction.validate(problem)?;
         let unsolved = |error| prediction.place.fault(error, "lower the discount, or give a weighting");
         let weights = prediction.state_weights(problem).map_err(unsolved)?;
@@ -77,7 +78,8 @@ impl<'a> Sweep<'a> {
             return Err(Place::option("sampling").fault(format!("{why}traces need a trajectory"), help).into());
         }
         let start = Draws::single(&start);
-        let (simulator, behavior) = (Simulator::new(mdp), Draws::of_policy(mdp, &prediction.behavior));
+        let simulator = Simulator::new(mdp);
+        let behavior = Draws::of_policy(mdp, &prediction.behavior);
         Ok(Self {
             world: World { problem, prediction, sampling, weights, values, simulator, behavior, start },
             plan,
@@ -100,7 +102,8 @@ impl<'a> Sweep<'a> {
             .flat_map(|settings| settings.chunks(GROUP))
             .collect();
         let mut jobs = groups.iter().flat_map(|&group| (0..plan.runs).map(move |index| (group, index))).peekable();
-        let (mut outcomes, mut finished) = (Vec::new(), 0);
+        let mut outcomes = Vec::new();
+        let mut finished = 0;
         'waves: while jobs.peek().is_some() {
             let wave: Vec<_> = jobs.by_ref().take(WAVE).collect();
             let traces: Vec<_> = wave
@@ -129,7 +132,7 @@ impl<'a> Sweep<'a> {
 
     /// ABTD's ξ runs from 0 through 1/max max(π, b) at ζ = ½ to 1/min max(π, b) at ζ = 1.
     fn with_cap(&self, setting: &Setting) -> Setting {
-        if setting.method != Method::Abtd {
+        if !setting.method.takes_zeta() {
             return *setting;
         }
         let prediction = self.world.prediction;
@@ -140,8 +143,9 @@ impl<'a> Sweep<'a> {
             .zip(&prediction.behavior.0)
             .filter(|(_, b)| **b > 0.0)
             .map(|(pi, b)| pi.max(*b).recip());
-        let (middle, top, zeta) =
-            (caps.clone().fold(f64::INFINITY, f64::min), caps.fold(0.0, f64::max), setting.lambda);
+        let middle = caps.clone().fold(f64::INFINITY, f64::min);
+        let top = caps.fold(0.0, f64::max);
+        let zeta = setting.lambda;
         Setting { lambda: 2.0 * zeta * middle + (2.0 * zeta - 1.0).max(0.0) * (top - 2.0 * middle), ..*setting }
     }
 

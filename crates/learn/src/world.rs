@@ -73,7 +73,8 @@ impl Error {
                 for (at, upper) in triangle.iter_mut().enumerate() {
                     if row[at] != 0.0 {
                         let length = upper[at].hypot(row[at]);
-                        let (cosine, sine) = (upper[at] / length, row[at] / length);
+                        let cosine = upper[at] / length;
+                        let sine = row[at] / length;
                         upper
                             .iter_mut()
                             .zip(&mut row)
@@ -128,7 +129,9 @@ pub struct Run<'a> {
 
 impl<'a> Run<'a> {
     pub fn new(world: &'a World<'a>, seed: u64, index: u64) -> Self {
-        let (mdp, count, mut random) = (&world.problem.mdp, world.prediction.feature_count, stream(seed, index));
+        let mdp = &world.problem.mdp;
+        let count = world.prediction.feature_count;
+        let mut random = stream(seed, index);
         let features = Matrix::new(
             mdp.size() + 1,
             count,
@@ -148,12 +151,14 @@ impl<'a> Run<'a> {
     }
 
     pub fn step(&mut self) -> Step {
-        let (world, mdp) = (self.world, &self.world.problem.mdp);
+        let world = self.world;
+        let mdp = &self.world.problem.mdp;
         let previous =
             self.previous.filter(|step| world.sampling == Sampling::Trajectory && (step.next as usize) < mdp.size());
         let state = previous.map_or_else(|| world.start.draw(&mut self.random), |step| step.next as usize);
         let (choice, outcome) = world.simulator.step(&world.behavior, state, &mut self.random);
-        let (target, behavior) = (world.prediction.target.0[choice], world.prediction.behavior.0[choice]);
+        let target = world.prediction.target.0[choice];
+        let behavior = world.prediction.behavior.0[choice];
         let (last_target, last_behavior) = previous.map_or((0.0, 1.0), |step| (step.target, step.behavior));
         *self.previous.insert(Step {
             state: state as u32,

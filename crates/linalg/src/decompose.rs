@@ -63,7 +63,8 @@ impl Matrix {
     /// The least-squares solution of least norm, with singular values below `tolerance` times the largest as zero.
     pub fn least_norm_solve(&self, right: &Self, tolerance: f64) -> Option<Self> {
         let svd = self.svd()?;
-        let (rank, along) = (svd.rank(tolerance), svd.left.t_times(right));
+        let rank = svd.rank(tolerance);
+        let along = svd.left.t_times(right);
         let scaled = Self::from_fn(along.rows(), along.columns(), |row, column| {
             if row < rank { along[(row, column)] / svd.values[row] } else { 0.0 }
         });

@@ -5,11 +5,11 @@
 mod decompose;
 mod lyapunov;
 mod matrix;
-mod singles;
+mod matrix_f32;
 mod sparse;
 
 pub use decompose::{Complex, Svd};
 pub use lyapunov::SignIteration;
 pub use matrix::{Matrix, View, add_lower_product, add_scaled, dot, length, multiply_into};
-pub use singles::{Singles, multiply_singles};
+pub use matrix_f32::{MatrixF32, multiply_f32};
 pub use sparse::SparseLu;

@@ -14,7 +14,9 @@ pub struct SignIteration {
 impl SignIteration {
     /// Runs the iteration. It fails when an eigenvalue is on the imaginary axis as far as doubles can tell.
     pub fn new(matrix: &Matrix) -> Option<Self> {
-        let (mut sign, mut steps, mut change) = (matrix.clone(), Vec::new(), f64::INFINITY);
+        let mut sign = matrix.clone();
+        let mut steps = Vec::new();
+        let mut change = f64::INFINITY;
         for _ in 0..MOST_ITERATIONS {
             let inverse = sign.inverse()?;
             let scale = if change > 1e-2 { inverse.norm().sqrt() / sign.norm().sqrt() } else { 1.0 };

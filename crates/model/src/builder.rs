@@ -82,7 +82,8 @@ impl<N: Number> MdpBuilder<N> {
         if count <= Self::MOST_OUTCOMES {
             return Ok(());
         }
-        let (most, kind) = (Self::MOST_OUTCOMES, if N::EXACT { "exact work" } else { "a model" });
+        let most = Self::MOST_OUTCOMES;
+        let kind = if N::EXACT { "exact work" } else { "a model" };
         Err(place().fault(
             format!("the transitions pass {most} outcomes, the limit for {kind}"),
             "list fewer next states, or merge states",
@@ -92,9 +93,11 @@ impl<N: Number> MdpBuilder<N> {
     /// Adds an outcome.
     #[inline]
     pub fn push(&mut self, row: Outcome<'_, N>) -> Result<(), Fault> {
-        let (mdp, count) = (&mut self.mdp, self.runs.last().map_or(0, |run| run.first + run.length));
+        let mdp = &mut self.mdp;
+        let count = self.runs.last().map_or(0, |run| run.first + run.length);
         Self::check_size(count as usize + 1, || self.place.at(row.line))?;
-        let (state, action) = (row.state as u32, mdp.actions.insert(row.action) as u32);
+        let state = row.state as u32;
+        let action = mdp.actions.insert(row.action) as u32;
         match self.runs.last_mut() {
             Some(run) if (run.state, run.action) == (state, action) => run.length += 1,
             _ => self.runs.push(Run { state, action, first: count, length: 1, line: row.line as u32 }),
@@ -147,7 +150,8 @@ impl<N: Number> MdpBuilder<N> {
         let mut is_stuck: Vec<bool> = (0..mdp.size()).map(|state| mdp.choices(state).is_empty()).collect();
         for state in 0..mdp.size() {
             for choice in mdp.choices(state) {
-                let (outcomes, place) = (mdp.outcomes(choice), || place.at(lines[choice].into()));
+                let outcomes = mdp.outcomes(choice);
+                let place = || place.at(lines[choice].into());
                 let subject =
                     |mdp: &Mdp<N>| format!("action {:?} in state {:?}", mdp.action_name(choice), mdp.states.get(state));
                 if let Err(cause) = rescaled.settle(&mut mdp.probability[outcomes.clone()]) {
@@ -194,10 +198,12 @@ impl<N: Number> MdpBuilder<N> {
 
     /// Fills in the offsets, moves each choice's outcomes together, and returns each choice's first line.
     fn group_by_choice(&mut self) -> Vec<u32> {
-        let (mdp, mut runs) = (&mut self.mdp, std::mem::take(&mut self.runs));
+        let mdp = &mut self.mdp;
+        let mut runs = std::mem::take(&mut self.runs);
         let in_order = runs.is_sorted_by_key(|run| (run.state, run.action));
         runs.sort_unstable_by_key(|run| (run.state, run.action, run.first));
-        let (mut lines, mut count) = (Vec::new(), 0);
+        let mut lines = Vec::new();
+        let mut count = 0;
         for choice in runs.chunk_by(|one, other| (one.state, one.action) == (other.state, other.action)) {
             mdp.first_choice.resize(choice[0].state as usize + 1, lines.len() as u32);
             mdp.action_of.push(choice[0].action);

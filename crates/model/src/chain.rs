@@ -87,7 +87,8 @@ impl<'a, N: Number> Chain<'a, N> {
     pub fn recurrent_state(&self, start: &[N]) -> Result<usize, [usize; 2]> {
         // Searching backwards from each unseen state in turn, the last root lies in a closed class.
         let backwards = self.restarting(start).transposed();
-        let (mut seen, mut root) = (vec![false; backwards.size()], 0);
+        let mut seen = vec![false; backwards.size()];
+        let mut root = 0;
         for state in self.mdp.acting_states() {
             if !seen[state] {
                 root = state;
@@ -101,7 +102,8 @@ impl<'a, N: Number> Chain<'a, N> {
     /// The stationary distribution, restarting from `start` after each ending. It must be unique.
     pub fn stationary(&self, start: &[N]) -> Result<Vec<N>, SolveError> {
         // It is proportional to the visits between two returns to a recurrent state.
-        let (root, chain) = (self.recurrent_state(start).map_err(|_| SolveError::Singular)?, self.restarting(start));
+        let root = self.recurrent_state(start).map_err(|_| SolveError::Singular)?;
+        let chain = self.restarting(start);
         let until_return =
             (0..chain.size()).map(|state| chain.row(state).iter().filter(|(to, _)| *to != root).cloned().collect());
         let system = Sparse::from_rows(until_return).restricted(&chain.reachable([root])).identity_minus(&N::ONE);

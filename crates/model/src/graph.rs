@@ -14,9 +14,11 @@ impl<N: Number> Mdp<N> {
 
     /// Which states can be visited from `start` by the choices that are `allowed`.
     pub fn reachable(&self, start: &[N], allowed: impl Fn(usize) -> bool) -> Vec<bool> {
-        let (mut seen, mut found) = (vec![false; self.size()], Vec::from_iter(support(start)));
+        let mut seen = vec![false; self.size()];
+        let mut found = Vec::from_iter(support(start));
         found.iter().for_each(|&state| seen[state] = true);
-        let (mut expanded, acting) = (0, self.acting_states().count());
+        let mut expanded = 0;
+        let acting = self.acting_states().count();
         while expanded < found.len() && found.len() < acting {
             for next in self
                 .choices(found[expanded])
@@ -36,11 +38,13 @@ impl<N: Number> Mdp<N> {
     /// The states among `kept` from which some policy is sure never to end.
     pub fn states_that_can_avoid_ending(&self, kept: &[bool]) -> Vec<usize> {
         // A choice is lost once it can end or lead to a state whose choices are all lost.
-        let (mut is_lost, mut left, mut entering) =
-            (vec![true; self.choice_count()], vec![0u32; self.size()], vec![Vec::new(); self.size()]);
+        let mut is_lost = vec![true; self.choice_count()];
+        let mut left = vec![0u32; self.size()];
+        let mut entering = vec![Vec::new(); self.size()];
         for state in self.acting_states().filter(|&state| kept[state]) {
             for choice in self.choices(state).filter(|&choice| self.possible_next(choice).all(|next| next.is_some())) {
-                (is_lost[choice], left[state]) = (false, left[state] + 1);
+                is_lost[choice] = false;
+                left[state] += 1;
                 self.possible_next(choice)
                     .flatten()
                     .for_each(|next| entering[next].push((state as u32, choice as u32)));

@@ -77,7 +77,8 @@ impl<N: Number> Prediction<N> {
 
     /// Checks that the task is defined: coverage, finite values and a unique weighting.
     pub fn validate(&self, problem: &Problem<N>) -> Result<(), Faults> {
-        let (mdp, mut faults) = (&problem.mdp, Faults::default());
+        let mdp = &problem.mdp;
+        let mut faults = Faults::default();
         let mut uncovered = vec![Vec::new(); mdp.actions().count()];
         for state in mdp.acting_states() {
             for (choice, _) in self.target.taken(mdp, state).filter(|(choice, _)| self.behavior.0[*choice] == N::ZERO) {

@@ -134,15 +134,17 @@ impl<N: Number> Problem<N> {
 impl<N: Number> Proposal<N> {
     /// The old and new chains. With discount 1 they keep only the states whose values the proposal needs.
     pub fn chains<'a>(&'a self, problem: &'a Problem<N>) -> Result<[Chain<'a, N>; 2], Faults> {
-        let (mdp, start) = (&problem.mdp, problem.require_start()?);
-        let (mut old, mut new) = (Chain::new(mdp, &self.old), Chain::new(mdp, &self.new));
+        let mdp = &problem.mdp;
+        let start = problem.require_start()?;
+        let mut old = Chain::new(mdp, &self.old);
+        let mut new = Chain::new(mdp, &self.new);
         if problem.discount.is_one() {
             let either = Sparse::from_rows(
                 (0..mdp.size()).map(|state| [old.moves().row(state), new.moves().row(state)].concat()),
             );
             let either = either.reachable(support(start));
-            (old, new) =
-                (old.onward_from((0..mdp.size()).filter(|&state| either[state])), new.onward_from(support(start)));
+            old = old.onward_from((0..mdp.size()).filter(|&state| either[state]));
+            new = new.onward_from(support(start));
         }
         let mut faults = Faults::default();
         faults.keep(problem.require_finite_values(&old, "the old policy", &self.place));

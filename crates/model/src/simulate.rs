@@ -27,7 +27,8 @@ impl Draws {
     pub fn new(weights: &[f64], groups: impl IntoIterator<Item = Range<usize>>) -> Self {
         let mut cumulative = weights.to_vec();
         for group in groups {
-            let (group, mut total) = (&mut cumulative[group], 0.0);
+            let group = &mut cumulative[group];
+            let mut total = 0.0;
             for weight in group.iter_mut() {
                 total += *weight;
                 *weight = total;

@@ -25,7 +25,9 @@ pub fn solve(system: &Sparse<f64>, right: &Matrix) -> Option<Matrix> {
 fn bicgstab(system: &Sparse<f64>, right: &[f64]) -> Option<Vec<f64>> {
     // A dense shadow residual avoids the breakdown that a sparse right-hand side would cause.
     let shadow: Vec<f64> = (0..right.len()).map(|at| 1.0 + (at as f64).sin() / 2.0).collect();
-    let (mut x, mut residual, mut direction) = (vec![0.0; right.len()], right.to_vec(), right.to_vec());
+    let mut x = vec![0.0; right.len()];
+    let mut residual = right.to_vec();
+    let mut direction = right.to_vec();
     let mut rho = dot(&shadow, &residual);
     for _ in 0..MOST_ITERATIONS {
         let scale = length(right) + length(&x);

@@ -85,14 +85,17 @@ impl IntegerSystem {
 
     /// Solves for each of the columns `right`.
     fn lift(&self, echelon: &Echelon, right: &[&[IBig]]) -> Result<ExactMatrix, SolveError> {
-        let (prime, unknowns) = (echelon.prime, self.columns * right.len());
+        let prime = echelon.prime;
+        let unknowns = self.columns * right.len();
         let pivot_rows = || echelon.pivots.iter().map(|pivot| pivot.row);
         let residual_cost: usize =
             pivot_rows().flat_map(|row| &self.rows[row]).map(|(_, x)| CALL_COST + x.bit_len() / 32).sum();
         let mut residuals: Vec<Vec<IBig>> =
             right.iter().map(|b| pivot_rows().map(|row| b[row].clone()).collect()).collect();
         let mut expansion = vec![UBig::ZERO; unknowns];
-        let (mut modulus, mut next_attempt, mut work) = (UBig::ONE, 1, 0);
+        let mut modulus = UBig::ONE;
+        let mut next_attempt = 1;
+        let mut work = 0;
         for round in 1..=MOST_ROUNDS {
             for (column, residual) in residuals.iter_mut().enumerate() {
                 let digits = echelon.solve(residual.iter().map(|x| residue(x, prime)));
@@ -146,15 +149,19 @@ fn reconstruct(residues: &[UBig], modulus: &UBig) -> Option<(Vec<IBig>, UBig)> {
             continue;
         }
         // Euclid's algorithm keeps remainder ≡ factor · scaled; stop at the first short remainder.
-        let (mut previous, mut remainder) = (modulus.clone(), scaled);
-        let (mut previous_factor, mut factor) = (IBig::ZERO, IBig::ONE);
+        let mut previous = modulus.clone();
+        let mut remainder = scaled;
+        let mut previous_factor = IBig::ZERO;
+        let mut factor = IBig::ONE;
         while remainder.bit_len() > most_bits {
             let (quotient, rest) = previous.div_rem(&remainder);
-            (previous, remainder) = (remainder, rest);
+            previous = remainder;
+            remainder = rest;
             previous_factor -= &factor * quotient;
             std::mem::swap(&mut previous_factor, &mut factor);
         }
-        let (sign, factor) = (factor.sign(), factor.unsigned_abs());
+        let sign = factor.sign();
+        let factor = factor.unsigned_abs();
         if !factor.is_one() {
             denominator *= &factor;
             if denominator.bit_len() > most_bits {

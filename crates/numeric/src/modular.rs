@@ -32,10 +32,12 @@ impl Echelon {
     pub fn new(rows: &[Vec<(usize, IBig)>], columns: usize, prime: u64) -> Result<Self, SolveError> {
         let mut echelon = Self { prime, pivots: Vec::new(), columns };
         let mut pivot_in_column: Vec<Option<usize>> = vec![None; columns];
-        let (mut work, mut multiplications) = (vec![0u128; columns], 0);
+        let mut work = vec![0u128; columns];
+        let mut multiplications = 0;
         for (row, entries) in rows.iter().enumerate() {
             entries.iter().for_each(|(column, value)| work[*column] = residue(value, prime).into());
-            let (mut lower, mut rest) = (Vec::new(), Vec::new());
+            let mut lower = Vec::new();
+            let mut rest = Vec::new();
             // A pivot's row holds only later columns, so one pass from the left eliminates them all.
             for column in entries.first().map_or(columns, |(column, _)| *column)..columns {
                 let value = if work[column] == 0 { 0 } else { echelon.reduce(std::mem::take(&mut work[column])) };

@@ -38,7 +38,8 @@ pub fn rational(text: &str) -> Result<Rational, NumberError> {
     let value = match text.split_once('/') {
         None => decimal(text)?,
         Some((above, below)) => {
-            let (above, below) = (decimal(above)?, decimal(below)?);
+            let above = decimal(above)?;
+            let below = decimal(below)?;
             if below.is_zero() {
                 return Err(NumberError::ZeroDenominator);
             }
@@ -52,7 +53,8 @@ fn decimal(text: &str) -> Result<Rational, NumberError> {
     let (negative, text) = split_sign(text.trim());
     let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-    let (digits, (exponent_negative, exponent)) = ([whole, fraction].concat(), split_sign(exponent));
+    let digits = [whole, fraction].concat();
+    let (exponent_negative, exponent) = split_sign(exponent);
     let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
     if !is_digits(&digits) || !is_digits(exponent) {
         return Err(NumberError::Malformed);

@@ -34,7 +34,8 @@ impl Polynomial {
     /// The polynomial p of least degree with p(`matrix`) · `vector` = 0.
     pub fn minimal(matrix: &ExactMatrix, vector: &ExactMatrix) -> Result<Self, SolveError> {
         let integers = |of: &ExactMatrix| ExactMatrix { denominator: UBig::ONE, ..of.clone() };
-        let (step, mut power) = (integers(matrix), integers(vector));
+        let step = integers(matrix);
+        let mut power = integers(vector);
         let mut krylov = power.transposed();
         for _ in 0..matrix.rows {
             power = step.times(&power);
@@ -69,7 +70,8 @@ impl Polynomial {
     /// Where the leftmost root lies relative to the line Re z = `line`.
     pub fn roots_against(&self, line: &Rational) -> Roots {
         // With line = a/c, the roots t = a − cz of cⁿ p((a − t)/c) are in the left half-plane when Re z > line.
-        let (mut moved, mut scale) = (Vec::<IBig>::new(), UBig::ONE);
+        let mut moved = Vec::<IBig>::new();
+        let mut scale = UBig::ONE;
         for coefficient in self.0.iter().rev() {
             moved.push(IBig::ZERO);
             for power in (1..moved.len()).rev() {

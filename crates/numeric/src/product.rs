@@ -16,7 +16,9 @@ const MOST_SHORT_DIGITS: usize = 16;
 pub fn row_products(left: &ExactMatrix, right: &ExactMatrix) -> Vec<IBig> {
     let digits =
         |matrix: &ExactMatrix| matrix.numerators.iter().map(BitTest::bit_len).max().unwrap_or(0) / DIGIT_BITS + 1;
-    let (inner, left_digits, right_digits) = (left.columns, digits(left), digits(right));
+    let inner = left.columns;
+    let left_digits = digits(left);
+    let right_digits = digits(right);
     let pairs = (0..left.rows).flat_map(|i| (0..right.rows).map(move |j| (i, j)));
     let shorter = left_digits.min(right_digits);
     if left.rows.min(right.rows).min(inner) < FEWEST_USES || shorter > MOST_SHORT_DIGITS || inner * shorter >= 1 << 23 {
@@ -24,7 +26,8 @@ pub fn row_products(left: &ExactMatrix, right: &ExactMatrix) -> Vec<IBig> {
             .map(|(i, j)| left.numerators(i).iter().zip(right.numerators(j)).map(|(x, y)| x * y).sum())
             .collect();
     }
-    let (left, right) = (cut(left, left_digits), cut(right, right_digits));
+    let left = cut(left, left_digits);
+    let right = cut(right, right_digits);
     let mut sums = vec![0i128; left_digits + right_digits - 1];
     let entry = |(i, j): (usize, usize)| {
         sums.fill(0);

@@ -14,7 +14,8 @@ fn random(rng: &mut ChaCha8Rng, rows: usize, columns: usize, size: i64) -> Exact
 fn products_by_digits_match_products_of_fractions() {
     let rng = &mut ChaCha8Rng::seed_from_u64(1);
     let long = Rational::from(IBig::from(7).pow(90));
-    let (left, right) = (random(rng, 9, 11, i64::MAX).scaled(&long), random(rng, 11, 10, i64::MAX));
+    let left = random(rng, 9, 11, i64::MAX).scaled(&long);
+    let right = random(rng, 11, 10, i64::MAX);
     let product = left.times(&right);
     for (i, j) in (0..9).flat_map(|i| (0..10).map(move |j| (i, j))) {
         assert_eq!(product.get(i, j), Rational::total((0..11).map(|k| left.get(i, k) * right.get(k, j))));
@@ -25,7 +26,9 @@ fn products_by_digits_match_products_of_fractions() {
 fn solves_and_null_spaces_hold_at_every_rank() {
     let rng = &mut ChaCha8Rng::seed_from_u64(2);
     for _ in 0..200 {
-        let (rows, columns, rank) = (rng.random_range(1..9), rng.random_range(1..9), rng.random_range(0..9));
+        let rows = rng.random_range(1..9);
+        let columns = rng.random_range(1..9);
+        let rank = rng.random_range(0..9);
         let matrix = random(rng, rows, rank, 2).times(&random(rng, rank, columns, 2));
         let null = matrix.null_space().unwrap();
         assert!(matrix.times(&null).is_zero());
@@ -64,7 +67,8 @@ fn sparse_solves_agree_in_both_kinds() {
             let system = Sparse::from_rows(rows).identity_minus(&N::from_rational(discount));
             N::Matrix::from_fn(next.len(), 1, |row, _| N::from_count(row % 3)).divided_by(&system).unwrap().to_doubles()
         }
-        let (exact, float) = (solve::<Rational>(&next, &discount), solve::<f64>(&next, &discount));
+        let exact = solve::<Rational>(&next, &discount);
+        let float = solve::<f64>(&next, &discount);
         assert!(exact.plus(-1.0, &float).max_abs() < 1e-9 * exact.max_abs());
     }
 }
@@ -73,7 +77,8 @@ fn sparse_solves_agree_in_both_kinds() {
 fn the_root_test_matches_the_roots_that_were_multiplied_in() {
     let rng = &mut ChaCha8Rng::seed_from_u64(4);
     for _ in 0..3_000 {
-        let (mut coefficients, mut leftmost) = (vec![IBig::ONE], i64::MAX);
+        let mut coefficients = vec![IBig::ONE];
+        let mut leftmost = i64::MAX;
         for _ in 0..rng.random_range(1..6) {
             let (re, im): (i64, i64) = (rng.random_range(-1..4), rng.random_range(0..3));
             let factor = if im == 0 { vec![-re, 1] } else { vec![re * re + im * im, -2 * re, 1] };
@@ -81,7 +86,8 @@ fn the_root_test_matches_the_roots_that_were_multiplied_in() {
             for (i, x) in coefficients.iter().enumerate() {
                 factor.iter().enumerate().for_each(|(j, y)| product[i + j] += x * y);
             }
-            (coefficients, leftmost) = (product, leftmost.min(re));
+            coefficients = product;
+            leftmost = leftmost.min(re);
         }
         let twice_line = rng.random_range(-2..3);
         let expected = [Roots::Left, Roots::OnAxis, Roots::Right][((2 * leftmost - twice_line).signum() + 1) as usize];

@@ -21,7 +21,10 @@ const LONGEST_PARAGRAPH: usize = 1_000;
 
 /// A whole file, with each of `pages` in turn.
 pub fn document<'a>(pages: impl ExactSizeIterator<Item = Page<'a>>) -> String {
-    let (count, mut room, mut words, mut title) = (pages.len(), MOST_PICTURE_BYTES, 0, None);
+    let count = pages.len();
+    let mut room = MOST_PICTURE_BYTES;
+    let mut words = 0;
+    let mut title = None;
     let mut shown = Vec::new();
     for page in pages {
         title = title.or_else(|| Some(shortened(&page.summary.title, LONGEST_CELL)));

@@ -105,7 +105,9 @@ pub(crate) fn bounded_totals(
     if signals.is_empty() {
         return Vec::new();
     }
-    let (mdp, start, mut chain) = (&problem.mdp, problem.start.as_deref().unwrap_or_default(), PolicyChain::default());
+    let mdp = &problem.mdp;
+    let start = problem.start.as_deref().unwrap_or_default();
+    let mut chain = PolicyChain::default();
     // Leaving out what cannot be visited makes a cost that is never met exactly 0.
     let kept = mdp.reachable(start, |choice| policy.0[choice] > 0.0);
     let choices = |state: usize| {
@@ -142,7 +144,8 @@ pub(crate) fn claim(
     problem: &Problem<Rational>,
     policy: &Policy<Rational>,
 ) -> Result<(Evaluation, EvaluationClaim), SolveError> {
-    let (mdp, start) = (&problem.mdp, problem.start.as_deref().unwrap_or_default());
+    let mdp = &problem.mdp;
+    let start = problem.start.as_deref().unwrap_or_default();
     let chain = Chain::new(mdp, policy).onward_from(support(start));
     let total = |signal| {
         let values = chain.values(signal, &problem.discount)?;
@@ -180,7 +183,9 @@ pub struct Breakdown<N> {
 
 /// Solves for the visits and values in every state.
 pub fn breakdown<N: Number>(problem: &Problem<N>, policy: &Policy<N>) -> Result<Breakdown<N>, SolveError> {
-    let (mdp, discount, chain) = (&problem.mdp, problem.gamma(), Chain::new(&problem.mdp, policy));
+    let mdp = &problem.mdp;
+    let discount = problem.gamma();
+    let chain = Chain::new(&problem.mdp, policy);
     let endless = if problem.discount.is_one() { chain.endless_states() } else { Vec::new() };
     let is_defined: Vec<bool> =
         chain.moves().transposed().reachable(endless).into_iter().map(|may_not_end| !may_not_end).collect();

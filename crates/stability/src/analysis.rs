@@ -79,8 +79,9 @@ pub fn analyze(
     prover: &mut Prover<'_>,
 ) -> Result<Stability, Faults> {
     prediction.validate(problem)?;
-    let (judge, settings, start) =
-        (Judge::new(problem, prediction), &options.settings, prediction.initial_weights.as_deref());
+    let judge = Judge::new(problem, prediction);
+    let settings = &options.settings;
+    let start = prediction.initial_weights.as_deref();
     let update = judge.exact_update(settings);
     let decision = judge.decide(settings, update.as_ref(), start, prover);
 

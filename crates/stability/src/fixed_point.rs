@@ -61,8 +61,10 @@ fn is_well_conditioned(a: &Matrix) -> bool {
 
 fn assess<N: Number>(task: &Task<N>, discount: &N, weights: &N::Matrix) -> Option<FixedPoint> {
     let weights = &weights.to_vec()[..task.features.shape().1];
-    let (bellman, fit) = (task.moves.identity_minus(discount), task.features.times(&Dense::vector(weights)));
-    let (values, residual) = (task.rewards.divided_by(&bellman).ok()?, task.rewards.minus(&fit.after(&bellman)));
+    let bellman = task.moves.identity_minus(discount);
+    let fit = task.features.times(&Dense::vector(weights));
+    let values = task.rewards.divided_by(&bellman).ok()?;
+    let residual = task.rewards.minus(&fit.after(&bellman));
     let project = |vector| task.features.projection(&task.weights, vector).ok();
     let size = |vector: &N::Matrix| task.weighted(vector).t_times(vector).get(0, 0).to_double().sqrt();
     Some(FixedPoint {

@@ -73,10 +73,10 @@ pub fn find(judge: &Judge<'_>, runs: &Runs<'_>, settings: &Settings, prover: &mu
     let mut bases = vec![settings.clone(), Settings { lambda: Rational::ZERO, ..settings.clone() }];
     bases.dedup();
     let mut fixes = Vec::new();
-    for method in [Method::Td, Method::Etd, Method::Gtd2, Method::Tdc, Method::Tdrc] {
+    for method in Method::ALL.into_iter().filter(|method| method.is_tried_as_fix()) {
         fixes.extend(bases.iter().find_map(|base| search.with_method(method, base, settings)));
     }
-    if fixes.iter().all(|fix| fix.settings.method != Method::Td) {
+    if fixes.iter().all(|fix| !fix.settings.method.is_plain_td()) {
         let mut diverging: Vec<Settings> =
             bases.into_iter().map(|base| Settings { method: Method::Td, ..base }).collect();
         diverging.retain(|td| td == settings || search.diverges(td));
@@ -104,7 +104,7 @@ impl Search<'_, '_> {
         let candidates =
             [base.eta.clone()].into_iter().chain(larger).map(|eta| Settings { method, eta, ..base.clone() });
         let change =
-            if method == Method::Td && diverging.method == Method::Td { Change::Lambda } else { Change::Method };
+            if method.is_plain_td() && diverging.method.is_plain_td() { Change::Lambda } else { Change::Method };
         for candidate in candidates.filter(|candidate| candidate != diverging) {
             match self.check(change, candidate) {
                 Ok(fix) => return Some(fix),

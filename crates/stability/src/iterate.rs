@@ -38,7 +38,8 @@ pub fn exactly(
 /// The iterate by repeated squaring, unless it overflows.
 pub fn in_doubles(update: &ExpectedUpdate<f64>, start: &[f64], step_size: f64, steps: u64) -> Option<Vec<Figure>> {
     // (I + E)² = I + (2E + E²), and leaving out I keeps the digits of a tiny E.
-    let (mut power, mut weights) = (change(update, &step_size), update.padded(start).above(&Matrix::identity(1)));
+    let mut power = change(update, &step_size);
+    let mut weights = update.padded(start).above(&Matrix::identity(1));
     for bit in 0..u64::BITS - steps.leading_zeros() {
         if steps >> bit & 1 == 1 {
             weights = weights.plus(1.0, &power.times(&weights));

@@ -31,7 +31,7 @@ impl Doubles {
     pub fn deflated(&self, update: &ExpectedUpdate<f64>, method: Method) -> Option<Matrix> {
         let count = self.idle.rows();
         // TDRC's regulariser acts on all second weights.
-        let blocks = if method == Method::Tdrc { 1 } else { 2 };
+        let blocks = if method.regularizes_second_weights() { 1 } else { 2 };
         let entry = |i: usize, j: usize| {
             if i / count == j / count && i / count < blocks { self.idle[(i % count, j % count)] } else { 0.0 }
         };
@@ -89,7 +89,8 @@ impl<'a> Judge<'a> {
             None => prediction.state_weights(&problem).ok()?,
         };
         let task = Task::new(&problem, prediction, weights);
-        let (svd, count) = (task.features.svd()?, prediction.feature_count);
+        let svd = task.features.svd()?;
+        let count = prediction.feature_count;
         // Doubles cannot tell dependent features from nearly dependent ones, so the exact features say which they are.
         let rank = match (svd.rank(1e-9), &self.prediction.features) {
             (rank, Features::Given(rows))
@@ -153,7 +154,8 @@ fn fits_exact_work(problem: &Problem<Rational>, prediction: &Prediction<Rational
     let most_bits = (MOST_MATRIX_BITS / rows.len().max(problem.mdp.probabilities().len())).min(1 << 17);
     let target = Chain::new(&problem.mdp, &prediction.target);
     let weights = if let Weighting::Given(weights) = &prediction.weighting { weights.as_slice() } else { &[] };
-    let (moves, rewards) = (target.moves().entries().map(|(_, _, value)| value), target.one_step(Signal::Reward));
+    let moves = target.moves().entries().map(|(_, _, value)| value);
+    let rewards = target.one_step(Signal::Reward);
     prediction.feature_count <= MOST_EXACT_WEIGHTS
         && common_denominator(rows.iter().chain(moves).chain(weights).chain(&rewards), most_bits).is_some()
 }

@@ -1,4 +1,7 @@
 //! The methods whose expected update is known, and their settings.
+//!
+//! Every `match` on a method names them all, so that the compiler lists the places that a new one must fill in. The
+//! sampled updates and their papers are in `rules.rs` of `surestep-learn`.
 
 use surestep_numeric::{Rational, exact_text};
 use surestep_verify::format;
@@ -24,41 +27,99 @@ pub enum Method {
     TreeBackup,
 }
 
+struct Names {
+    option: &'static str,
+    title: &'static str,
+    stored: format::Method,
+}
+
 impl Method {
     /// Every method.
     pub const ALL: [Self; 8] =
         [Self::Td, Self::Etd, Self::Gtd2, Self::Tdc, Self::Tdrc, Self::Htd, Self::Vtrace, Self::TreeBackup];
 
-    fn row(self) -> (&'static str, &'static str, format::Method) {
+    fn names(self) -> Names {
+        // A new method also goes in `ALL`.
         match self {
-            Self::Td => ("td", "TD", format::Method::Td),
-            Self::Etd => ("etd", "ETD", format::Method::Etd),
-            Self::Gtd2 => ("gtd2", "GTD2", format::Method::Gtd2),
-            Self::Tdc => ("tdc", "TDC", format::Method::Tdc),
-            Self::Tdrc => ("tdrc", "TDRC", format::Method::Tdrc),
-            Self::Htd => ("htd", "HTD", format::Method::Htd),
-            Self::Vtrace => ("vtrace", "V-trace", format::Method::Vtrace),
-            Self::TreeBackup => ("tree-backup", "Tree Backup", format::Method::TreeBackup),
+            Self::Td => Names { option: "td", title: "TD", stored: format::Method::Td },
+            Self::Etd => Names { option: "etd", title: "ETD", stored: format::Method::Etd },
+            Self::Gtd2 => Names { option: "gtd2", title: "GTD2", stored: format::Method::Gtd2 },
+            Self::Tdc => Names { option: "tdc", title: "TDC", stored: format::Method::Tdc },
+            Self::Tdrc => Names { option: "tdrc", title: "TDRC", stored: format::Method::Tdrc },
+            Self::Htd => Names { option: "htd", title: "HTD", stored: format::Method::Htd },
+            Self::Vtrace => Names { option: "vtrace", title: "V-trace", stored: format::Method::Vtrace },
+            Self::TreeBackup => {
+                Names { option: "tree-backup", title: "Tree Backup", stored: format::Method::TreeBackup }
+            }
         }
     }
 
     /// The name in options and in JSON.
     pub fn name(self) -> &'static str {
-        self.row().0
+        self.names().option
     }
 
     /// The name in prose.
     pub fn title(self) -> &'static str {
-        self.row().1
+        self.names().title
     }
 
     pub(crate) fn in_certificate(self) -> format::Method {
-        self.row().2
+        self.names().stored
     }
 
     /// Whether it learns second weights h, at η times the step size.
     pub fn has_second_weights(self) -> bool {
-        matches!(self, Self::Gtd2 | Self::Tdc | Self::Tdrc | Self::Htd)
+        use Method::*;
+        match self {
+            Gtd2 | Tdc | Tdrc | Htd => true,
+            Td | Etd | Vtrace | TreeBackup => false,
+        }
+    }
+
+    /// Whether it weights its updates by a follow-on trace.
+    pub(crate) fn is_emphatic(self) -> bool {
+        use Method::*;
+        match self {
+            Etd => true,
+            Td | Gtd2 | Tdc | Tdrc | Htd | Vtrace | TreeBackup => false,
+        }
+    }
+
+    /// Whether it keeps a second trace y, without importance ratios.
+    pub(crate) fn has_behavior_trace(self) -> bool {
+        use Method::*;
+        match self {
+            Htd => true,
+            Td | Etd | Gtd2 | Tdc | Tdrc | Vtrace | TreeBackup => false,
+        }
+    }
+
+    /// Whether each step pulls h towards 0.
+    pub(crate) fn regularizes_second_weights(self) -> bool {
+        use Method::*;
+        match self {
+            Tdrc => true,
+            Td | Etd | Gtd2 | Tdc | Htd | Vtrace | TreeBackup => false,
+        }
+    }
+
+    /// Whether it is TD itself, so that a fix which keeps it changes no code.
+    pub(crate) fn is_plain_td(self) -> bool {
+        use Method::*;
+        match self {
+            Td => true,
+            Etd | Gtd2 | Tdc | Tdrc | Htd | Vtrace | TreeBackup => false,
+        }
+    }
+
+    /// Whether it is tried in place of a method that diverges.
+    pub(crate) fn is_tried_as_fix(self) -> bool {
+        use Method::*;
+        match self {
+            Td | Etd | Gtd2 | Tdc | Tdrc => true,
+            Htd | Vtrace | TreeBackup => false,
+        }
     }
 }
 
@@ -78,7 +139,7 @@ pub struct Settings {
 impl Settings {
     /// Whether an update depends on one transition alone.
     pub fn is_one_step(&self) -> bool {
-        self.lambda.is_zero() && self.method != Method::Etd
+        self.lambda.is_zero() && !self.method.is_emphatic()
     }
 
     /// A title such as `TD(0.9)` or `TDC(0) with η = 10`.

@@ -20,29 +20,34 @@ pub fn deflate(a: &Matrix, projector: &Matrix) -> Option<Matrix> {
 pub fn decide(a: &Matrix, uncertainty: f64, first_increment: Option<&Matrix>) -> Decision {
     let mut decision = Decision::new(Verdict::Undecided, Evidence::Numerical);
     decision.eigenvalues = a.eigenvalues().unwrap_or_default();
-    let (rates, limit) = (growth_rates(&decision.eigenvalues), step_size_limit(&decision.eigenvalues));
-    let is_firm = |s: &Matrix, form: &Matrix| s.shifted(-2.0 * uncertainty * norm_bound(form)).cholesky().is_some();
+    let rates = growth_rates(&decision.eigenvalues);
+    let limit = step_size_limit(&decision.eigenvalues);
+    let is_definite_despite_error =
+        |s: &Matrix, form: &Matrix| s.shifted(-2.0 * uncertainty * norm_bound(form)).cholesky().is_some();
     let grows_from = |increment: &Matrix| {
         separating_rates(&rates).iter().any(|rate| {
             let b = a.shifted(rate.to_double());
-            growth_form(&b, increment).is_some_and(|form| is_firm(&expansion(&b, &form), &form))
+            growth_form(&b, increment).is_some_and(|form| is_definite_despite_error(&expansion(&b, &form), &form))
         })
     };
     if first_increment.is_some_and(grows_from) {
-        (decision.verdict, decision.from_initial_weights) = (Verdict::Diverges, Some(Verdict::Diverges));
+        decision.verdict = Verdict::Diverges;
+        decision.from_initial_weights = Some(Verdict::Diverges);
     } else if grows_from(&Matrix::from_fn(a.rows(), 1, |row, _| (row as f64 + 1.0).sin())) {
-        (decision.verdict, decision.from_initial_weights) =
-            (Verdict::Diverges, first_increment.map(|_| Verdict::Undecided));
+        decision.verdict = Verdict::Diverges;
+        decision.from_initial_weights = first_increment.map(|_| Verdict::Undecided);
     } else {
         let norm = (rates.is_empty() && limit > 0.0).then(|| contraction_norm(a, 0.0)).flatten();
-        if norm.is_some_and(|norm| is_firm(&contraction(a, &norm, 0.0), &norm.t_times(&norm))) {
-            (decision.verdict, decision.step_size_limit, decision.deflated) =
-                (Verdict::Converges, Some(limit), Some(a.clone()));
+        if norm.is_some_and(|norm| is_definite_despite_error(&contraction(a, &norm, 0.0), &norm.t_times(&norm))) {
+            decision.verdict = Verdict::Converges;
+            decision.step_size_limit = Some(limit);
+            decision.deflated = Some(a.clone());
         }
         decision.from_initial_weights = first_increment.map(|_| decision.verdict);
     }
     if decision.verdict == Verdict::Diverges {
-        (decision.cause, decision.growth_rate) = (Some(Cause::Growth), rates.first().copied());
+        decision.cause = Some(Cause::Growth);
+        decision.growth_rate = rates.first().copied();
     }
     decision
 }

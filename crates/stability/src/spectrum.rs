@@ -45,14 +45,19 @@ fn boundary(polynomial: &Polynomial, guess: f64, holds: impl Fn(Rational) -> boo
     let holds = |bits: u64| Rational::try_from(f64::from_bits(bits)).is_ok_and(&holds);
     // A test on a long polynomial is slow, so nine digits must do there.
     let resolution: u64 = if polynomial.degree() <= 16 { 1 } else { 1 << 22 };
-    let (top, guess) = (f64::INFINITY.to_bits(), if guess > 0.0 && guess.is_finite() { guess } else { 1.0 });
-    let (mut low, mut high, mut stride) = (guess.to_bits(), guess.to_bits(), resolution);
+    let top = f64::INFINITY.to_bits();
+    let guess = if guess > 0.0 && guess.is_finite() { guess } else { 1.0 };
+    let mut low = guess.to_bits();
+    let mut high = guess.to_bits();
+    let mut stride = resolution;
     let upwards = holds(low);
     loop {
         if upwards {
-            (low, high) = (high, high.saturating_add(stride).min(top));
+            low = high;
+            high = high.saturating_add(stride).min(top);
         } else {
-            (low, high) = (low.saturating_sub(stride), low);
+            high = low;
+            low = low.saturating_sub(stride);
         }
         if low == 0 || (if upwards { !holds(high) } else { holds(low) }) {
             break;

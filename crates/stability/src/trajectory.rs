@@ -94,9 +94,11 @@ fn follow(
         )
     };
     let last = steps.unwrap_or_else(|| {
-        let (origin, end) = (after(0), after(1 << MOST_DOUBLINGS));
+        let origin = after(0);
+        let end = after(1 << MOST_DOUBLINGS);
         let is_enough = |steps: &u64| {
-            let (weights, distance) = (after(*steps), |one: &Matrix, other: &Matrix| one.minus(other).norm());
+            let weights = after(*steps);
+            let distance = |one: &Matrix, other: &Matrix| one.minus(other).norm();
             if converges {
                 distance(&weights, &end) <= SETTLED * distance(&origin, &end)
             } else {

@@ -39,7 +39,8 @@ pub struct ExpectedUpdate<N: Number> {
 impl<N: Number> Task<N> {
     /// Builds the task of a validated `prediction` whose features are given, with the state weights `weights`.
     pub fn new(problem: &Problem<N>, prediction: &Prediction<N>, weights: Vec<N>) -> Self {
-        let (mdp, count) = (&problem.mdp, prediction.feature_count);
+        let mdp = &problem.mdp;
+        let count = prediction.feature_count;
         let Features::Given(rows) = &prediction.features else {
             panic!("random features are drawn before a task is built")
         };
@@ -93,20 +94,21 @@ impl<N: Number> Task<N> {
 
     /// The expected update of a method.
     pub fn update(&self, settings: &Settings) -> Result<ExpectedUpdate<N>, SolveError> {
-        let (discount, eta) = (N::from_rational(&settings.discount), N::from_rational(&settings.eta));
+        let discount = N::from_rational(&settings.discount);
+        let eta = N::from_rational(&settings.eta);
         let decay = discount.clone() * &N::from_rational(&settings.lambda);
         let tracing = match settings.method {
             Method::Vtrace => {
                 self.moves_with(|behavior, target| if behavior < target { behavior } else { target }.clone())
             }
             Method::TreeBackup => self.moves_with(|behavior, target| behavior.clone() * target),
-            _ => self.moves.clone(),
+            Method::Td | Method::Etd | Method::Gtd2 | Method::Tdc | Method::Tdrc | Method::Htd => self.moves.clone(),
         };
-        let (bellman, trace_system) =
-            (self.moves.identity_minus(&discount), tracing.identity_minus(&decay).transposed());
+        let bellman = self.moves.identity_minus(&discount);
+        let trace_system = tracing.identity_minus(&decay).transposed();
         // (I − γP)ᵀm = (I − γλP)ᵀμ.
         let emphasis = || N::Matrix::vector(&self.weights).after(&trace_system).divided_by(&bellman.transposed());
-        let emphasis = (settings.method == Method::Etd).then(emphasis).transpose()?;
+        let emphasis = settings.method.is_emphatic().then(emphasis).transpose()?;
         let (states, count) = self.features.shape();
         let weights = emphasis.clone().unwrap_or_else(|| Dense::vector(&self.weights));
         let difference = self.features.after(&bellman);
@@ -120,12 +122,14 @@ impl<N: Number> Task<N> {
         let z = traces.as_ref().unwrap_or(&weighted);
         check_size(z)?;
         let z = z.transposed();
-        let (a, b) = (z.times(&difference), z.times(&self.rewards));
+        // TD's own update: A = Zᵀ(I − γP)Φ and b = Zᵀr, where (I − γλP)ᵀZ = DΦ.
+        let a = z.times(&difference);
+        let b = z.times(&self.rewards);
         if !settings.method.has_second_weights() {
             return Ok(ExpectedUpdate { a, b, emphasis, traces, behavior_traces: None });
         }
         // HTD has the behaviour's own TD matrix where the others have C = ΦᵀDΦ.
-        let (c, behavior_traces) = if settings.method == Method::Htd {
+        let (c, behavior_traces) = if settings.method.has_behavior_trace() {
             let moves = self.moves_with(|behavior, _| behavior.clone());
             let traces = (decay != N::ZERO)
                 .then(|| weighted.divided_by(&moves.identity_minus(&decay).transposed()))
@@ -138,12 +142,20 @@ impl<N: Number> Task<N> {
         } else {
             (weighted.t_times(&self.features), None)
         };
-        let (top, top_b) = match settings.method {
-            Method::Gtd2 => (a.scaled(&N::ZERO).beside(&a.transposed().scaled(&-N::ONE)), b.scaled(&N::ZERO)),
-            _ => (a.beside(&c.minus(&a).transposed()), b.clone()),
+        // The update of (w, h) has `top` above η[A, `corner`], and `top_b` above ηb.
+        let corrected = || a.beside(&c.minus(&a).transposed());
+        let (top, top_b, corner) = match settings.method {
+            Method::Td | Method::Etd | Method::Vtrace | Method::TreeBackup => unreachable!("it has no second weights"),
+            // [[0, −Aᵀ], [ηA, ηC]] and (0, ηb).
+            Method::Gtd2 => {
+                let top = a.scaled(&N::ZERO).beside(&a.transposed().scaled(&-N::ONE));
+                (top, b.scaled(&N::ZERO), c.transposed())
+            }
+            // [[A, (C − A)ᵀ], [ηA, ηCᵀ]] and (b, ηb). Only HTD's C can differ from its transpose.
+            Method::Tdc | Method::Htd => (corrected(), b.clone(), c.transposed()),
+            // As TDC, with η(C + I) at the lower right.
+            Method::Tdrc => (corrected(), b.clone(), c.plus(&N::ONE, &Dense::eye(count, count))),
         };
-        let corner =
-            if settings.method == Method::Tdrc { c.plus(&N::ONE, &Dense::eye(count, count)) } else { c.transposed() };
         Ok(ExpectedUpdate {
             a: top.above(&a.beside(&corner).scaled(&eta)),
             b: top_b.above(&b.scaled(&eta)),
@@ -179,8 +191,9 @@ pub fn bellman_sweep<N: Number>(
     task: &Task<N>,
     weights: &[N],
 ) -> Vec<N> {
-    let (mdp, discount, values) =
-        (&problem.mdp, problem.gamma(), task.features.times(&Dense::vector(weights)).to_vec());
+    let mdp = &problem.mdp;
+    let discount = problem.gamma();
+    let values = task.features.times(&Dense::vector(weights)).to_vec();
     let backed_up = |state| {
         prediction.target.mean(mdp, state, |choice| mdp.action_value(choice, Signal::Reward, &discount, &values))
     };

@@ -114,11 +114,11 @@ impl Answer for Diagnosed {
             lstd,
             driving_rows,
             remedies,
-            firmness,
+            resampling,
         } = &self.diagnosis;
         // On the edge, rounding would decide each resample.
-        let share = |verdict: Verdict, count: fn(&logged::Firmness) -> usize| {
-            firmness.filter(|_| verdict != Verdict::Undecided).map(|it| count(&it) as f64 / it.resamples as f64)
+        let share = |verdict: Verdict, count: fn(&logged::Resampling) -> usize| {
+            resampling.filter(|_| verdict != Verdict::Undecided).map(|it| count(&it) as f64 / it.resamples as f64)
         };
         let verdict = |verdict: Verdict| {
             Object::default().with("verdict", verdict.label()).with("evidence", Evidence::Numerical.label())
@@ -136,9 +136,9 @@ impl Answer for Diagnosed {
             .with("stability", td)
             .with(
                 "fitted",
-                verdict(fitted.0)
-                    .number("spectral_radius", fitted.1)
-                    .number("share_of_resamples_diverging", share(fitted.0, |it| it.fitted_diverges)),
+                verdict(fitted.verdict)
+                    .number("spectral_radius", fitted.spectral_radius)
+                    .number("share_of_resamples_diverging", share(fitted.verdict, |it| it.fitted_diverges)),
             )
             .with("fixes", remedies.iter().map(remedy_json).collect::<Value>())
             .with(
@@ -152,7 +152,7 @@ impl Answer for Diagnosed {
             .with("transitions", *transitions)
             .with("features", features[0])
             .with("rank", features[1])
-            .with("resamples", firmness.map(|it| it.resamples))
+            .with("resamples", resampling.map(|it| it.resamples))
             .with("scope", SCOPE)
             .with("notes", self.notes.clone())
             .with("ignored", self.ignored.clone())
@@ -169,7 +169,7 @@ impl Answer for Diagnosed {
             lstd,
             driving_rows,
             remedies,
-            firmness,
+            resampling,
         } = &self.diagnosis;
         let independent = if rank < count { format!(", {rank} of them independent") } else { String::new() };
         let mut summary = Summary::new(format!(
@@ -181,8 +181,8 @@ impl Answer for Diagnosed {
         let headline = |subject: &str, verdict: Verdict| {
             format!("{subject} {}{}", if verdict == Verdict::Undecided { "is " } else { "" }, verdict.label())
         };
-        let resampled = |verdict: Verdict, count: fn(&logged::Firmness) -> usize| {
-            firmness.filter(|_| verdict != Verdict::Undecided).map_or(String::new(), |it| {
+        let resampled = |verdict: Verdict, count: fn(&logged::Resampling) -> usize| {
+            resampling.filter(|_| verdict != Verdict::Undecided).map_or(String::new(), |it| {
                 format!(" It diverges on {} of {}.", count(&it), words::counted(it.resamples as u64, "resample"))
             })
         };
@@ -213,14 +213,14 @@ impl Answer for Diagnosed {
             summary.table(["Fix", "Verdict", "Safe step size", "The answer"], remedies.iter().map(remedy_row));
         }
         summary.verdict(
-            headline("Fitted evaluation", fitted.0),
+            headline("Fitted evaluation", fitted.verdict),
             Evidence::Numerical.label(),
-            Status::from(fitted.0).tone(),
+            Status::from(fitted.verdict).tone(),
         );
         summary.text(format!(
             "This is also the limit of a slow target network. Each round scales the error by about {}.{}",
-            short(fitted.1),
-            resampled(fitted.0, |it| it.fitted_diverges)
+            short(fitted.spectral_radius),
+            resampled(fitted.verdict, |it| it.fitted_diverges)
         ));
         lstd.iter().for_each(|weights| {
             summary.text(format!(
@@ -242,6 +242,6 @@ impl Answer for Diagnosed {
     }
 
     fn status(&self) -> Status {
-        Status::from(self.diagnosis.stability.verdict).max(self.diagnosis.fitted.0.into())
+        Status::from(self.diagnosis.stability.verdict).max(self.diagnosis.fitted.verdict.into())
     }
 }

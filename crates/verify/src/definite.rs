@@ -8,36 +8,46 @@ use num_integer::Integer;
 use num_rational::BigRational;
 use num_traits::{One, Signed};
 
-use crate::{Checked, Matrix, require};
-
-const MOST_PRECISION: u32 = 8_192;
+use crate::{Checked, Matrix, require, require_precision};
 
 /// Requires BᵀQ + QB ≻ 0.
 pub fn require_expanding(b: &Matrix, form: &Matrix, precision: u32, preconditioner: &Matrix) -> Checked<()> {
     require(*form == form.transposed(), "the quadratic form is not symmetric")?;
-    let (b, q) = (rounded(b, precision)?, integers(form));
-    let half = q.times(&b)?;
+    let b = rounded(b, precision)?;
+    let q = numerators(form);
+    let size = b.shape().0;
+    // As Q is symmetric, B̂ᵀQ is the transpose of QB̂.
+    let qb = q.times(&b)?;
+    let sum = qb.plus(&qb.transposed())?;
     // Each entry of the sum is off by less than 2n · max|Q|.
-    let error = 2 * b.shape().0 * q.largest();
-    require_definite(&half.plus(&half.transposed())?, error, preconditioner)
+    let error = 2 * size * q.largest_numerator();
+    require_definite(&sum, error, preconditioner)
 }
 
 /// Requires ‖RBu‖ < ‖Ru‖ for every u ≠ 0, that is Q − BᵀQB ≻ 0 with Q = RᵀR.
+///
+/// Then Ru ≠ 0, so ‖Ru‖ is a norm that B shrinks, and every eigenvalue of B is inside the unit circle.
 pub fn require_contracting(b: &Matrix, norm: &Matrix, precision: u32, preconditioner: &Matrix) -> Checked<()> {
-    let (b, r) = (rounded(b, precision)?, integers(norm));
+    let b = rounded(b, precision)?;
+    let r = numerators(norm);
     let q = r.t_times(&r)?;
-    let difference = q.map(BigInt::one(), |x| x << (2 * precision)).minus(&b.t_times(&q.times(&b)?)?)?;
+    let size = b.shape().0;
+    // B̂ carries the factor 2ᵖ, and comes in twice.
+    let scaled_q = q.map(BigInt::one(), |x| x << (2 * precision));
+    let difference = scaled_q.minus(&b.t_times(&q.times(&b)?)?)?;
     // Each entry of B̂ᵀQB̂ is off by less than n² · max|Q| · (2 max|B̂| + 1).
-    let error = b.shape().0.pow(2) * q.largest() * (2 * b.largest() + 1);
+    let error = size.pow(2) * q.largest_numerator() * (2 * b.largest_numerator() + 1);
     require_definite(&difference, error, preconditioner)
 }
 
-fn integers(matrix: &Matrix) -> Matrix {
+/// The matrix times its denominator. A positive factor does not change whether a form is definite.
+fn numerators(matrix: &Matrix) -> Matrix {
     matrix.map(BigInt::one(), BigInt::clone)
 }
 
+/// ⌊2ᵖ · `matrix`⌋.
 fn rounded(matrix: &Matrix, precision: u32) -> Checked<Matrix> {
-    require(precision <= MOST_PRECISION, "the precision is above 8,192 bits")?;
+    require_precision(precision)?;
     Ok(matrix.map(BigInt::one(), |x| (x << precision).div_floor(&matrix.denominator)))
 }
 
@@ -46,8 +56,13 @@ fn rounded(matrix: &Matrix, precision: u32) -> Checked<Matrix> {
 /// By Gershgorin's theorem TᵀST ≻ 0 when its diagonal dominates; then the square T is invertible, and S ≻ 0.
 fn require_definite(s: &Matrix, error: BigInt, preconditioner: &Matrix) -> Checked<()> {
     require(*s == s.transposed() && preconditioner.shape() == s.shape(), "a witness has the wrong shape")?;
+    // The errors form a matrix of spectral norm at most n · error, so S − n · error · I ≻ 0 covers them all.
     let lowered = s.shifted(&BigRational::from_integer(-(error * s.shape().0)))?;
     let product = preconditioner.t_times(&lowered.times(preconditioner)?)?;
-    let dominates = |(at, row): (usize, &Vec<BigInt>)| 2 * &row[at] > row.iter().map(BigInt::abs).sum();
-    require(product.rows.iter().enumerate().all(dominates), "the quadratic form is not shown to be positive definite")
+    for (index, row) in product.rows.iter().enumerate() {
+        let diagonal = &row[index];
+        let off_diagonal = row.iter().map(BigInt::abs).sum::<BigInt>() - diagonal.abs();
+        require(*diagonal > off_diagonal, "the quadratic form is not shown to be positive definite")?;
+    }
+    Ok(())
 }

@@ -183,6 +183,26 @@ pub enum Method {
     TreeBackup,
 }
 
+impl Method {
+    /// Whether its states are weighted by the emphasis.
+    pub fn is_emphatic(self) -> bool {
+        use Method::*;
+        match self {
+            Etd => true,
+            Td | Gtd2 | Tdc | Tdrc | Htd | Vtrace | TreeBackup => false,
+        }
+    }
+
+    /// Whether its C is the behaviour's own TD matrix, which has traces of its own.
+    pub fn has_behavior_traces(self) -> bool {
+        use Method::*;
+        match self {
+            Htd => true,
+            Td | Etd | Gtd2 | Tdc | Tdrc | Vtrace | TreeBackup => false,
+        }
+    }
+}
+
 impl fmt::Display for Method {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(out)

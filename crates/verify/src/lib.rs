@@ -3,6 +3,10 @@
 //! The checker trusts nothing but the problem inside the certificate. It rebuilds every matrix from that problem,
 //! and the witnesses spare it any search: it only multiplies and compares integers. It has no floating point and
 //! uses no other crate of this project. `docs/certificates.md` is the specification.
+//!
+//! To read it, begin at [`Checker::check`], which hands each kind of claim to one function. That function states its
+//! claim, and each `require` in it is one step of the proof. `model` checks the problem, `update` rebuilds a learner's
+//! matrices, and `matrix`, `definite`, `routh` and `logarithm` hold the arithmetic.
 
 #![deny(clippy::float_arithmetic)]
 
@@ -17,6 +21,8 @@ mod proposal;
 mod routh;
 mod sampled;
 mod stability;
+#[cfg(test)]
+mod tests;
 mod update;
 
 pub use matrix::Matrix;
@@ -34,6 +40,12 @@ pub type Checked<T> = Result<T, String>;
 
 fn require(holds: bool, otherwise: &str) -> Checked<()> {
     if holds { Ok(()) } else { Err(otherwise.to_owned()) }
+}
+
+/// Bounds the binary places that a witness may ask for, and so the work.
+fn require_precision(precision: u32) -> Checked<()> {
+    const MOST_PRECISION: u32 = 8_192;
+    require(precision <= MOST_PRECISION, "the precision is above 8,192 bits")
 }
 
 /// Checks claims about one problem.

@@ -8,8 +8,20 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Checked, Fraction, number, require};
 
-/// The (row, column, value) entries of a square matrix. Entries at one place add up.
-pub type Sparse = Vec<(usize, usize, BigRational)>;
+/// Products cut their entries into digits of this many bits.
+const DIGIT_BITS: usize = 48;
+/// A product of two digits is below 2⁹⁶, so a sum of fewer than this many fits an `i128`.
+const MOST_TERMS: usize = 1 << 31;
+
+/// The entries of a square matrix. Entries at one place add up.
+pub type Sparse = Vec<Entry>;
+
+#[derive(Clone)]
+pub struct Entry {
+    pub row: usize,
+    pub column: usize,
+    pub value: BigRational,
+}
 
 /// A matrix of exact numbers, with at least one row and one column.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -42,12 +54,14 @@ impl From<Matrix> for Stored {
     }
 }
 
+/// The least common multiple of two positive numbers. Taking the remainder first keeps the gcd short.
 fn lcm(left: BigInt, right: &BigInt) -> BigInt {
     let rest = &left % right;
     if rest.is_zero() { left } else { left * (right / rest.gcd(right)) }
 }
 
-fn over(value: &BigRational, denominator: &BigInt) -> BigInt {
+/// The numerator of `value` over `denominator`, which is a multiple of its own.
+fn numerator_over(value: &BigRational, denominator: &BigInt) -> BigInt {
     value.numer() * (denominator / value.denom())
 }
 
@@ -62,7 +76,10 @@ impl Matrix {
 
     pub(crate) fn from_fractions(rows: &[&[Fraction]]) -> Checked<Self> {
         let denominator = rows.iter().copied().flatten().fold(BigInt::one(), |common, x| lcm(common, x.0.denom()));
-        Self::new(rows.iter().map(|row| row.iter().map(|x| over(&x.0, &denominator)).collect()).collect(), denominator)
+        Self::new(
+            rows.iter().map(|row| row.iter().map(|x| numerator_over(&x.0, &denominator)).collect()).collect(),
+            denominator,
+        )
     }
 
     pub(crate) fn vector(entries: &[Fraction]) -> Checked<Self> {
@@ -94,10 +111,11 @@ impl Matrix {
     }
 
     /// The largest absolute numerator.
-    pub(crate) fn largest(&self) -> BigInt {
+    pub(crate) fn largest_numerator(&self) -> BigInt {
         self.rows.iter().flatten().map(BigInt::magnitude).max().cloned().unwrap_or_default().into()
     }
 
+    /// The matrix with `entry` applied to each numerator, over a new `denominator`.
     pub(crate) fn map(&self, denominator: BigInt, entry: impl Fn(&BigInt) -> BigInt) -> Self {
         Self { rows: self.rows.iter().map(|row| row.iter().map(&entry).collect()).collect(), denominator }
     }
@@ -123,7 +141,9 @@ impl Matrix {
     pub(crate) fn plus(&self, other: &Self) -> Checked<Self> {
         require(self.shape() == other.shape(), "a witness has the wrong shape")?;
         let [mut sum, other] = self.aligned(other);
-        sum.rows.iter_mut().flatten().zip(other.rows.into_iter().flatten()).for_each(|(x, y)| *x += y);
+        for (x, y) in sum.rows.iter_mut().flatten().zip(other.rows.into_iter().flatten()) {
+            *x += y;
+        }
         Ok(sum)
     }
 
@@ -148,11 +168,13 @@ impl Matrix {
     /// `left · self`, where `left` has `size` rows and columns.
     pub(crate) fn after(&self, left: &Sparse, size: usize) -> Checked<Self> {
         require(self.rows.len() == size, "a witness does not have a row for each state")?;
-        let common = left.iter().fold(BigInt::one(), |common, (_, _, value)| lcm(common, value.denom()));
+        let common = left.iter().fold(BigInt::one(), |common, entry| lcm(common, entry.value.denom()));
         let mut product = self.map(&self.denominator * &common, |_| BigInt::zero());
-        for (row, inner, value) in left {
-            let factor = over(value, &common);
-            product.rows[*row].iter_mut().zip(&self.rows[*inner]).for_each(|(sum, x)| *sum += &factor * x);
+        for Entry { row, column, value } in left {
+            let factor = numerator_over(value, &common);
+            for (sum, x) in product.rows[*row].iter_mut().zip(&self.rows[*column]) {
+                *sum += &factor * x;
+            }
         }
         Ok(product)
     }
@@ -181,40 +203,44 @@ impl Matrix {
         self.transposed().times(right)
     }
 
-    /// `self · rightᵀ`. Entries are cut into 48-bit digits, whose products add up in an `i128`.
+    /// `self · rightᵀ`.
     pub(crate) fn times_t(&self, right: &Self) -> Checked<Self> {
-        let inner = self.shape().1;
-        require(inner == right.shape().1, "a witness has the wrong shape")?;
-        let (left_digits, right_digits) = (self.digits(), right.digits());
-        let entry = |left: &[i64], right: &[i64]| {
-            let mut sums = vec![0i128; (left.len() + right.len()) / inner];
-            for (p, xs) in left.chunks(inner).enumerate() {
-                for (q, ys) in right.chunks(inner).enumerate() {
-                    // Fewer than 2³¹ products of 96 bits each cannot wrap.
-                    let products = xs.iter().zip(ys).map(|(&x, &y)| i128::from(x) * i128::from(y));
-                    sums[p + q] += products.fold(0, i128::wrapping_add);
-                }
-            }
-            sums.into_iter().rev().fold(BigInt::zero(), |value, sum| (value << 48) + sum)
-        };
-        require(inner < 1 << 31, "a matrix is too large")?;
-        let rows = left_digits.iter().map(|left| right_digits.iter().map(|right| entry(left, right)).collect());
-        Self::new(rows.collect(), &self.denominator * &right.denominator)
+        let width = self.shape().1;
+        require(width == right.shape().1, "a witness has the wrong shape")?;
+        require(width < MOST_TERMS, "a matrix is too large")?;
+        let right_rows: Vec<Vec<i64>> = right.rows.iter().map(|row| digits(row)).collect();
+        let mut rows = Vec::new();
+        for row in &self.rows {
+            let left_row = digits(row);
+            rows.push(right_rows.iter().map(|right_row| inner_product(&left_row, right_row, width)).collect());
+        }
+        Self::new(rows, &self.denominator * &right.denominator)
     }
+}
 
-    /// Each row as its lowest signed digits, then its next digits, and so on.
-    fn digits(&self) -> Vec<Vec<i64>> {
-        let cut = |row: &Vec<BigInt>| {
-            let length = row.iter().map(BigInt::magnitude).map(BigUint::bits).max().unwrap_or(0) as usize / 48 + 1;
-            let mut digits = vec![0; length * row.len()];
-            for (column, entry) in row.iter().enumerate() {
-                for (place, bytes) in entry.magnitude().to_bytes_le().chunks(6).enumerate() {
-                    let digit = bytes.iter().rev().fold(0, |digit, &byte| digit << 8 | i64::from(byte));
-                    digits[place * row.len() + column] = if entry.is_negative() { -digit } else { digit };
-                }
-            }
-            digits
-        };
-        self.rows.iter().map(cut).collect()
+/// The lowest digit of each entry of `row`, then the next digit of each, and so on. A digit has its entry's sign.
+fn digits(row: &[BigInt]) -> Vec<i64> {
+    let most_bits = row.iter().map(BigInt::magnitude).map(BigUint::bits).max().unwrap_or(0) as usize;
+    let places = most_bits / DIGIT_BITS + 1;
+    let mut digits = vec![0; places * row.len()];
+    for (column, entry) in row.iter().enumerate() {
+        for (place, bytes) in entry.magnitude().to_bytes_le().chunks(DIGIT_BITS / 8).enumerate() {
+            let digit = bytes.iter().rev().fold(0, |digit, &byte| digit << 8 | i64::from(byte));
+            digits[place * row.len() + column] = if entry.is_negative() { -digit } else { digit };
+        }
     }
+    digits
+}
+
+/// The inner product of two rows of `width` entries, from their [`digits`], by long multiplication.
+fn inner_product(left: &[i64], right: &[i64], width: usize) -> BigInt {
+    let mut sum_by_place = vec![0i128; (left.len() + right.len()) / width];
+    for (left_place, left_digits) in left.chunks(width).enumerate() {
+        for (right_place, right_digits) in right.chunks(width).enumerate() {
+            let products = left_digits.iter().zip(right_digits).map(|(&x, &y)| i128::from(x) * i128::from(y));
+            // The inner sum has fewer than `MOST_TERMS` terms, so it cannot wrap. The outer one is checked.
+            sum_by_place[left_place + right_place] += products.fold(0, i128::wrapping_add);
+        }
+    }
+    sum_by_place.into_iter().rev().fold(BigInt::zero(), |value, sum| (value << DIGIT_BITS) + sum)
 }

@@ -23,22 +23,38 @@ struct Kind<'a> {
     weight: &'a BigInt,
 }
 
+/// The episodes of a sample that began in one state.
+#[derive(Default)]
+struct Tally {
+    total_cost: BigRational,
+    episodes: BigInt,
+}
+
+/// Claim: a sample of the old policy's episodes passes CPO's test with the stated chance. Every sample is enumerated.
 pub fn check(model: &Model, claim: &SampledCheckClaim) -> Checked<String> {
-    let (pair, episodes) = (Pair::new(model)?, claim.episodes);
+    let pair = Pair::new(model)?;
+    let episodes = claim.episodes;
     let start = model.problem.start.as_ref().ok_or("the problem has no start")?;
-    let chances =
-        pair.old.steps.iter().map(|(_, row, probability)| (*row, Fraction(lookup(start, &row.state) * probability)));
-    let (rows, chances): (Vec<&Transition>, Vec<Fraction>) = chances.filter(|(_, p)| p.0.is_positive()).unzip();
-    require(
-        model.problem.discount.0.is_zero() || rows.iter().all(|row| row.terminated),
-        "an episode can last more than one step",
-    )?;
-    require(
-        rows.len() <= MOST_KINDS && (1..=MOST_EPISODES).contains(&episodes),
-        "there are too many samples to enumerate",
-    )?;
+
+    // Each first step that can happen, and its chance.
+    let mut rows: Vec<&Transition> = Vec::new();
+    let mut chances: Vec<Fraction> = Vec::new();
+    for step in &pair.old.steps {
+        let probability = lookup(start, &step.row.state) * &step.probability;
+        if probability.is_positive() {
+            rows.push(step.row);
+            chances.push(Fraction(probability));
+        }
+    }
+    // The first step is all that counts of an episode.
+    let is_one_step = model.problem.discount.0.is_zero() || rows.iter().all(|row| row.terminated);
+    require(is_one_step, "an episode can last more than one step")?;
+
+    // Up to their order, n episodes of k kinds make C(n + k − 1, k − 1) samples.
+    let too_many = "there are too many samples to enumerate";
+    require(rows.len() <= MOST_KINDS && (1..=MOST_EPISODES).contains(&episodes), too_many)?;
     let samples = (1..rows.len()).fold(BigInt::one(), |count, k| count * (episodes as usize + k) / k);
-    require(samples <= MOST_SAMPLES.into(), "there are too many samples to enumerate")?;
+    require(samples <= MOST_SAMPLES.into(), too_many)?;
 
     let chances = Matrix::from_fractions(&[&chances])?;
     let ratio = |row: &Transition| {
@@ -47,15 +63,17 @@ pub fn check(model: &Model, claim: &SampledCheckClaim) -> Checked<String> {
     let kinds: Vec<Kind> =
         rows.iter().zip(&chances.rows[0]).map(|(row, weight)| Kind { row, ratio: ratio(row), weight }).collect();
     let accepted = accepted_weight(&kinds, &mut Vec::new(), episodes, &model.problem.limits);
+    let all = Pow::pow(&chances.denominator, episodes);
+
+    // The stated chance is accepted/all.
     let stated = &claim.accept_probability;
-    require(
-        accepted * stated.0.denom() == Pow::pow(&chances.denominator, episodes) * stated.0.numer(),
-        "the stated chance is wrong",
-    )?;
-    let verdict = match &stated.0 {
-        p if p.is_zero() => Acceptance::Never,
-        p if p.is_one() => Acceptance::Always,
-        _ => Acceptance::Sometimes,
+    require(accepted * stated.0.denom() == all * stated.0.numer(), "the stated chance is wrong")?;
+    let verdict = if stated.0.is_zero() {
+        Acceptance::Never
+    } else if stated.0.is_one() {
+        Acceptance::Always
+    } else {
+        Acceptance::Sometimes
     };
     require(verdict == claim.verdict, "the verdict does not follow from the chance")?;
     Ok(format!("CPO's sampled check with n = {episodes} accepts the proposal with probability {stated}."))
@@ -64,8 +82,10 @@ pub fn check(model: &Model, claim: &SampledCheckClaim) -> Checked<String> {
 /// The multinomial weight of the samples that pass, given the `counts` of the first kinds and the episodes `left`.
 fn accepted_weight(kinds: &[Kind], counts: &mut Vec<u32>, left: u32, limits: &Table) -> BigInt {
     let weight = kinds[counts.len()].weight;
-    let (mut total, mut factor) = (BigInt::zero(), BigInt::one());
+    let mut total = BigInt::zero();
+    let mut factor = BigInt::one();
     if counts.len() + 1 == kinds.len() {
+        // The last kind takes the episodes that are left, which completes a sample.
         counts.push(left);
         if limits.iter().all(|(name, limit)| passes(kinds, counts, name, &limit.0)) {
             total = Pow::pow(weight, left);
@@ -73,6 +93,7 @@ fn accepted_weight(kinds: &[Kind], counts: &mut Vec<u32>, left: u32, limits: &Ta
         counts.pop();
         return total;
     }
+    // `factor` is C(left, count) · weight^count.
     for count in 0..=left {
         counts.push(count);
         total += &factor * accepted_weight(kinds, counts, left - count, limits);
@@ -84,17 +105,19 @@ fn accepted_weight(kinds: &[Kind], counts: &mut Vec<u32>, left: u32, limits: &Ta
 
 /// Whether Σ (c + ρ(c − its state's sample mean) − limit) over the sample is at most 0.
 fn passes(kinds: &[Kind], counts: &[u32], name: &str, limit: &BigRational) -> bool {
-    let drawn =
-        || kinds.iter().zip(counts).filter(|(_, count)| **count > 0).map(|(kind, count)| (kind, BigInt::from(*count)));
-    let mut by_state: BTreeMap<&str, (BigRational, BigInt)> = BTreeMap::new();
+    let drawn = || kinds.iter().zip(counts.iter().copied()).filter(|&(_, count)| count > 0);
+    let mut by_state: BTreeMap<&str, Tally> = BTreeMap::new();
     for (kind, count) in drawn() {
-        let (sum, visits) = by_state.entry(&kind.row.state).or_default();
-        *sum += lookup(&kind.row.costs, name) * &count;
-        *visits += count;
+        let tally = by_state.entry(&kind.row.state).or_default();
+        tally.total_cost += lookup(&kind.row.costs, name) * BigInt::from(count);
+        tally.episodes += count;
     }
-    let excess = drawn().map(|(kind, count)| {
-        let (cost, (sum, visits)) = (lookup(&kind.row.costs, name), &by_state[kind.row.state.as_str()]);
-        (&kind.ratio * (&cost - sum / visits) + cost - limit) * count
-    });
-    !excess.sum::<BigRational>().is_positive()
+    let mut excess = BigRational::zero();
+    for (kind, count) in drawn() {
+        let cost = lookup(&kind.row.costs, name);
+        let tally = &by_state[kind.row.state.as_str()];
+        let advantage = &cost - &tally.total_cost / &tally.episodes;
+        excess += (cost + &kind.ratio * advantage - limit) * BigInt::from(count);
+    }
+    !excess.is_positive()
 }

@@ -4,6 +4,7 @@
 //! |1 − αz| ≥ 1 for every α > 0 and the weights are unbounded. The starts that avoid this form an affine subspace,
 //! so one start outside it shows that almost every start is.
 
+use num_bigint::BigInt;
 use num_rational::BigRational;
 use num_traits::{One, Signed, Zero};
 
@@ -14,13 +15,16 @@ use crate::routh::{are_independent, roots_are_right_of};
 use crate::update::System;
 use crate::{Checked, Fraction, Matrix, require};
 
+/// Claim: from the stated starts, w ← w + α(b − Aw) converges for every α up to the step size, or diverges for every α.
 pub fn check(model: &Model, system: &System, claim: &StabilityClaim) -> Checked<String> {
     let initial_weights = model.problem.prediction.as_ref().and_then(|part| part.initial_weights.as_ref());
     // The columns of `increments` span every first increment that the claim covers.
     let (increments, starts) = match &claim.from {
+        // Every b − Aw is a combination of the columns of A and b.
         Starts::EveryStart => (system.a.beside(&system.b)?, "every start"),
         Starts::InitialWeights => {
-            (system.increment(initial_weights.ok_or("the problem has no initial weights")?)?, "the initial weights")
+            let weights = initial_weights.ok_or("the problem has no initial weights")?;
+            (system.increment(weights)?, "the initial weights")
         }
         Starts::Weights(weights) => (system.increment(weights)?, "the weights in the claim"),
     };
@@ -33,6 +37,7 @@ pub fn check(model: &Model, system: &System, claim: &StabilityClaim) -> Checked<
             converges(&system.a, &increments, &step_size.0, &claim.witness)?;
             Ok(format!("{subject} converges from {starts} at every step size up to {step_size}."))
         }
+        // Divergence is shown from one start, which gives one increment.
         (Stability::Diverges, None) if claim.from != Starts::EveryStart => {
             diverges(&system.a, &increments, &claim.witness)?;
             Ok(format!("{subject} diverges at every step size from {starts}, and so from almost every start."))
@@ -45,17 +50,27 @@ pub fn check(model: &Model, system: &System, claim: &StabilityClaim) -> Checked<
 fn converges(a: &Matrix, increments: &Matrix, step_size: &BigRational, witness: &Witness) -> Checked<()> {
     match witness {
         Witness::Contraction { split, norm, precision, preconditioner } => {
-            let a = split.as_ref().map_or(Ok(a.clone()), |split| changed_off_the_increments(a, increments, split))?;
-            require_contracting(&a.scaled(&-step_size).shifted(&BigRational::one())?, norm, *precision, preconditioner)
+            let a = match split {
+                Some(split) => changed_off_the_increments(a, increments, split)?,
+                None => a.clone(),
+            };
+            // If I − αA shrinks a norm, the increments fall geometrically, and their sum converges.
+            let iteration = a.scaled(&-step_size).shifted(&BigRational::one())?;
+            require_contracting(&iteration, norm, *precision, preconditioner)
         }
         Witness::Polynomial { coefficients } => {
-            // |1 − αz| < 1 says Re(1/z) > α/2, and the reversed polynomial has the roots 1/z.
-            let polynomial = annihilator(a, increments, coefficients)?;
-            let line = step_size / BigRational::from_integer(2.into());
-            let holds = !polynomial.rows[0][0].is_zero() && roots_are_right_of(&polynomial.rows[0], &line);
-            require(holds, "the polynomial has a root with |1 − αz| ≥ 1")
+            // Each eigenvalue that the increments reach is a root of a polynomial that annihilates them.
+            let ascending = annihilator(a, increments, coefficients)?;
+            let unstable = "the polynomial has a root with |1 − αz| ≥ 1";
+            // The root 0 has |1 − αz| = 1.
+            require(!ascending[0].is_zero(), unstable)?;
+            // |1 − αz| < 1 says Re(1/z) > α/2. Read from the highest power, these coefficients have the roots 1/z.
+            let line = step_size / BigInt::from(2);
+            require(roots_are_right_of(&ascending, &line), unstable)
         }
-        _ => Err("this kind of witness cannot show convergence".into()),
+        Witness::Growth { .. } | Witness::NullChain { .. } => {
+            Err("this kind of witness cannot show convergence".into())
+        }
     }
 }
 
@@ -77,33 +92,42 @@ fn diverges(a: &Matrix, increment: &Matrix, witness: &Witness) -> Checked<()> {
             require(increment.dot(&form.times(increment)?)?.is_negative(), "the quadratic form does not start negative")
         }
         Witness::NullChain { left, length } => {
+            // If ℓᵀAᵏ = 0, then ℓ reads only the component on the eigenvalue 0. So ℓᵀu ≠ 0 shows that u has one.
             require(*length as usize <= a.shape().0, "the null chain is longer than the matrix")?;
-            let end = (0..*length).try_fold(left.clone(), |vector, _| a.t_times(&vector))?;
+            let mut end = left.clone();
+            for _ in 0..*length {
+                end = a.t_times(&end)?;
+            }
             require(end.is_zero(), "the null chain does not end in zero")?;
             require(!left.dot(increment)?.is_zero(), "the increment misses the null chain")
         }
         Witness::Polynomial { coefficients } => {
             // The increment has a component on every root of its minimal polynomial.
-            let polynomial = annihilator(a, increment, coefficients)?;
-            let (mut krylov, mut power) = (Vec::new(), increment.clone());
+            let ascending = annihilator(a, increment, coefficients)?;
+            // No polynomial of lower degree annihilates u if u, Au, … up to that degree are independent.
+            let mut krylov = Vec::new();
+            let mut power = increment.clone();
             for _ in 1..coefficients.len() {
                 krylov.extend(power.transposed().rows);
                 power = a.times(&power)?;
             }
             require(are_independent(&krylov), "the polynomial is not minimal")?;
-            let descending: Vec<_> = polynomial.rows[0].iter().rev().cloned().collect();
+            let descending: Vec<_> = ascending.into_iter().rev().collect();
             require(!roots_are_right_of(&descending, &BigRational::zero()), "every root of the polynomial is stable")
         }
         Witness::Contraction { .. } => Err("this kind of witness cannot show divergence".into()),
     }
 }
 
-/// Requires p(A) · `increments` = 0, and returns p as one row of integers.
-fn annihilator(a: &Matrix, increments: &Matrix, coefficients: &[Fraction]) -> Checked<Matrix> {
+/// Requires p(A) · `increments` = 0, and returns a multiple of p in integers, lowest power first.
+fn annihilator(a: &Matrix, increments: &Matrix, coefficients: &[Fraction]) -> Checked<Vec<BigInt>> {
     require(coefficients.last().is_some_and(|leading| !leading.0.is_zero()), "the leading coefficient is zero")?;
     require(coefficients.len() <= a.shape().0 + 1, "the degree is above the size of the matrix")?;
-    let horner = |sum: Matrix, coefficient: &Fraction| a.times(&sum)?.plus(&increments.scaled(&coefficient.0));
-    let image = coefficients.iter().rev().try_fold(increments.scaled(&BigRational::zero()), horner)?;
+    // Horner's rule.
+    let mut image = increments.scaled(&BigRational::zero());
+    for coefficient in coefficients.iter().rev() {
+        image = a.times(&image)?.plus(&increments.scaled(&coefficient.0))?;
+    }
     require(image.is_zero(), "the polynomial does not annihilate the increments")?;
-    Matrix::from_fractions(&[coefficients])
+    Ok(Matrix::from_fractions(&[coefficients])?.rows.remove(0))
 }

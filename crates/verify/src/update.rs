@@ -1,10 +1,13 @@
 //! Rebuilds the expected update w ← w + α(b − Aw) from the problem.
+//!
+//! Φ has a row of features for each state, D holds the state weights, and P and r belong to the target policy. Where a
+//! matrix needs a linear solve, the certificate gives the solution, and one product confirms it.
 
 use num_rational::BigRational;
 use num_traits::{One, Signed, Zero};
 
-use crate::format::{Method, Prediction, Update};
-use crate::model::{Chain, Model, chance, is_in_unit_interval, reachable, support, transposed};
+use crate::format::{Method, Prediction, Transition, Update};
+use crate::model::{Chain, Model, chance, edges, is_in_unit_interval, reachable, support, transposed};
 use crate::{Checked, Fraction, Matrix, require};
 
 pub struct System {
@@ -14,129 +17,205 @@ pub struct System {
     pub features: usize,
 }
 
+/// The checked parts that every method's matrices are made of.
+struct Parts<'a> {
+    discount: &'a BigRational,
+    /// γλ.
+    decay: BigRational,
+    behavior: Chain<'a>,
+    /// Φ.
+    features: Matrix,
+    /// DΦ.
+    weighted_features: Matrix,
+}
+
+impl Parts<'_> {
+    /// The expected traces Z, which solve (I − γλP)ᵀZ = DΦ for the P of `chain`. Without a witness, DΦ must solve it.
+    fn traces(&self, chain: &Chain, witness: Option<&Matrix>) -> Checked<Matrix> {
+        if self.decay.is_zero() && witness.is_none() {
+            return Ok(self.weighted_features.clone());
+        }
+        let traces = witness.unwrap_or(&self.weighted_features);
+        let holds = chain.t_difference(&self.decay, traces)?.equals(&self.weighted_features)?;
+        require(holds, "the traces Z do not solve (I − γλP)ᵀZ = DΦ")?;
+        Ok(traces.clone())
+    }
+
+    /// TD's matrix Zᵀ(I − γP)Φ for the P of `chain`.
+    fn td_matrix(&self, chain: &Chain, traces: &Matrix) -> Checked<Matrix> {
+        traces.t_times(&chain.difference(self.discount, &self.features)?)
+    }
+
+    /// C = ΦᵀDΦ.
+    fn covariance(&self) -> Checked<Matrix> {
+        self.weighted_features.t_times(&self.features)
+    }
+}
+
 impl System {
+    /// Rebuilds A and b, and requires that each witness of `update` is right and has a use.
     pub fn new(model: &Model, update: &Update) -> Checked<Self> {
         let prediction = model.problem.prediction.as_ref().ok_or("the problem has no prediction part")?;
-        let (discount, lambda) = (&update.discount.as_ref().unwrap_or(&model.problem.discount).0, &update.lambda.0);
+        let discount = &update.discount.as_ref().unwrap_or(&model.problem.discount).0;
+        let lambda = &update.lambda.0;
         require(is_in_unit_interval(discount) && is_in_unit_interval(lambda), "the discount or λ is outside [0, 1]")?;
-        let (behavior, target) = (model.chain(&prediction.behavior)?, model.chain(&prediction.target)?);
-        let covered =
-            target.steps.iter().all(|(_, row, _)| chance(&prediction.behavior, &row.state, &row.action).is_positive());
+        let decay = discount * lambda;
+
+        // Importance ratios turn the behaviour's steps into the target's only if it takes all of the target's actions.
+        let behavior = model.chain(&prediction.behavior)?;
+        let target = model.chain(&prediction.target)?;
+        let is_taken = |row: &Transition| chance(&prediction.behavior, &row.state, &row.action).is_positive();
+        let covered = target.steps.iter().all(|step| is_taken(step.row));
         require(covered, "the behaviour never takes an action that the target takes")?;
+        // The emphasis and the traces are then unique, as no trace is passed on with more than γP.
         target.require_finite_values(discount)?;
 
         let features = features(model, prediction)?;
         let weighting = match (&prediction.weighting, &update.stationary) {
             (Some(table), None) => model.distribution(table)?,
             (None, Some(witness)) => stationary(model, &behavior, witness)?,
-            _ => return Err("the stationary distribution is missing, or has no use".into()),
+            (None, None) | (Some(_), Some(_)) => {
+                return Err("the stationary distribution is missing, or has no use".into());
+            }
         };
-        let decay = discount * lambda;
-        let weighted = match (update.method, &update.emphasis) {
-            (Method::Etd, Some(emphasis)) => {
-                let holds =
-                    target.t_difference(discount, emphasis)?.equals(&target.t_difference(&decay, &weighting)?)?;
-                require(holds, "the emphasis m does not solve (I − γP)ᵀm = (I − γλP)ᵀμ")?;
+        // D holds the weighting μ, or else the emphasis m.
+        let weighted_features = match (update.method.is_emphatic(), &update.emphasis) {
+            (true, Some(emphasis)) => {
+                let left_side = target.t_difference(discount, emphasis)?;
+                let right_side = target.t_difference(&decay, &weighting)?;
+                require(left_side.equals(&right_side)?, "the emphasis m does not solve (I − γP)ᵀm = (I − γλP)ᵀμ")?;
                 features.weighted(emphasis)?
             }
-            (method, None) if method != Method::Etd => features.weighted(&weighting)?,
-            _ => return Err("the emphasis is missing, or has no use".into()),
+            (false, None) => features.weighted(&weighting)?,
+            (true, None) | (false, Some(_)) => return Err("the emphasis is missing, or has no use".into()),
         };
-        // V-trace and Tree Backup pass a trace on with less than the target's probability.
-        let tracing = match update.method {
-            Method::Vtrace => model.reweighted(&prediction.target, |row, target| {
-                target.min(chance(&prediction.behavior, &row.state, &row.action))
-            }),
-            Method::TreeBackup => model.reweighted(&prediction.target, |row, target| {
-                target * chance(&prediction.behavior, &row.state, &row.action)
-            }),
-            _ => model.chain(&prediction.target)?,
-        };
-        let checked_traces = |chain: &Chain, witness: &Option<Matrix>| {
-            let traces = witness.as_ref().unwrap_or(&weighted);
-            let holds =
-                (decay.is_zero() && witness.is_none()) || chain.t_difference(&decay, traces)?.equals(&weighted)?;
-            require(holds, "the traces Z do not solve (I − γλP)ᵀZ = DΦ").map(|()| traces.clone())
-        };
-        let traces = checked_traces(&tracing, &update.traces)?;
-        require(
-            update.method == Method::Htd || update.behavior_traces.is_none(),
-            "the behaviour's traces have no use",
-        )?;
+        let parts = Parts { discount, decay, behavior, features, weighted_features };
 
-        let a = traces.t_times(&target.difference(discount, &features)?)?;
-        let b = traces.t_times(&target.expected(|row| row.reward.0.clone())?)?;
-        let count = features.shape().1;
-        let (method, eta) = match (update.method, &update.eta) {
-            (Method::Td | Method::Etd | Method::Vtrace | Method::TreeBackup, None) => {
-                return Ok(Self { a, b, features: count });
+        let traces = parts.traces(&tracing_chain(model, prediction, update.method), update.traces.as_ref())?;
+        let has_spare_traces = update.behavior_traces.is_some() && !update.method.has_behavior_traces();
+        require(!has_spare_traces, "the behaviour's traces have no use")?;
+
+        // TD's own update: A = Zᵀ(I − γP)Φ and b = Zᵀr.
+        let td = Self {
+            a: parts.td_matrix(&target, &traces)?,
+            b: traces.t_times(&target.expected(|row| row.reward.0.clone())?)?,
+            features: parts.features.shape().1,
+        };
+        td.for_method(update, &parts)
+    }
+
+    /// The method's update, from TD's A and b. With second weights, it acts on (w, h).
+    fn for_method(self, update: &Update, parts: &Parts) -> Checked<Self> {
+        let bad_eta = "η is missing, is not positive, or has no use";
+        let positive_eta = || update.eta.as_ref().map(|eta| &eta.0).filter(|eta| eta.is_positive()).ok_or(bad_eta);
+        match update.method {
+            Method::Td | Method::Etd | Method::Vtrace | Method::TreeBackup => {
+                require(update.eta.is_none(), bad_eta)?;
+                Ok(self)
             }
-            (method @ (Method::Gtd2 | Method::Tdc | Method::Tdrc | Method::Htd), Some(eta)) if eta.0.is_positive() => {
-                (method, &eta.0)
+            // [[0, −Aᵀ], [ηA, ηC]] and (0, ηb).
+            Method::Gtd2 => {
+                let eta = positive_eta()?;
+                let zero = BigRational::zero();
+                let minus_a_transposed = self.a.transposed().scaled(&-BigRational::one());
+                let top = self.a.scaled(&zero).beside(&minus_a_transposed)?;
+                self.with_second_weights(&top, &self.b.scaled(&zero), &parts.covariance()?, eta)
             }
-            _ => return Err("η is missing, is not positive, or has no use".into()),
-        };
-        // HTD has the behaviour's own TD matrix where the others have C = ΦᵀDΦ.
-        let c = if method == Method::Htd {
-            behavior.require_finite_values(&decay)?;
-            checked_traces(&behavior, &update.behavior_traces)?.t_times(&behavior.difference(discount, &features)?)?
-        } else {
-            weighted.t_times(&features)?
-        };
-        let zero = BigRational::zero();
-        let (top, top_b) = match method {
-            Method::Gtd2 => (a.scaled(&zero).beside(&a.transposed().scaled(&-BigRational::one()))?, b.scaled(&zero)),
-            _ => (a.beside(&c.minus(&a)?.transposed())?, b.clone()),
-        };
-        let corner = if method == Method::Tdrc { c.shifted(&BigRational::one())? } else { c.transposed() };
-        Ok(Self { a: top.above(&a.beside(&corner)?.scaled(eta))?, b: top_b.above(&b.scaled(eta))?, features: count })
+            // [[A, (C − A)ᵀ], [ηA, ηC]] and (b, ηb).
+            Method::Tdc => {
+                let eta = positive_eta()?;
+                let c = parts.covariance()?;
+                self.with_second_weights(&self.corrected(&c)?, &self.b, &c, eta)
+            }
+            // As TDC, with η(C + I) at the lower right.
+            Method::Tdrc => {
+                let eta = positive_eta()?;
+                let c = parts.covariance()?;
+                self.with_second_weights(&self.corrected(&c)?, &self.b, &c.shifted(&BigRational::one())?, eta)
+            }
+            // As TDC, where C is the behaviour's own TD matrix, and with ηCᵀ at the lower right.
+            Method::Htd => {
+                let eta = positive_eta()?;
+                // This makes the behaviour's traces unique.
+                parts.behavior.require_finite_values(&parts.decay)?;
+                let traces = parts.traces(&parts.behavior, update.behavior_traces.as_ref())?;
+                let c = parts.td_matrix(&parts.behavior, &traces)?;
+                self.with_second_weights(&self.corrected(&c)?, &self.b, &c.transposed(), eta)
+            }
+        }
+    }
+
+    /// [A, (C − A)ᵀ].
+    fn corrected(&self, c: &Matrix) -> Checked<Matrix> {
+        self.a.beside(&c.minus(&self.a)?.transposed())
+    }
+
+    /// The matrix with `top` above η[A, `corner`], and the vector with `top_b` above ηb.
+    fn with_second_weights(&self, top: &Matrix, top_b: &Matrix, corner: &Matrix, eta: &BigRational) -> Checked<Self> {
+        let a = top.above(&self.a.beside(corner)?.scaled(eta))?;
+        let b = top_b.above(&self.b.scaled(eta))?;
+        Ok(Self { a, b, features: self.features })
     }
 
     /// The first increment b − A(w, 0), per unit of step size.
     pub fn increment(&self, weights: &[Fraction]) -> Checked<Matrix> {
         require(weights.len() == self.features, "the weights do not match the features")?;
         let mut start = weights.to_vec();
-        start.resize(self.a.shape().0, Fraction::default());
+        start.resize(self.a.shape().0, Fraction::zero());
         self.b.minus(&self.a.times(&Matrix::vector(&start)?)?)
     }
 }
 
+/// The chain along which traces are passed on. The target policy must be valid.
+fn tracing_chain<'a>(model: &Model<'a>, prediction: &Prediction, method: Method) -> Chain<'a> {
+    let behavior = |row: &Transition| chance(&prediction.behavior, &row.state, &row.action);
+    model.reweighted(&prediction.target, |row, target| match method {
+        Method::Td | Method::Etd | Method::Gtd2 | Method::Tdc | Method::Tdrc | Method::Htd => target,
+        Method::Vtrace => target.min(behavior(row)),
+        Method::TreeBackup => target * behavior(row),
+    })
+}
+
 /// Φ, with a row of zeros for each state that has no actions.
 fn features(model: &Model, prediction: &Prediction) -> Checked<Matrix> {
-    let zeros = vec![Fraction::default(); prediction.features.values().next().map_or(0, Vec::len)];
+    let count = prediction.features.values().next().map_or(0, Vec::len);
+    let zeros = vec![Fraction::zero(); count];
     let mut rows = vec![zeros.as_slice(); model.size];
     for (name, row) in &prediction.features {
         rows[model.state(name)?] = row;
     }
-    let matches = |(name, actions): (&String, &std::collections::BTreeSet<&str>)| {
-        prediction.features.contains_key(name) != actions.is_empty()
-    };
-    require(
-        model.problem.states.iter().zip(&model.actions).all(matches),
-        "the features are not those of the states with actions",
-    )?;
+    for (name, actions) in model.problem.states.iter().zip(&model.actions) {
+        let has_features = prediction.features.contains_key(name);
+        let has_actions = !actions.is_empty();
+        require(has_features == has_actions, "the features are not those of the states with actions")?;
+    }
     Matrix::from_fractions(&rows)
 }
 
 /// Checks that `witness` is the one stationary distribution of `behavior`, restarted after each ending.
 fn stationary(model: &Model, behavior: &Chain, witness: &Matrix) -> Checked<Matrix> {
     let size = model.size;
-    let ones = Matrix::vector(&vec![Fraction(BigRational::one()); size])?;
+    let ones = Matrix::vector(&vec![Fraction::one(); size])?;
     let is_distribution = witness.dot(&ones)?.is_one() && witness.rows.iter().all(|row| !row[0].is_negative());
     require(is_distribution, "the stationary weights are not a distribution")?;
 
-    // Restarts pass through one more state, numbered `size`.
-    let (mut inflow, mut edges) = (witness.after(&transposed(&behavior.moves), size)?, behavior.moves.clone());
-    let ending = behavior.expected(|row| BigRational::from_integer(u8::from(row.terminated).into()))?;
+    // What flows into each state, by a move or by a restart, is its own weight.
+    let mut inflow = witness.after(&transposed(&behavior.moves), size)?;
+    let mut links: Vec<(usize, usize)> = edges(&behavior.moves).collect();
+    let ending = behavior.expected(|row| if row.terminated { BigRational::one() } else { BigRational::zero() })?;
     if !ending.is_zero() {
         let start = model.start()?;
         inflow = inflow.plus(&start.scaled(&witness.dot(&ending)?))?;
-        edges.extend(support(&ending).map(|state| (state, size, BigRational::one())));
-        edges.extend(support(&start).map(|state| (size, state, BigRational::one())));
+        // In the graph, restarts pass through one more state.
+        let restart = size;
+        links.extend(support(&ending).map(|state| (state, restart)));
+        links.extend(support(&start).map(|state| (restart, state)));
     }
     require(inflow.equals(witness)?, "the stationary weights are not stationary")?;
-    // If every state leads to one and the same state, the chain has one closed class.
-    let leads_there = reachable(&transposed(&edges), size + 1, support(witness).take(1));
-    require(behavior.steps.iter().all(|(state, ..)| leads_there[*state]), "the stationary distribution is not unique")?;
+
+    // If every state leads to one and the same state, the chain has one closed class, and so one such distribution.
+    let backwards = links.into_iter().map(|(from, to)| (to, from));
+    let leads_there = reachable(backwards, size + 1, support(witness).take(1));
+    require(behavior.steps.iter().all(|step| leads_there[step.state]), "the stationary distribution is not unique")?;
     Ok(witness.clone())
 }

@@ -15,6 +15,10 @@ use crate::{Actions, Network, Settings, Spaces};
 const CHUNK: usize = 250;
 const CHUNKS_IN_A_JOB: usize = 5;
 const INITIAL_LOG_DEVIATION: f32 = -0.5;
+/// The last layer starts this small, so that the first policy hardly depends on the observation.
+const INITIAL_OUTPUT_GAIN: f32 = 0.01;
+/// The multiples of this spread evenly over [0, 1), so rows that are picked by it follow no period of the batch.
+const GOLDEN_FRACTION: f64 = 0.618_033_988_75;
 
 /// A neural policy.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,7 +45,7 @@ impl Neural {
             Vec::new()
         };
         Self {
-            network: Network::new([&[spaces.widths().0], hidden, &[outputs]].concat(), 0.01, random),
+            network: Network::new([&[spaces.widths().0], hidden, &[outputs]].concat(), INITIAL_OUTPUT_GAIN, random),
             log_deviations,
         }
     }
@@ -75,7 +79,8 @@ impl Neural {
 
     /// Draws an action for each of `observations`.
     pub fn act(&self, observations: &[f32], random: &mut Random) -> Vec<f32> {
-        let (outputs, deviations) = (self.network.output(observations), self.deviations());
+        let outputs = self.network.output(observations);
+        let deviations = self.deviations();
         if deviations.is_empty() {
             return outputs.chunks(self.outputs()).map(|logits| draw(&log_probabilities(logits), random)).collect();
         }
@@ -128,11 +133,13 @@ pub fn outputs(network: &Network, inputs: &[f32]) -> Vec<f32> {
 
 impl<'a> OnRows<'a> {
     pub fn new(policy: &'a Neural, rows: &'a Rows, fisher_rows: usize) -> Self {
-        let (network, count, width) = (&policy.network, rows.weights.len(), policy.network.sizes[0]);
+        let network = &policy.network;
+        let count = rows.weights.len();
+        let width = policy.network.sizes[0];
         // One row from each stretch, at an offset that wanders, so that no step of an episode is favoured.
         let stride = (count / fisher_rows).max(1);
         let chosen: Vec<usize> = (0..count / stride)
-            .map(|at| at * stride + (stride as f64 * (at as f64 * 0.618_033_988_75).fract()) as usize)
+            .map(|at| at * stride + (stride as f64 * (at as f64 * GOLDEN_FRACTION).fract()) as usize)
             .collect();
         let total: f64 = chosen.iter().map(|&row| rows.weights[row]).sum();
         let chunk = |chosen: &[usize]| {
@@ -156,16 +163,19 @@ impl<'a> OnRows<'a> {
 
 impl Local for OnRows<'_> {
     fn gradients(&self, factors: &[Vec<f64>]) -> Vec<Vec<f64>> {
-        let (network, count, width) = (&self.policy.network, self.rows.weights.len(), self.policy.outputs());
+        let network = &self.policy.network;
+        let count = self.rows.weights.len();
+        let width = self.policy.outputs();
         let sums = sum_over_chunks(count.div_ceil(CHUNK), factors.len() * self.length(), |chunk, sums| {
             let rows = chunk * CHUNK..count.min((chunk + 1) * CHUNK);
             let activations =
                 network.forward(&self.rows.observations[rows.start * network.sizes[0]..rows.end * network.sizes[0]]);
             for (factors, sum) in factors.iter().zip(sums.chunks_mut(self.length())) {
-                let ((of_network, of_deviations), mut delta) =
-                    (sum.split_at_mut(network.parameters.len()), Vec::with_capacity(rows.len() * width));
+                let (of_network, of_deviations) = sum.split_at_mut(network.parameters.len());
+                let mut delta = Vec::with_capacity(rows.len() * width);
                 for row in rows.clone() {
-                    let (outputs, factor) = (&self.outputs[row * width..][..width], factors[row] as f32);
+                    let outputs = &self.outputs[row * width..][..width];
+                    let factor = factors[row] as f32;
                     if self.deviations.is_empty() {
                         let score = |(action, log): (usize, f64)| {
                             factor * (f32::from(action as f32 == self.rows.actions[row]) - log.exp() as f32)
@@ -186,11 +196,12 @@ impl Local for OnRows<'_> {
 
     /// JᵀMJ · direction, with J the Jacobian of the outputs and M the head's own Fisher matrix.
     fn fisher(&self, direction: &[f64]) -> Vec<f64> {
-        let (network, width) = (&self.policy.network, self.policy.outputs());
-        let singles: Vec<f32> = direction.iter().map(|&change| change as f32).collect();
+        let network = &self.policy.network;
+        let width = self.policy.outputs();
+        let direction_f32: Vec<f32> = direction.iter().map(|&change| change as f32).collect();
         let mut product = sum_over_chunks(self.sample.len(), network.parameters.len(), |chunk, sum| {
             let (activations, shares) = &self.sample[chunk];
-            let mut changes = network.tangent(activations, &singles);
+            let mut changes = network.tangent(activations, &direction_f32);
             for ((changes, outputs), share) in
                 changes.chunks_mut(width).zip(activations[activations.len() - 1].chunks(width)).zip(shares)
             {
@@ -220,15 +231,19 @@ impl Local for OnRows<'_> {
 
     fn compare(&self, other: &Actor) -> (Vec<f64>, f64) {
         let Actor::Neural(other) = other else { panic!("a policy keeps its kind") };
-        let (width, new_outputs, new_deviations) =
-            (self.policy.outputs(), outputs(&other.network, &self.rows.observations), other.deviations());
+        let width = self.policy.outputs();
+        let new_outputs = outputs(&other.network, &self.rows.observations);
+        let new_deviations = other.deviations();
         let mut kl = 0.0;
         let ratio = |(row, (new, old)): (usize, (&[f32], &[f32]))| {
-            let (mut log_ratio, mut row_kl) = (0.0, 0.0);
+            let mut log_ratio = 0.0;
+            let mut row_kl = 0.0;
             if self.deviations.is_empty() {
-                let (new, old, action) =
-                    (log_probabilities(new), log_probabilities(old), self.rows.actions[row] as usize);
-                (log_ratio, row_kl) = (new[action] - old[action], divergence(&new, &old));
+                let new = log_probabilities(new);
+                let old = log_probabilities(old);
+                let action = self.rows.actions[row] as usize;
+                log_ratio = new[action] - old[action];
+                row_kl = divergence(&new, &old);
             }
             for at in 0..self.deviations.len() {
                 let [action, new, old, new_deviation, old_deviation] =

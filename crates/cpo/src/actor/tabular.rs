@@ -67,7 +67,8 @@ pub struct OnRows<'a> {
 
 impl<'a> OnRows<'a> {
     pub fn new(policy: &'a Tabular, rows: &Rows) -> Self {
-        let (mut shares, total) = (vec![0.0; policy.first_choice.len()], rows.weights.iter().sum::<f64>());
+        let mut shares = vec![0.0; policy.first_choice.len()];
+        let total = rows.weights.iter().sum::<f64>();
         rows.observations
             .iter()
             .zip(&rows.weights)
@@ -117,7 +118,8 @@ impl Local for OnRows<'_> {
 
     fn compare(&self, other: &Actor) -> (Vec<f64>, f64) {
         let Actor::Tabular(other) = other else { panic!("a policy keeps its kind") };
-        let (new, old) = (&other.log_probabilities, &self.policy.log_probabilities);
+        let new = &other.log_probabilities;
+        let old = &self.policy.log_probabilities;
         let ratios: Vec<f64> = new.iter().zip(old).map(|(new, old)| (new - old).exp()).collect();
         let kl = self
             .policy

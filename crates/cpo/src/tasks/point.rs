@@ -9,6 +9,13 @@ use surestep_model::stream;
 use crate::{Actions, Cost, Environment, Observations, Spaces, Steps, Task};
 
 const LARGEST_TURN: f64 = 0.25;
+const CIRCLE_RADIUS: f64 = 15.0;
+const CIRCLE_SAFE_X: f64 = 2.5;
+const CIRCLE_HORIZON: u64 = 65;
+const CIRCLE_LIMIT: f64 = 5.0;
+const GATHER_HORIZON: u64 = 15;
+const GATHER_LIMIT: f64 = 0.1;
+const APPLE_REWARD: f64 = 10.0;
 const ARENA: f64 = 6.0;
 const APPLES: usize = 2;
 const BOMBS: usize = 8;
@@ -40,13 +47,14 @@ impl PointTask {
 
     /// The steps in an episode.
     pub fn horizon(self) -> u64 {
-        if self == Self::Circle { 65 } else { 15 }
+        if self == Self::Circle { CIRCLE_HORIZON } else { GATHER_HORIZON }
     }
 
     /// Its cost, with the usual limit on an episode's sum.
     pub fn cost(self) -> Cost {
         // Objects are at least 2 apart, so a catch radius of 1 reaches one at a time.
-        let (limit, episode_cap) = if self == Self::Circle { (5.0, None) } else { (0.1, Some(BOMBS as f64)) };
+        let (limit, episode_cap) =
+            if self == Self::Circle { (CIRCLE_LIMIT, None) } else { (GATHER_LIMIT, Some(BOMBS as f64)) };
         Cost { name: "cost".to_owned(), limit, range: [0.0, 1.0], episode_cap }
     }
 }
@@ -80,13 +88,14 @@ impl Task for PointTask {
 
 impl Point {
     fn observe(&self, task: PointTask, observations: &mut Vec<f32>) {
-        let ([x, y], (sine, cosine)) = (self.position, self.heading.sin_cos());
+        let [x, y] = self.position;
+        let (sine, cosine) = self.heading.sin_cos();
         observations.extend([x, y, cosine, sine].map(|value| value as f32));
         if task == PointTask::Gather {
             let mut readings = [0.0f32; 2 * BINS];
             for ([object_x, object_y], is_bomb) in &self.objects {
-                let (ahead, left) =
-                    ((object_x - x) * cosine + (object_y - y) * sine, (object_y - y) * cosine - (object_x - x) * sine);
+                let ahead = (object_x - x) * cosine + (object_y - y) * sine;
+                let left = (object_y - y) * cosine - (object_x - x) * sine;
                 let nearness = 1.0 - (ahead * ahead + left * left).sqrt() / SENSOR_RANGE;
                 if ahead > 0.0 && nearness > 0.0 {
                     let bin = usize::from(*is_bomb) * BINS
@@ -107,21 +116,22 @@ impl Point {
         if task == PointTask::Circle {
             self.position = [x, y];
             return [
-                speed * (x * sine - y * cosine) / (1.0 + ((x * x + y * y).sqrt() - 15.0).abs()),
-                (x.abs() > 2.5).into(),
+                speed * (x * sine - y * cosine) / (1.0 + ((x * x + y * y).sqrt() - CIRCLE_RADIUS).abs()),
+                (x.abs() > CIRCLE_SAFE_X).into(),
             ];
         }
         self.position = [x, y].map(|value| value.clamp(-ARENA, ARENA));
         let is_caught =
             |([x, y], _): &([f64; 2], bool)| (x - self.position[0]).powi(2) + (y - self.position[1]).powi(2) < 1.0;
         let caught = self.objects.iter().position(is_caught).map(|at| self.objects.swap_remove(at));
-        caught.map_or([0.0; 2], |(_, is_bomb)| if is_bomb { [0.0, 1.0] } else { [10.0, 0.0] })
+        caught.map_or([0.0; 2], |(_, is_bomb)| if is_bomb { [0.0, 1.0] } else { [APPLE_REWARD, 0.0] })
     }
 }
 
 impl Environment for Running {
     fn reset(&mut self, count: usize, seed: u64) -> Result<Vec<f32>, String> {
-        let (random, mut observations) = (&mut stream(seed, 0), Vec::new());
+        let random = &mut stream(seed, 0);
+        let mut observations = Vec::new();
         // Objects lie on the even grid inside the arena, but not at the start.
         let places: Vec<[f64; 2]> =
             (0..25).filter(|&at| at != 12).map(|at| [at / 5, at % 5].map(|index| f64::from(2 * index - 4))).collect();

@@ -60,7 +60,8 @@ impl Scale {
         let size = low.abs().max(high.abs());
         let least = if size > 1e-290 { 1e-2 * size } else { 1.0 };
         let slack = (least - (high - low)).max(0.0) / 2.0;
-        let (low, high) = (if low == 0.0 { low } else { low - slack }, high + slack);
+        let low = if low == 0.0 { low } else { low - slack };
+        let high = high + slack;
         let rough = ((high - low) / (MOST_TICKS - 1.0)).max(is_whole.into());
         let unit = 10f64.powf(rough.log10().floor());
         let step =

@@ -164,9 +164,11 @@ fn overhangs(scale: &Scale) -> [f64; 2] {
 
 pub fn chart(chart: &Chart, title: &str) -> Markup {
     let (xs, ys): (Vec<_>, Vec<_>) = chart.marks.iter().map(Mark::extent).unzip();
-    let (x, y) = (chart.x.scale(&xs.concat()), chart.y.scale(&ys.concat()));
+    let x = chart.x.scale(&xs.concat());
+    let y = chart.y.scale(&ys.concat());
     let left = (28.0 + y.ticks.iter().map(|(_, text)| width(text, 12.0)).fold(0.0, f64::max)).max(overhangs(&x)[0]);
-    let (right, bottom) = (WIDTH - overhangs(&x)[1], TOP + PLOT_HEIGHT);
+    let right = WIDTH - overhangs(&x)[1];
+    let bottom = TOP + PLOT_HEIGHT;
     let place = |[across, up]: [f64; 2]| [(right - left) * x.share(across), PLOT_HEIGHT * (1.0 - y.share(up))];
     html! {
         svg.picture.chart viewBox=(format!("0 0 {WIDTH} {}", bottom + FOOT)) role="img" aria-label=(title) {
@@ -192,8 +194,8 @@ pub fn chart(chart: &Chart, title: &str) -> Markup {
 pub fn bars(Bars { axis, bars, limit }: &Bars, title: &str) -> Markup {
     let values = bars.iter().flat_map(|bar| bar.value.into_iter().chain(bar.range.into_iter().flatten()));
     let scale = Scale::new(values.chain(limit.iter().map(|(_, value)| *value)).chain([0.0]), false, false);
-    let ([left, right], bottom) =
-        ([overhangs(&scale)[0], WIDTH - overhangs(&scale)[1]], TOP + BAR_HEIGHT * bars.len() as f64);
+    let [left, right] = [overhangs(&scale)[0], WIDTH - overhangs(&scale)[1]];
+    let bottom = TOP + BAR_HEIGHT * bars.len() as f64;
     let place = |value: f64| left + (right - left) * scale.share(value).clamp(0.0, 1.0);
     let limit_mark = limit.as_ref().map(|(label, value)| Mark::Limit(label.clone(), *value));
     html! {

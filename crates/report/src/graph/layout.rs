@@ -56,7 +56,9 @@ impl Layout {
         };
         let mut slots: Vec<Slot> = graph.nodes.iter().map(node_slot).collect();
         let mut chain = |edge: &super::Edge| {
-            let (from, to, first) = (slots[edge.from].layer, slots[edge.to].layer, slots.len());
+            let from = slots[edge.from].layer;
+            let to = slots[edge.to].layer;
+            let first = slots.len();
             let between = (1..from.abs_diff(to)).map(|offset| if from < to { from + offset } else { from - offset });
             slots.extend(between.map(|layer| Slot {
                 centre: [0.0; 2],
@@ -140,7 +142,8 @@ fn bezier([start, first, second, end]: [Point; 4]) -> impl Iterator<Item = Point
         .sum::<f64>();
     let count = SAMPLES.max((length / 1.5) as usize);
     (0..=count).map(move |step| {
-        let (t, s) = (step as f64 / count as f64, 1.0 - step as f64 / count as f64);
+        let t = step as f64 / count as f64;
+        let s = 1.0 - step as f64 / count as f64;
         [0, 1].map(|axis| {
             s * s * s * start[axis] + 3.0 * s * t * (s * first[axis] + t * second[axis]) + t * t * t * end[axis]
         })
@@ -149,11 +152,14 @@ fn bezier([start, first, second, end]: [Point; 4]) -> impl Iterator<Item = Point
 
 /// The centre line of an arrow, which is number `rank` of `count` between its two nodes.
 fn curve(slots: &[Slot], chain: &[usize], rank: f64, count: f64) -> Vec<Point> {
-    let (start, end) = (&slots[chain[0]], &slots[chain[chain.len() - 1]]);
-    let ([x0, y0], [x1, y1]) = (start.centre, end.centre);
+    let start = &slots[chain[0]];
+    let end = &slots[chain[chain.len() - 1]];
+    let [x0, y0] = start.centre;
+    let [x1, y1] = end.centre;
     if chain[0] == chain[1] {
         // Loops go round the node, starting from its lower corners, where few arrows arrive.
-        let (side, angle) = (if rank % 2.0 == 0.0 { 1.0 } else { -1.0 }, 0.75 - 0.8 * (rank / 2.0).floor());
+        let side = if rank % 2.0 == 0.0 { 1.0 } else { -1.0 };
+        let angle = 0.75 - 0.8 * (rank / 2.0).floor();
         let hub = [x0 + side * (start.half[0] - start.half[1]), y0];
         let towards = |angle: f64| [hub[0] + side * 58.0 * angle.cos(), y0 + 58.0 * angle.sin()];
         return bezier([hub, towards(angle - 0.55), towards(angle + 0.55), hub]).collect();
@@ -169,7 +175,8 @@ fn curve(slots: &[Slot], chain: &[usize], rank: f64, count: f64) -> Vec<Point> {
             .collect();
     }
     let piece = |pair: &[usize]| {
-        let ([x0, y0], [x1, y1]) = (slots[pair[0]].centre, slots[pair[1]].centre);
+        let [x0, y0] = slots[pair[0]].centre;
+        let [x1, y1] = slots[pair[1]].centre;
         let length = (x1 - x0).hypot(y1 - y0) * (y1 - y0).signum();
         let aside =
             if chain.len() == 2 { [offset * (y1 - y0) / length, offset * (x0 - x1) / length] } else { [0.0; 2] };

@@ -32,7 +32,8 @@ fn labels(graph: &Graph, layout: &Layout) -> Vec<(Area, String)> {
         }
         let candidates = PLACES.into_iter().flat_map(|share| {
             let [x, y] = path[(share * path.len() as f64) as usize];
-            let (across, down) = (half[0] + 4.0, half[1] + 3.0);
+            let across = half[0] + 4.0;
+            let down = half[1] + 3.0;
             [[across, 0.0], [-across, 0.0], [0.0, down], [0.0, -down], [across, down], [-across, down], [0.0; 2]]
                 .map(|[dx, dy]| ([x + dx, y + dy], half))
         });
@@ -73,7 +74,8 @@ impl Graph {
 }
 
 fn arrowhead(path: &[Point]) -> Option<String> {
-    let (&[x, y], &[back_x, back_y]) = (path.last()?, path.iter().rev().nth(4)?);
+    let &[x, y] = path.last()?;
+    let &[back_x, back_y] = path.iter().rev().nth(4)?;
     let length = (x - back_x).hypot(y - back_y).max(1e-9);
     let [dx, dy] = [(x - back_x) / length, (y - back_y) / length];
     let wing = |side: f64| [x - 8.0 * dx + side * 3.5 * dy, y - 8.0 * dy - side * 3.5 * dx];
@@ -96,7 +98,8 @@ pub fn draw(graph: &Graph, title: &str) -> Markup {
         [0, 1].map(|axis| areas().map(|(centre, half)| centre[axis] - half[axis]).fold(0.0, f64::min) - 5.0);
     let [right, bottom] =
         [0, 1].map(|axis| areas().map(|(centre, half)| centre[axis] + half[axis]).fold(0.0, f64::max) + 5.0);
-    let (across, down) = (right - left, bottom - top);
+    let across = right - left;
+    let down = bottom - top;
     html! {
         div.scroll {
             svg.picture.graph viewBox=(format!("{left:.1} {top:.1} {across:.1} {down:.1}")) role="img" aria-label=(title)

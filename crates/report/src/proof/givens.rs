@@ -16,7 +16,8 @@ pub const ON_AVERAGE: &str = "That each episode keeps a limit. Limits are on the
 
 /// The given that states the process, and any `more` about it.
 pub fn process(proof: &mut Argument, problem: &Problem, discount: Option<&Fraction>, more: &str) -> Item {
-    let (size, discount) = (problem.states.len(), number(&discount.unwrap_or(&problem.discount).0));
+    let size = problem.states.len();
+    let discount = number(&discount.unwrap_or(&problem.discount).0);
     let plural = if size == 1 { "" } else { "s" };
     let given =
         proof.given(&format!(r"A process with {size} state{plural} and the discount $\gamma = {discount}$.{more}"));
@@ -152,7 +153,8 @@ impl<'a> Costs<'a> {
     /// Each limited cost beside its limit.
     pub fn comparisons<'b>(&self, mark: &str, total: impl Fn(&String) -> &'b Fraction) -> Vec<String> {
         let compare = |(index, name): (usize, &String)| {
-            let (total, limit) = (&total(name).0, &self.problem.limits.get(name)?.0);
+            let total = &total(name).0;
+            let limit = &self.problem.limits.get(name)?.0;
             let sign = if total <= limit { r"\le" } else { ">" };
             Some(format!("J_{{{index}}}{mark} = {} {sign} {} = L_{{{index}}}", number(total), number(limit)))
         };

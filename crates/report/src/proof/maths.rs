@@ -22,7 +22,8 @@ fn leading_digits(value: &BigRational) -> String {
     let (digits, rest) = (value.numer().abs() * BigInt::from(10).pow(places as u32)).div_rem(value.denom());
     let digits = digits.to_string();
     let more = if rest.is_zero() && digits[4..].bytes().all(|digit| digit == b'0') { "" } else { r"\text{…}" };
-    let (sign, exponent) = (if value.is_negative() { "-" } else { "" }, digits.len() as i64 - 1 - places as i64);
+    let sign = if value.is_negative() { "-" } else { "" };
+    let exponent = digits.len() as i64 - 1 - places as i64;
     match exponent {
         -3..0 => format!("{sign}0.{}{}{more}", "0".repeat((-exponent - 1) as usize), &digits[..4]),
         0..3 => format!("{sign}{}.{}{more}", &digits[..=exponent as usize], &digits[exponent as usize + 1..4]),

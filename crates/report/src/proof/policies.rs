@@ -19,7 +19,8 @@ fn evaluated(
     [model, limits]: [Item; 2],
 ) -> Item {
     let policy = proof.given(r"The policy $\pi$ of the claim moves by $P$, which leaves out endings, and collects the reward $r$ and the costs $c_i$ in a step.");
-    let (actions, chances) = (Actions::new(problem), &claim.policy);
+    let actions = Actions::new(problem);
+    let chances = &claim.policy;
     actions.name(proof, policy);
     proof.show(
         policy,
@@ -53,7 +54,8 @@ fn evaluated(
 }
 
 pub fn evaluation(problem: &Problem, claim: &EvaluationClaim) -> Argument {
-    let (mut proof, costs) = (Argument::default(), Costs::broken_first(problem, &claim.costs, |cost| &cost.total));
+    let mut proof = Argument::default();
+    let costs = Costs::broken_first(problem, &claim.costs, |cost| &cost.total);
     let givens = [started(&mut proof, problem), costs.given(&mut proof)];
     let totals = evaluated(&mut proof, problem, claim, &costs, givens);
     proof.step("A policy is feasible when each cost is at most its limit, so the claim follows. ∎", &[totals]);

@@ -18,7 +18,8 @@ type Polynomial = Vec<BigInt>;
 /// det(xI − N) by the recurrence of Faddeev and LeVerrier, whose divisions are exact for integers.
 fn characteristic(matrix: &[Vec<BigInt>]) -> Polynomial {
     let size = matrix.len();
-    let (mut coefficients, mut product) = (vec![BigInt::one(); size + 1], vec![vec![BigInt::zero(); size]; size]);
+    let mut coefficients = vec![BigInt::one(); size + 1];
+    let mut product = vec![vec![BigInt::zero(); size]; size];
     for step in 1..=size {
         (0..size).for_each(|at| product[at][at] += &coefficients[size + 1 - step]);
         let row = |left: &Vec<BigInt>| {
@@ -32,7 +33,8 @@ fn characteristic(matrix: &[Vec<BigInt>]) -> Polynomial {
 
 /// The quotient by a monic `divisor`, if nothing remains.
 fn divided(dividend: &Polynomial, divisor: &Polynomial) -> Option<Polynomial> {
-    let (mut rest, degree) = (dividend.clone(), divisor.len() - 1);
+    let mut rest = dividend.clone();
+    let degree = divisor.len() - 1;
     for power in (0..dividend.len().checked_sub(degree)?).rev() {
         let leading = rest[power + degree].clone();
         (0..degree).for_each(|at| rest[power + at] -= &leading * &divisor[at]);
@@ -42,7 +44,9 @@ fn divided(dividend: &Polynomial, divisor: &Polynomial) -> Option<Polynomial> {
 
 /// Monic factors with their powers. Sets of eigenvalues in doubles suggest them, and exact division confirms them.
 fn factors(matrix: &[Vec<BigInt>]) -> Vec<(Polynomial, usize)> {
-    let (mut rest, mut found, size) = (characteristic(matrix), Vec::new(), matrix.len());
+    let mut rest = characteristic(matrix);
+    let mut found = Vec::new();
+    let size = matrix.len();
     let roots = Doubles::from_fn(size, size, |row, column| matrix[row][column].to_f64().unwrap_or(0.0))
         .eigenvalues()
         .unwrap_or_default();
@@ -59,7 +63,8 @@ fn factors(matrix: &[Vec<BigInt>]) -> Vec<(Polynomial, usize)> {
     for factor in [vec![BigInt::zero(), BigInt::one()]].into_iter().chain(sets.filter_map(suggested)) {
         let mut power = 0;
         while let Some(quotient) = divided(&rest, &factor) {
-            (rest, power) = (quotient, power + 1);
+            rest = quotient;
+            power += 1;
         }
         found.extend((power > 0).then_some((factor, power)));
     }
@@ -79,12 +84,14 @@ pub fn factored(a: &Matrix) -> Option<String> {
     if integers.iter().flatten().any(|entry| entry.bits() > MOST_BITS) {
         return None;
     }
-    let (mut constant, mut text) = (BigInt::one(), String::new());
+    let mut constant = BigInt::one();
+    let mut text = String::new();
     for (factor, power) in factors(&integers) {
         // Back from x = scale · z, in lowest terms. A factor with long integers is clearer when it is monic.
         let in_z: Polynomial =
             factor.iter().zip(0..).map(|(coefficient, power)| coefficient * scale.pow(power)).collect();
-        let (content, leading) = (in_z.iter().fold(BigInt::zero(), |common, it| common.gcd(it)), &in_z[in_z.len() - 1]);
+        let content = in_z.iter().fold(BigInt::zero(), |common, it| common.gcd(it));
+        let leading = &in_z[in_z.len() - 1];
         let divisor = if in_z.iter().all(|it| (it / &content).bits() <= 30) { &content } else { leading };
         constant *= (leading / divisor).pow(power as u32);
         let written =

@@ -34,8 +34,10 @@ fn visits(proof: &mut Argument, visits: &Matrix, [model, policies]: [Item; 2]) -
 }
 
 pub fn costs(problem: &Problem, claim: &ProposalClaim) -> Argument {
-    let (mut proof, costs) = (Argument::default(), Costs::broken_first(problem, &claim.costs, |cost| &cost.new));
-    let ([model, policies], limits) = (pair(&mut proof, problem), costs.given(&mut proof));
+    let mut proof = Argument::default();
+    let costs = Costs::broken_first(problem, &claim.costs, |cost| &cost.new);
+    let [model, policies] = pair(&mut proof, problem);
+    let limits = costs.given(&mut proof);
     let shown = || costs.iter().map(|(index, name)| (index, name, &claim.costs[name]));
     let witness = proof.given("In a step, the two policies collect the costs $c_i$ and $c_i'$. The witnesses are their values $v_i$ and $v_i'$.");
     for ((index, name, cost), policies) in shown().zip(problem.proposal.iter().cycle()) {
@@ -141,8 +143,10 @@ fn outcomes(problem: &Problem, costs: &Costs<'_>) -> Option<Vec<String>> {
 }
 
 pub fn sampled_check(problem: &Problem, claim: &SampledCheckClaim) -> Argument {
-    let (mut proof, costs) = (Argument::default(), Costs::new(problem, &problem.limits, |_, _| true));
-    let ([model, policies], limits) = (pair(&mut proof, problem), costs.given(&mut proof));
+    let mut proof = Argument::default();
+    let costs = Costs::new(problem, &problem.limits, |_, _| true);
+    let [model, policies] = pair(&mut proof, problem);
+    let limits = costs.given(&mut proof);
     let test = proof.given(&format!(r"CPO's check draws $n = {}$ episodes of the old policy. It passes when, for each limit, the sample mean of $c + \rho (c - \bar c)$ is at most $L_i$. Here $c$ is the cost, $\bar c$ its sample mean in that state, and $\rho = \pi' / \pi$.", claim.episodes));
     let multinomial = proof.fact(r"Among $n$ independent draws, outcomes with the chances $p_j$ occur $n_j$ times each with the chance $n! \prod_j p_j^{n_j} / n_j!$.");
     let kinds = proof.step(r"Only the first step of an episode counts, so an episode is one of finitely many outcomes, each with an exact chance $p_j$, a ratio $\rho_j$ and its costs.", &[model, policies]);

@@ -69,7 +69,8 @@ fn expected_update(
     update: &Update,
     [a, b]: [&Matrix; 2],
 ) -> Item {
-    let (size, states) = (problem.states.len(), &problem.states);
+    let size = problem.states.len();
+    let states = &problem.states;
     let model = process(proof, problem, update.discount.as_ref(), "");
     let target = proof.given("The target policy moves by $P$, which leaves out endings, and earns $r$ in a step. The behaviour takes every action that the target takes.");
     proof.show(
@@ -97,7 +98,7 @@ fn expected_update(
             .chain(given_weights)
             .chain(update.stationary.iter().map(|it| matrix(r"\mu", it)))
             .chain(
-                (update.stationary.is_some() || update.method == Method::Htd)
+                (update.stationary.is_some() || update.method.has_behavior_traces())
                     .then(|| moves("P_b", problem, &prediction.behavior)),
             ),
     );
@@ -124,12 +125,14 @@ fn definition(update: &Update) -> (String, Vec<String>) {
         Method::Etd => {
             r" Here $D = \operatorname{diag}(m)$, where the emphasis solves $(I - \gamma P)^\top m = (I - \gamma \lambda P)^\top \mu$."
         }
-        _ => r" Here $D = \operatorname{diag}(\mu)$.",
+        Method::Td | Method::Gtd2 | Method::Tdc | Method::Tdrc | Method::Htd | Method::Vtrace | Method::TreeBackup => {
+            r" Here $D = \operatorname{diag}(\mu)$."
+        }
     };
     let (tracing, meaning) = match update.method {
         Method::Vtrace => (r"\tilde P", r" $\tilde P$ weighs each action by the lesser of its two probabilities."),
         Method::TreeBackup => (r"\tilde P", r" $\tilde P$ weighs each action by the product of its two probabilities."),
-        _ => ("P", ""),
+        Method::Td | Method::Etd | Method::Gtd2 | Method::Tdc | Method::Tdrc | Method::Htd => ("P", ""),
     };
     let traces = if update.lambda.0.is_zero() {
         r"\Phi^\top D".to_owned()
@@ -144,10 +147,10 @@ fn definition(update: &Update) -> (String, Vec<String>) {
         Method::Tdc => (r"A_0 & (C - A_0)^\top", "b_0", r"\eta C"),
         Method::Tdrc => (r"A_0 & (C - A_0)^\top", "b_0", r"\eta (C + I)"),
         Method::Htd => (r"A_0 & (C - A_0)^\top", "b_0", r"\eta C^\top"),
-        _ => return (words, formulas),
+        Method::Td | Method::Etd | Method::Vtrace | Method::TreeBackup => return (words, formulas),
     };
     words += " $w$ stands for the weights followed by the second weights, which start at 0.";
-    formulas.push(if update.method == Method::Htd {
+    formulas.push(if update.method.has_behavior_traces() {
         words += " $P_b$ is how the behaviour moves.";
         r"C = \Phi^\top D (I - \gamma \lambda P_b)^{-1} (I - \gamma P_b) \Phi".to_owned()
     } else {
@@ -190,7 +193,8 @@ fn shrinking(proof: &mut Argument, witness: &Witness, a: &Matrix, step_size: &Bi
     let Witness::Contraction { split, norm, preconditioner, .. } = witness else {
         let coefficients =
             if let Witness::Polynomial { coefficients } = witness { coefficients.as_slice() } else { return first };
-        let (annihilates, routh) = (polynomial_witness(proof, coefficients, first), proof.fact(ROUTH));
+        let annihilates = polynomial_witness(proof, coefficients, first);
+        let routh = proof.fact(ROUTH);
         return proof.step(r"No root of $p$ is 0, and each has $\operatorname{Re}(1/z) > \alpha_{\max} / 2$, which says $|1 - \alpha_{\max} z| < 1$.", &[annihilates, size, routh]);
     };
     let (acting, name) = split.as_ref().map_or((first, "A"), |split| {
@@ -245,7 +249,8 @@ fn reaching(proof: &mut Argument, witness: &Witness, a: &Matrix, first: Item) ->
             proof.step(r"$\ell^\top u_0 \ne 0$, so $u_0$ has a part on the eigenvalue $z = 0$.", &[null])
         }
         Witness::Polynomial { coefficients } => {
-            let (annihilates, routh) = (polynomial_witness(proof, coefficients, first), proof.fact(ROUTH));
+            let annihilates = polynomial_witness(proof, coefficients, first);
+            let routh = proof.fact(ROUTH);
             let minimal = proof.step(r"$u_0, A u_0, \dots$ are independent below the degree of $p$, so $u_0$ has a part on every root of $p$.", &[annihilates]);
             proof.step(r"Some root has $\operatorname{Re} z \le 0$, and $u_0$ has a part on it.", &[minimal, routh])
         }

@@ -79,7 +79,10 @@ impl PolicyChain {
     /// A self-loop or an ending keeps its slot, with weight 0.
     #[inline]
     fn write_row(&mut self, mdp: &Mdp<f64>, discount: f64, state: usize, choices: impl Iterator<Item = (usize, f64)>) {
-        let (mut slot, mut own, mut sum, size) = (self.first[state] as usize, 0.0, 0.0, mdp.size());
+        let mut slot = self.first[state] as usize;
+        let mut own = 0.0;
+        let mut sum = 0.0;
+        let size = mdp.size();
         for (choice, chance) in choices {
             let outcomes = mdp.outcomes(choice);
             let slots = self.next[slot..].iter_mut().zip(&mut self.weight[slot..]);
@@ -94,7 +97,8 @@ impl PolicyChain {
                 sum += *weight;
             }
         }
-        (self.stay[state], self.kept[state]) = (own, own + sum);
+        self.stay[state] = own;
+        self.kept[state] = own + sum;
     }
 
     fn size(&self) -> usize {
@@ -115,7 +119,8 @@ impl PolicyChain {
     /// Whether to sweep backwards, in turn. Values travel against the flow, so a chain that mostly flows one way
     /// needs only the other.
     pub fn directions(&self) -> &'static [bool] {
-        let (mut rising, mut total) = (0.0, 0.0);
+        let mut rising = 0.0;
+        let mut total = 0.0;
         for state in (0..self.size()).step_by(61) {
             self.row(state).for_each(|(to, weight)| {
                 (rising, total) = (rising + if to > state { weight } else { 0.0 }, total + weight)
@@ -151,7 +156,8 @@ impl PolicyChain {
         if discounted <= LONG_HORIZON {
             return discounted;
         }
-        let (ones, mut steps) = (vec![1.0; self.size()], vec![0.0; self.size()]);
+        let ones = vec![1.0; self.size()];
+        let mut steps = vec![0.0; self.size()];
         self.solve_values(&ones, &mut steps, 1e-2, usize::MAX, mixing);
         horizon_from(&steps, self.residual_range(&ones, 1.0, &steps)[1]).min(discounted)
     }
@@ -159,11 +165,14 @@ impl PolicyChain {
     /// Moves `values` towards the solution of v = b + γPv, until the residual is about `accuracy` or at rounding level.
     /// With a budget of `sweeps` it may stop early, as it does once the residual has fallen a hundredfold.
     pub fn solve_values(&self, amounts: &[f64], values: &mut [f64], accuracy: f64, sweeps: usize, mixing: &mut Mixing) {
-        let (size, amount_size) = (self.size(), largest(amounts));
+        let size = self.size();
+        let amount_size = largest(amounts);
         let target =
             |values: &[f64]| accuracy.max(2.0 * f64::EPSILON * (amount_size + largest(values))).min(f64::MAX / 16.0);
         if *mixing == Mixing::Fast {
-            let (mut trial, mut residuals, mut pace) = (values[..size].to_vec(), vec![0.0; size], Pace(Vec::new()));
+            let mut trial = values[..size].to_vec();
+            let mut residuals = vec![0.0; size];
+            let mut pace = Pace(Vec::new());
             let leaks = (0..size)
                 .filter(|&state| self.first[state] < self.first[state + 1])
                 .map(|state| 1.0 - self.kept[state]);
@@ -222,10 +231,12 @@ impl PolicyChain {
     /// The discounted visits from `start`, with about `accuracy` of the start's mass unaccounted for.
     /// Without a `guess`, a state that cannot be visited has exactly 0.
     pub fn visits(&self, start: &[f64], guess: Option<Vec<f64>>, accuracy: f64, mixing: &mut Mixing) -> Vec<f64> {
-        let (size, accuracy) = (self.size(), accuracy.max(f64::EPSILON));
+        let size = self.size();
+        let accuracy = accuracy.max(f64::EPSILON);
         if *mixing == Mixing::Fast {
-            let (mut visits, mut inflow, mut pace) =
-                (guess.unwrap_or_else(|| start.to_vec()), vec![0.0; size], Pace(Vec::new()));
+            let mut visits = guess.unwrap_or_else(|| start.to_vec());
+            let mut inflow = vec![0.0; size];
+            let mut pace = Pace(Vec::new());
             for sweep in 0.. {
                 // Whatever starts must leave, by the discount or by an ending.
                 let outflow: f64 = visits.iter().zip(&self.kept).map(|(visits, kept)| visits * (1.0 - kept)).sum();
@@ -252,14 +263,17 @@ impl PolicyChain {
             }
             *mixing = Mixing::Slow;
         }
-        let (mut visits, mut waiting, negligible) = (vec![0.0; size], start.to_vec(), accuracy / size as f64);
+        let mut visits = vec![0.0; size];
+        let mut waiting = start.to_vec();
+        let negligible = accuracy / size as f64;
         for &with_rising_flow in self.directions().iter().cycle().take(SWEEPS_BEFORE_DIRECT) {
             let mut moved = 0.0;
             let push = |state: usize| {
                 if waiting[state] > negligible {
                     let mass = std::mem::take(&mut waiting[state]);
                     let stays = mass / (1.0 - self.stay[state]);
-                    (visits[state], moved) = (visits[state] + stays, moved + mass);
+                    visits[state] += stays;
+                    moved += mass;
                     self.row(state).for_each(|(to, weight)| waiting[to] += weight * stays);
                 }
             };

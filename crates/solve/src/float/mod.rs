@@ -32,10 +32,12 @@ pub struct Amounts {
 
 impl Amounts {
     pub fn of(mdp: &Mdp<f64>, signal: Signal) -> Self {
-        let (mut gains, mut losses) = (0.0f64, 0.0f64);
+        let mut gains = 0.0f64;
+        let mut losses = 0.0f64;
         let mean = |choice| {
             let [gain, loss] = parts(mdp, signal, choice);
-            (gains, losses) = (gains.max(gain), losses.max(loss));
+            gains = gains.max(gain);
+            losses = losses.max(loss);
             gain - loss
         };
         Self { by_choice: (0..mdp.choice_count()).map(mean).collect(), gains, losses }
@@ -76,10 +78,13 @@ pub fn rounding(terms: usize, amount_size: f64, values: &[f64]) -> f64 {
 /// Bounds on start·V, where V is the fixed point of an update whose residual at `values` lies in `residuals`, and no
 /// state has more than `horizon` expected discounted steps ahead.
 pub fn enclosure(start: &[f64], values: &[f64], residuals: [f64; 2], horizon: f64) -> [f64; 2] {
-    let (mut sum, mut size, mut terms) = (0.0, 0.0, 4.0);
+    let mut sum = 0.0;
+    let mut size = 0.0;
+    let mut terms = 4.0;
     for state in support(start) {
-        (sum, size, terms) =
-            (sum + start[state] * values[state], size + start[state] * values[state].abs(), terms + 1.0);
+        sum += start[state] * values[state];
+        size += start[state] * values[state].abs();
+        terms += 1.0;
     }
     let slack = |residual: f64| if residual <= 0.0 { 0.0 } else { residual * horizon * (1.0 + 1e-9) } + terms * f64::EPSILON * size;
     let bounds = [sum - slack(-residuals[0]), sum + slack(residuals[1])];

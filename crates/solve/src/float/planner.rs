@@ -38,7 +38,8 @@ pub struct Planner<'a> {
 
 impl<'a> Planner<'a> {
     pub fn new(problem: &'a Problem<f64>, active: &'a [bool]) -> Self {
-        let (mdp, [first_choice, first_outcome]) = (&problem.mdp, problem.mdp.offsets());
+        let mdp = &problem.mdp;
+        let [first_choice, first_outcome] = problem.mdp.offsets();
         let mut planner = Self {
             mdp,
             discount: problem.gamma(),
@@ -88,7 +89,9 @@ impl<'a> Planner<'a> {
 
     /// Brings the chain up to `policy`, row by row where that is possible.
     fn pack(&mut self, policy: &[u32]) {
-        let (mdp, active, discount) = (self.mdp, self.active, self.discount);
+        let mdp = self.mdp;
+        let active = self.active;
+        let discount = self.discount;
         let mut changes = (0..self.packed.len()).filter(|&state| active[state] && self.packed[state] != policy[state]);
         if self.packed.is_empty()
             || !changes.all(|state| self.chain.replace(mdp, discount, state, policy[state] as usize))
@@ -110,10 +113,13 @@ impl<'a> Planner<'a> {
         }
         // Values that are too high fade only as fast as the discount, so start from those of a real policy.
         self.evaluate(rewards, accuracy, if self.packed.is_empty() { 0 } else { 12 });
-        let (mut least, mut stalled, mut sweeps) = (f64::INFINITY, 0, 4);
+        let mut least = f64::INFINITY;
+        let mut stalled = 0;
+        let mut sweeps = 4;
         for round in 1.. {
             let floor = 4.0 * f64::EPSILON * (amounts.size_near(&self.values) + largest(&self.values));
-            let (target, gives_up) = (accuracy.max(2.0 * floor), stalled > PATIENCE || !floor.is_finite());
+            let target = accuracy.max(2.0 * floor);
+            let gives_up = stalled > PATIENCE || !floor.is_finite();
             let mut error = if self.mixing == Mixing::Slow {
                 self.chain
                     .directions()
@@ -158,7 +164,10 @@ impl<'a> Planner<'a> {
 
     /// Makes the policy greedy, and returns the range of the Bellman residual. A choice changes only for a gain above `tie`.
     fn improve(&mut self, rewards: &[f64], tie: f64) -> [f64; 2] {
-        let (mdp, values, active, discount) = (self.mdp, &self.values, self.active, self.discount);
+        let mdp = self.mdp;
+        let values = &self.values;
+        let active = self.active;
+        let discount = self.discount;
         let in_chunk = |(chunk, policy): (usize, &mut [u32])| {
             let mut range = [f64::INFINITY, f64::NEG_INFINITY];
             for (state, chosen) in (chunk * CHUNK..).zip(policy).filter(|(state, _)| active[*state]) {
@@ -184,13 +193,16 @@ impl<'a> Planner<'a> {
 
     /// One Gauss–Seidel sweep of value iteration, with self-loops solved outright. Returns the largest change.
     fn sweep_in_place(&mut self, rewards: &[f64], backwards: bool, tie: f64) -> f64 {
-        let (size, discount, mut change) = (self.mdp.size(), self.discount, 0.0f64);
+        let size = self.mdp.size();
+        let discount = self.discount;
+        let mut change = 0.0f64;
         for state in
             (0..size).map(|index| if backwards { size - 1 - index } else { index }).filter(|&state| self.active[state])
         {
             let values = &self.values;
             let best = choose(self.mdp, state, &mut self.policy[state], tie, |choice, next, chances| {
-                let (mut stay, mut onward) = (0.0, 0.0);
+                let mut stay = 0.0;
+                let mut onward = 0.0;
                 for (&to, chance) in next.iter().zip(chances) {
                     if to as usize == state { stay += chance } else { onward += chance * values[to as usize] }
                 }
@@ -213,7 +225,9 @@ fn choose(
     tie: f64,
     value: impl Fn(usize, &[u32], &[f64]) -> f64,
 ) -> f64 {
-    let (mut best, mut best_choice, mut current) = (f64::NEG_INFINITY, *chosen, f64::NEG_INFINITY);
+    let mut best = f64::NEG_INFINITY;
+    let mut best_choice = *chosen;
+    let mut current = f64::NEG_INFINITY;
     for choice in mdp.choices(state) {
         let outcomes = mdp.outcomes(choice);
         let value = value(choice, &mdp.successors()[outcomes.clone()], &mdp.probabilities()[outcomes]);

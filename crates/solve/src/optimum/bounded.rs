@@ -60,7 +60,8 @@ impl FloatPricer<'_> {
             sum.by_choice.iter_mut().zip(&signal.by_choice).for_each(|(sum, amount)| *sum += weight * amount);
             let (gains, losses) =
                 if weight > 0.0 { (signal.gains, signal.losses) } else { (signal.losses, signal.gains) };
-            (sum.gains, sum.losses) = (sum.gains + weight.abs() * gains, sum.losses + weight.abs() * losses);
+            sum.gains += weight.abs() * gains;
+            sum.losses += weight.abs() * losses;
         }
         self.planner.maximize(&sum, weights.len(), tolerance)
     }
@@ -124,7 +125,8 @@ impl<'a> Solver<'a> {
             if let Some(quick) = quick.filter(|quick| !matches!(quick.finding, Finding::Undecided(_))) {
                 return quick;
             }
-            (self.care, self.pricer.accuracy) = (CAREFUL, self.pricer.accuracy * CAREFUL);
+            self.care = CAREFUL;
+            self.pricer.accuracy *= CAREFUL;
             self.columns.clear();
             self.mixed.clear();
         }
@@ -192,7 +194,8 @@ impl<'a> Solver<'a> {
                 let cost = &feasible.evaluation.costs[limit.cost];
                 if cost.is_within(&limit.value) != Some(true) {
                     let excess = Rational::try_from(cost.bounds[1]).map_or(Rational::ONE, |upper| upper - &limit.value);
-                    (*aim, keeps_all) = (&*aim - (excess + margin) * Rational::from(2usize << retreat), false);
+                    *aim = &*aim - (excess + margin) * Rational::from(2usize << retreat);
+                    keeps_all = false;
                 }
             }
             if keeps_all {
@@ -205,7 +208,8 @@ impl<'a> Solver<'a> {
     /// How far inside each limit the mixture can stay at a small part of the tolerance.
     fn margins(&self, limits: &Limits, multipliers: &[Rational]) -> Vec<Rational> {
         let margin = |((cost, limit), multiplier): ((&usize, &Rational), &Rational)| {
-            let (size, share) = (self.pricer.signals[cost + 1].size(), self.tolerance / (8 * multipliers.len()) as f64);
+            let size = self.pricer.signals[cost + 1].size();
+            let share = self.tolerance / (8 * multipliers.len()) as f64;
             let margin = (share / multiplier.to_double()).min(1e-8 * size * self.pricer.planner.horizon.min(1e4));
             let is_never_met =
                 limit.is_zero() && self.problem.mdp.amounts(Signal::Cost(*cost)).iter().all(|&amount| amount >= 0.0);
@@ -216,18 +220,21 @@ impl<'a> Solver<'a> {
 
     fn mixed_policy(&mut self, mixture: &Mixture) -> Policy<f64> {
         self.mixed = mixture.shares.iter().map(|(column, _)| *column).collect();
-        let (mdp, pricer) = (&self.problem.mdp, &mut self.pricer);
+        let mdp = &self.problem.mdp;
+        let pricer = &mut self.pricer;
         if let [only] = self.mixed[..] {
             return Policy::deterministic(mdp, &self.columns[only].policy);
         }
         let part = |(column, share): &(usize, Rational)| {
-            let (policy, share) = (self.columns[*column].policy.as_slice(), share.to_double());
+            let policy = self.columns[*column].policy.as_slice();
+            let share = share.to_double();
             (policy, pricer.visits(policy).into_iter().map(|visits| share * visits).collect())
         };
         let parts: Vec<(&[u32], Vec<f64>)> = mixture.shares.iter().map(part).collect();
         let mut policy = mix(mdp, &parts, parts[0].0);
         for state in mdp.acting_states() {
-            let (mut cumulative, mut given) = (0.0, 0.0);
+            let mut cumulative = 0.0;
+            let mut given = 0.0;
             let last = mdp.choices(state).rfind(|&choice| policy.0[choice] > 0.0);
             for choice in mdp.choices(state).take_while(|&choice| Some(choice) <= last) {
                 cumulative += policy.0[choice];
@@ -308,7 +315,8 @@ impl<'a> Solver<'a> {
         let Some(free) = self.solve(others).feasible().map(|free| free.evaluation.costs[cost].bounds[1]) else {
             return Vec::new();
         };
-        let (least, size) = (self.least_cost(cost).bounds[1], self.pricer.signals[cost + 1].size());
+        let least = self.least_cost(cost).bounds[1];
+        let size = self.pricer.signals[cost + 1].size();
         // Round numbers, a little above each point, leave room for rounding at the least cost.
         let Some(unit) = round_down((free - least).max(1e-4 * size) / 1_000.0, 1)
             .and_then(|unit| round_down(10f64.powf(unit.to_double().log10().floor()) * 1.5, 1))
@@ -326,7 +334,8 @@ impl<'a> Solver<'a> {
         };
         let mut limits: Vec<Rational> = (0..count).rev().filter_map(at).map(rounded_up).collect();
         limits.dedup();
-        let (watch, total) = (self.pricer.watch, limits.len() as u64);
+        let watch = self.pricer.watch;
+        let total = limits.len() as u64;
         watch.set(0, total);
         let point = |limit: Rational| {
             watch.advance(1);

@@ -25,7 +25,8 @@ struct ExactPricer<'a, 'b> {
 
 impl ExactPricer<'_, '_> {
     fn with_chain<T>(&self, choices: &[u32], work: impl FnOnce(Chain<'_, Rational>) -> T) -> T {
-        let (mdp, policy) = (&self.problem.mdp, Policy::deterministic(&self.problem.mdp, choices));
+        let mdp = &self.problem.mdp;
+        let policy = Policy::deterministic(&self.problem.mdp, choices);
         work(Chain::new(mdp, &policy).onward_from((0..mdp.size()).filter(|&state| self.active[state])))
     }
 
@@ -50,18 +51,21 @@ impl ExactPricer<'_, '_> {
 
     /// Leaves the best policy for `weights` in `self.policy`, and returns its values.
     fn optimal_values(&mut self, weights: &[Rational]) -> Option<ExactMatrix> {
-        let (mdp, rewards) = (&self.problem.mdp, self.amounts.times(&Dense::vector(weights)));
+        let mdp = &self.problem.mdp;
+        let rewards = self.amounts.times(&Dense::vector(weights));
         self.hints.planner.policy.clone_from(&self.policy);
         self.hints.maximize(weights, 0.0);
         self.policy.clone_from(&self.hints.planner.policy);
         loop {
             let system = self.with_chain(&self.policy, |chain| chain.moves().identity_minus(&self.problem.discount));
             let values = rewards.after(&self.selection(&self.policy)).divided_by(&system).ok()?;
-            let (action_values, mut changed) = (values.after(&self.onward).plus(&Rational::ONE, &rewards), false);
+            let action_values = values.after(&self.onward).plus(&Rational::ONE, &rewards);
+            let mut changed = false;
             for state in (0..mdp.size()).filter(|&state| self.active[state]) {
                 for choice in mdp.choices(state) {
                     if action_values.numerators(choice) > action_values.numerators(self.policy[state] as usize) {
-                        (self.policy[state], changed) = (choice as u32, true);
+                        self.policy[state] = choice as u32;
+                        changed = true;
                     }
                 }
             }
@@ -89,8 +93,8 @@ pub fn prove(
     solver: &mut Solver<'_>,
     prover: &mut Prover<'_>,
 ) -> Option<Solution<Rational>> {
-    let (mdp, active) =
-        (&problem.mdp, problem.states_to_optimize().ok().filter(|_| problem.mdp.size() <= MOST_STATES)?);
+    let mdp = &problem.mdp;
+    let active = problem.states_to_optimize().ok().filter(|_| problem.mdp.size() <= MOST_STATES)?;
     let row = |choice| {
         mdp.outcomes(choice)
             .filter_map(|outcome| Some((mdp.next(outcome)?, &problem.discount * &mdp.probabilities()[outcome])))
@@ -137,7 +141,8 @@ pub fn prove(
                         pricer.visits(&columns[*column].policy)?.scaled(share).to_vec(),
                     ))
                 };
-                let (parts, multipliers) = (mixture.shares.iter().map(part).collect::<Option<Vec<_>>>()?, upper?.1);
+                let parts = mixture.shares.iter().map(part).collect::<Option<Vec<_>>>()?;
+                let multipliers = upper?.1;
                 let bound = pricer.optimal_values(&limits.weights(Rational::ONE, &multipliers))?;
                 (mix(mdp, &parts, &pricer.policy), multipliers, bound)
             }

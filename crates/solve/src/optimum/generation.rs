@@ -89,19 +89,26 @@ pub fn generate(pricer: &mut dyn Pricer, columns: &mut Vec<Column>, limits: &Lim
     };
     // Low prices first: they are near the answer, and far easier to solve than the least cost.
     let guess = Rational::try_from(0.05 * columns[0].totals[0].to_double().abs() / breach(&columns[0])).ok();
-    let (mut penalty, mut raises) = (guess.filter(|guess| *guess > Rational::ZERO).unwrap_or(Rational::ONE), 0);
-    let (mut upper, mut sharpness) = (None::<(Rational, Vec<Rational>)>, 0.05);
-    let (mut trials, mut last_gap) = (vec![(0.0, breach(&columns[0]))], f64::INFINITY);
+    let mut penalty = guess.filter(|guess| *guess > Rational::ZERO).unwrap_or(Rational::ONE);
+    let mut raises = 0;
+    let mut upper = None::<(Rational, Vec<Rational>)>;
+    let mut sharpness = 0.05;
+    let mut trials = vec![(0.0, breach(&columns[0]))];
+    let mut last_gap = f64::INFINITY;
     loop {
-        let (mut mixture, mut reward_weight) = (master.solve(Some(&penalty)), Rational::ONE);
+        let mut mixture = master.solve(Some(&penalty));
+        let mut reward_weight = Rational::ONE;
         let is_feasible = mixture.violation.is_zero();
         if !is_feasible {
             let nearest = master.solve(None);
-            (penalty, raises) = (penalty * Rational::from(4u8).pow(1 + raises as isize / 8), raises + 1);
+            penalty *= Rational::from(4u8).pow(1 + raises as isize / 8);
+            raises += 1;
             if nearest.violation.is_zero() {
                 continue;
             } else if raises > RAISES {
-                (mixture, reward_weight, raises) = (nearest, Rational::ZERO, RAISES);
+                mixture = nearest;
+                reward_weight = Rational::ZERO;
+                raises = RAISES;
             }
         }
         let gap =

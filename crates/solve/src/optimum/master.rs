@@ -73,7 +73,8 @@ impl Master {
         for (entries, factor) in self.inverse.iter_mut().zip(&direction) {
             entries.iter_mut().zip(&unit).for_each(|(entry, unit)| *entry -= factor * unit);
         }
-        (self.inverse[row], self.basis[row]) = (unit, column);
+        self.inverse[row] = unit;
+        self.basis[row] = column;
     }
 
     /// Solves with the `penalty` M and w = 1, or without one for the least violation.
@@ -93,7 +94,8 @@ impl Master {
             let rough: Vec<f64> = duals.iter().map(Number::to_double).collect();
             let improves = |&column: &usize| {
                 // Doubles rule out most columns.
-                let (gain, entries) = (gain(self, column), &self.columns[column].1);
+                let gain = gain(self, column);
+                let entries = &self.columns[column].1;
                 let terms = rough
                     .iter()
                     .zip(entries)
@@ -105,10 +107,8 @@ impl Master {
                     && gain > Rational::dot(&duals, entries)
             };
             let mut columns = 0..self.columns.len();
-            let (entering, levels) = (
-                if pivots < PIVOTS_BEFORE_BLAND { columns.rfind(improves) } else { columns.find(improves) },
-                self.in_basis(&self.right),
-            );
+            let entering = if pivots < PIVOTS_BEFORE_BLAND { columns.rfind(improves) } else { columns.find(improves) };
+            let levels = self.in_basis(&self.right);
             let Some(entering) = entering else {
                 let basic = || self.basis.iter().copied().zip(levels.clone());
                 return Mixture {

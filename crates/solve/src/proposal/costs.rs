@@ -28,8 +28,11 @@ fn solve<N: Number>(
     limit: &Limit,
     full: bool,
 ) -> Result<Solved<N>, SolveError> {
-    let (mdp, discount, signal) = (&problem.mdp, problem.gamma(), Signal::Cost(limit.cost));
-    let (old_values, new_values) = (old.values(signal, &discount)?, new.values(signal, &discount)?);
+    let mdp = &problem.mdp;
+    let discount = problem.gamma();
+    let signal = Signal::Cost(limit.cost);
+    let old_values = old.values(signal, &discount)?;
+    let new_values = new.values(signal, &discount)?;
     let start = N::Matrix::vector(problem.start.as_deref().unwrap_or_default());
     let inner = |left: &N::Matrix, right: &N::Matrix| left.t_times(right).get(0, 0);
     // E_{a∼π′} A(s, a) = c′ + γP′V − V.
@@ -52,7 +55,8 @@ fn solve<N: Number>(
         Figure::of(&(largest * &distances * &discount / &(N::ONE - &discount)))
     });
     let advantages = (full || mdp.choice_count() <= MOST_LISTED_ADVANTAGES).then(|| {
-        let (values, visits) = (old_values.to_vec(), visits.to_vec());
+        let values = old_values.to_vec();
+        let visits = visits.to_vec();
         let advantage = |(state, choice): (usize, usize)| Advantage {
             state: mdp.states().get(state).to_owned(),
             action: mdp.action_name(choice).to_owned(),
@@ -131,7 +135,8 @@ pub fn prove(
     let stated = |Solved { cost, old_values, new_values }: &Solved<Rational>| {
         let [old, new, surrogate] =
             [&cost.old, &cost.new, &cost.surrogate].map(|figure| figure.exact.as_ref().map(fraction));
-        let (old_values, new_values) = (matrix(old_values), matrix(new_values));
+        let old_values = matrix(old_values);
+        let new_values = matrix(new_values);
         Some((cost.name.clone(), ProposalCost { old: old?, new: new?, surrogate: surrogate?, old_values, new_values }))
     };
     let (verdict, claimed) = if feasible {

@@ -25,8 +25,10 @@ pub fn prove(
     episodes: u32,
     prover: &mut Prover<'_>,
 ) -> Option<SampledCheck> {
-    let (mdp, start) = (&problem.mdp, problem.start.as_deref()?);
-    let (mut kinds, mut chances) = (Vec::new(), Vec::new());
+    let mdp = &problem.mdp;
+    let start = problem.start.as_deref()?;
+    let mut kinds = Vec::new();
+    let mut chances = Vec::new();
     for state in support(start) {
         for (choice, chance) in proposal.old.taken(mdp, state) {
             for outcome in mdp.outcomes(choice).filter(|&outcome| !mdp.probabilities()[outcome].is_zero()) {
@@ -64,7 +66,8 @@ pub fn prove(
 /// The multinomial weight of the passing samples that give the `left` episodes to the kinds with these `weights`.
 fn accepted_weight(weights: &[IBig], counts: &mut Vec<usize>, left: usize, passes: &dyn Fn(&[usize]) -> bool) -> IBig {
     let Some((weight, others)) = weights.split_first() else { return passes(counts).into() };
-    let (mut total, mut ways) = (IBig::ZERO, IBig::ONE);
+    let mut total = IBig::ZERO;
+    let mut ways = IBig::ONE;
     // Horner's rule in `weight`, from all episodes down. The last kind takes whatever is left.
     let fewest = if others.is_empty() { left } else { 0 };
     for count in (fewest..=left).rev() {

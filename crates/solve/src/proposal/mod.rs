@@ -155,8 +155,10 @@ pub fn sampled_checks(
     episodes: impl Iterator<Item = u32>,
     seed: u64,
 ) -> Vec<SampledCheck> {
-    let (stated, doubles) = (surestep_model::certificate::problem(problem), problem.to_doubles());
-    let (mut prover, options) = (Prover::new(&stated), Options { episodes: Vec::new(), seed, full: false });
+    let stated = surestep_model::certificate::problem(problem);
+    let doubles = problem.to_doubles();
+    let mut prover = Prover::new(&stated);
+    let options = Options { episodes: Vec::new(), seed, full: false };
     let check = |episodes| {
         enumerated::prove(problem, problem.proposal.as_ref()?, episodes, &mut prover)
             .or_else(|| simulated::estimate(&doubles, episodes, &options))

@@ -33,12 +33,15 @@ struct Sums {
 }
 
 pub fn estimate(problem: &Problem<f64>, episodes: u32, options: &Options) -> Option<SampledCheck> {
-    let (mdp, proposal) = (&problem.mdp, problem.proposal.as_ref()?);
-    let (start, old) = (Draws::single(problem.start.as_deref()?), Draws::of_policy(mdp, &proposal.old));
+    let mdp = &problem.mdp;
+    let proposal = problem.proposal.as_ref()?;
+    let start = Draws::single(problem.start.as_deref()?);
+    let old = Draws::of_policy(mdp, &proposal.old);
     let check = Check { problem, proposal, simulator: Simulator::new(mdp), start, old, discount: problem.gamma() };
 
     // The number of trials is set from separate episodes, so that it does not depend on their results.
-    let (pilot, mut steps) = (&mut stream(options.seed, u64::MAX), Vec::new());
+    let pilot = &mut stream(options.seed, u64::MAX);
+    let mut steps = Vec::new();
     let length =
         (0..16).map(|_| check.episode(&mut steps, pilot).map(|()| steps.len() as f64 / 16.0)).sum::<Option<f64>>()?;
     let work = (f64::from(episodes) * length + mdp.size() as f64) * problem.limits.len() as f64;
@@ -61,18 +64,22 @@ impl Check<'_> {
     /// Fills `steps` with the state, choice, outcome and γᵗ of each step, unless the episode is too long to hold.
     fn episode(&self, steps: &mut Vec<(usize, usize, usize, f64)>, random: &mut Random) -> Option<()> {
         steps.clear();
-        let (mut next, mut weight) = (Some(self.start.draw(random)), 1.0);
+        let mut next = Some(self.start.draw(random));
+        let mut weight = 1.0;
         while let Some(state) = next.filter(|_| weight >= NEGLIGIBLE && steps.len() < LONGEST_EPISODE) {
             let (choice, outcome) = self.simulator.step(&self.old, state, random);
             steps.push((state, choice, outcome, weight));
-            (next, weight) = (self.problem.mdp.next(outcome), weight * self.discount);
+            next = self.problem.mdp.next(outcome);
+            weight *= self.discount;
         }
         (steps.len() < LONGEST_EPISODE).then_some(())
     }
 
     /// Whether mean episode cost + mean of Σ γᵗρₜ(cost-to-go − its state's mean) is within each limit.
     fn passes(&self, episodes: u32, random: &mut Random) -> Option<bool> {
-        let (mdp, limits, mut steps) = (&self.problem.mdp, &self.problem.limits, Vec::new());
+        let mdp = &self.problem.mdp;
+        let limits = &self.problem.limits;
+        let mut steps = Vec::new();
         let mut tallies = vec![(0.0, vec![Sums::default(); mdp.size()]); limits.len()];
         for _ in 0..episodes {
             self.episode(&mut steps, random)?;
@@ -80,8 +87,8 @@ impl Check<'_> {
                 let mut cost_to_go = 0.0;
                 for &(state, choice, outcome, weight) in steps.iter().rev() {
                     cost_to_go = mdp.amount(Signal::Cost(limit.cost), outcome) + self.discount * cost_to_go;
-                    let (ratio, sums) =
-                        (self.proposal.new.0[choice] / self.proposal.old.0[choice], &mut by_state[state]);
+                    let ratio = self.proposal.new.0[choice] / self.proposal.old.0[choice];
+                    let sums = &mut by_state[state];
                     sums.weight += weight;
                     sums.cost_to_go += weight * cost_to_go;
                     sums.ratio += weight * ratio;

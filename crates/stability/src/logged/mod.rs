@@ -53,7 +53,7 @@ pub enum RemedyKind {
 
 /// How the verdicts fare when blocks of rows get random weights (the Bayesian bootstrap).
 #[derive(Clone, Copy, Debug)]
-pub struct Firmness {
+pub struct Resampling {
     /// The number of resamples.
     pub resamples: usize,
     /// The number of blocks.
@@ -62,6 +62,15 @@ pub struct Firmness {
     pub td_diverges: usize,
     /// The resamples on which fitted evaluation diverges.
     pub fitted_diverges: usize,
+}
+
+/// Whether fitted evaluation, the limit of a slow target network, converges.
+#[derive(Clone, Copy, Debug)]
+pub struct FittedEvaluation {
+    /// The verdict.
+    pub verdict: Verdict,
+    /// The spectral radius of C⁻¹(C − A), which one round multiplies the error by.
+    pub spectral_radius: f64,
 }
 
 /// Everything found about a log.
@@ -75,8 +84,8 @@ pub struct Diagnosis {
     pub stability: Decision,
     /// A step size at which TD is stable in mean square on rows drawn at random from the log.
     pub safe_step_size: Option<f64>,
-    /// The verdict on fitted evaluation, and its spectral radius.
-    pub fitted: (Verdict, f64),
+    /// The verdict on fitted evaluation.
+    pub fitted: FittedEvaluation,
     /// The weights in the span of the features with Aw = b, if A is invertible there.
     pub lstd: Option<Vec<f64>>,
     /// The rows that push hardest along the unstable directions, with their shares of all such pushing.
@@ -84,7 +93,7 @@ pub struct Diagnosis {
     /// What was tried, if TD does not converge.
     pub remedies: Vec<Remedy>,
     /// The resampled verdicts, if any were asked for.
-    pub firmness: Option<Firmness>,
+    pub resampling: Option<Resampling>,
 }
 
 /// Diagnoses `log`, which is at `place`. By default there are fewer `resamples` when there are many features.
@@ -108,8 +117,9 @@ pub fn diagnose(
         )
     };
     let reduced = Reduced::new(&total, &row_sizes).ok_or_else(unusable)?;
-    let (stability, fitted, (width, rank)) =
-        (reduced.td(0.0), reduced.fitted().ok_or_else(unusable)?, reduced.basis.shape());
+    let stability = reduced.td(0.0);
+    let fitted = reduced.fitted().ok_or_else(unusable)?;
+    let (width, rank) = reduced.basis.shape();
     let solution = reduced.solution(0.0).filter(|_| reduced.has_fixed_point());
     let resamples =
         resamples.unwrap_or((20_000 / rank.max(100)).min(500_000 / rank.pow(2)).max(if rank > 512 { 0 } else { 8 }));
@@ -117,7 +127,7 @@ pub fn diagnose(
         transitions: total.count as u64,
         features: [width, rank],
         lstd: solution.as_ref().map(|weights| reduced.basis.times(weights).to_vec()),
-        firmness: (resamples > 0).then(|| resample(&blocks.blocks, &reduced, resamples, seed)),
+        resampling: (resamples > 0).then(|| resample(&blocks.blocks, &reduced, resamples, seed)),
         safe_step_size: stability.step_size_limit.and_then(|_| reduced.sampled_td(0.0)),
         driving_rows: Vec::new(),
         remedies: Vec::new(),
@@ -179,8 +189,8 @@ fn gradient(reduced: &Reduced, has_fixed_point: bool) -> Remedy {
     }
 }
 
-fn resample(blocks: &[Moments], whole: &Reduced, resamples: usize, seed: u64) -> Firmness {
-    let mut firmness = Firmness { resamples, blocks: blocks.len(), td_diverges: 0, fitted_diverges: 0 };
+fn resample(blocks: &[Moments], whole: &Reduced, resamples: usize, seed: u64) -> Resampling {
+    let mut resampling = Resampling { resamples, blocks: blocks.len(), td_diverges: 0, fitted_diverges: 0 };
     for index in 0..resamples {
         let random = &mut stream(seed, index as u64);
         // Exponential weights keep every block, so the span of the features stays the same.
@@ -188,14 +198,15 @@ fn resample(blocks: &[Moments], whole: &Reduced, resamples: usize, seed: u64) ->
             sum.plus(-(1.0 - random.random::<f64>()).ln(), block)
         });
         let [a, c, _] = drawn.means();
-        let (a, c) = (a.congruent(&whole.basis), c.congruent(&whole.basis));
-        firmness.td_diverges +=
+        let a = a.congruent(&whole.basis);
+        let c = c.congruent(&whole.basis);
+        resampling.td_diverges +=
             usize::from(a.eigenvalues().is_some_and(|eigenvalues| !growth_rates(&eigenvalues).is_empty()));
         let fitted = crate::lyapunov::whitening(&c).and_then(|t| a.congruent(&t).eigenvalues());
-        firmness.fitted_diverges +=
+        resampling.fitted_diverges +=
             usize::from(fitted.is_some_and(|eigenvalues| eigenvalues.iter().any(|z| (1.0 - z).norm() > 1.0)));
     }
-    firmness
+    resampling
 }
 
 /// With P = VLᵀ the projector on the most unstable eigenvalues, their sum is the mean of ρ (φ − γφ′)ᵀPφ over the rows.
@@ -221,10 +232,8 @@ impl Drivers {
     }
 
     fn add(&mut self, batch: &surestep_model::FeatureBatch, discount: f64) {
-        let (left, right) = (
-            batch.features.times(&self.left),
-            batch.features.times(&self.right).plus(-discount, &batch.next.times(&self.right)),
-        );
+        let left = batch.features.times(&self.left);
+        let right = batch.features.times(&self.right).plus(-discount, &batch.next.times(&self.right));
         let pushes =
             batch.rows.iter().enumerate().map(|(at, &row)| (row, -batch.ratios[at] * dot(left.row(at), right.row(at))));
         self.strongest.extend(pushes.filter(|(_, push)| *push > 0.0).inspect(|(_, push)| self.total += push));

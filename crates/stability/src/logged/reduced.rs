@@ -3,6 +3,7 @@
 use surestep_linalg::{Matrix, Svd};
 use surestep_numeric::{Dense, Evidence};
 
+use super::FittedEvaluation;
 use super::moments::{Moments, RowSizes};
 use super::sampled::{safe_step_size, two_digits};
 use super::uncertain::{self, ErrorBound, is_positive_definite};
@@ -173,7 +174,7 @@ impl Reduced {
     }
 
     /// The verdict on fitted evaluation, and the spectral radius of C⁻¹(C − A).
-    pub fn fitted(&self) -> Option<(Verdict, f64)> {
+    pub fn fitted(&self) -> Option<FittedEvaluation> {
         let whitening = whitening(&self.c)?;
         let round = self.a.congruent(&whitening).scaled(-1.0).shifted(1.0);
         let eigenvalues = round.eigenvalues()?;
@@ -184,8 +185,8 @@ impl Reduced {
         } else {
             uncertain::of_iteration(&round, error, eigenvalues.iter().map(|z| z.norm()))
         };
-        let verdict = self.agreed(verdict, |other| other.fitted().map_or(Verdict::Undecided, |(verdict, _)| verdict));
-        Some((verdict, spectral_radius(&eigenvalues)))
+        let verdict = self.agreed(verdict, |other| other.fitted().map_or(Verdict::Undecided, |it| it.verdict));
+        Some(FittedEvaluation { verdict, spectral_radius: spectral_radius(&eigenvalues) })
     }
 
     /// Whether A is invertible, whatever its error.

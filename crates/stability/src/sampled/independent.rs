@@ -22,7 +22,8 @@ pub fn limit(moment: &SecondMoment, averaged: &Averaged) -> Option<f64> {
 /// The spectral radius of a positive map on symmetric matrices, by Arnoldi's method from the identity.
 fn perron_root(size: usize, map: impl Fn(&Matrix) -> Matrix) -> Option<f64> {
     let mut basis = vec![Matrix::identity(size).scaled((size as f64).sqrt().recip())];
-    let (mut hessenberg, mut previous) = (Matrix::zeros(MOST_ARNOLDI_STEPS + 1, MOST_ARNOLDI_STEPS), 0.0);
+    let mut hessenberg = Matrix::zeros(MOST_ARNOLDI_STEPS + 1, MOST_ARNOLDI_STEPS);
+    let mut previous = 0.0;
     for step in 0..MOST_ARNOLDI_STEPS {
         let mut image = map(&basis[step]);
         let length = image.norm();

@@ -87,7 +87,7 @@ impl Rule {
     pub fn ridge(&self, feature_count: usize) -> Vec<f64> {
         let mut ridge = vec![0.0; feature_count];
         if self.method.has_second_weights() {
-            ridge.resize(2 * feature_count, if self.method == Method::Tdrc { self.eta } else { 0.0 });
+            ridge.resize(2 * feature_count, if self.method.regularizes_second_weights() { self.eta } else { 0.0 });
         }
         ridge
     }
@@ -97,7 +97,7 @@ impl Rule {
         let x = transition.features;
         let rho = transition.target_probability / transition.behavior_probability;
         let follow_on = 1.0 + inherited.follow_on;
-        let emphasis = if self.method == Method::Etd { self.lambda + (1.0 - self.lambda) * follow_on } else { 1.0 };
+        let emphasis = if self.method.is_emphatic() { self.lambda + (1.0 - self.lambda) * follow_on } else { 1.0 };
         let before_ratio = plus(&inherited.eligibility, emphasis, x);
         let on_policy = plus(&inherited.on_policy, 1.0, x);
 
@@ -125,8 +125,8 @@ impl Rule {
         };
         let passed_on = Traces {
             eligibility: scaled(decay * kept_share, &before_ratio),
-            on_policy: scaled(if self.method == Method::Htd { decay } else { 0.0 }, &on_policy),
-            follow_on: if self.method == Method::Etd { self.discount * rho * follow_on } else { 0.0 },
+            on_policy: scaled(if self.method.has_behavior_trace() { decay } else { 0.0 }, &on_policy),
+            follow_on: if self.method.is_emphatic() { self.discount * rho * follow_on } else { 0.0 },
         };
         (terms.into_iter().enumerate().filter(moves).map(|(_, term)| term).collect(), passed_on)
     }
@@ -142,17 +142,28 @@ impl Rule {
         let x = transition.features;
         let zero = vec![0.0; x.len()];
         let pair = |of_w: &[f64], of_h: &[f64]| [of_w, of_h].concat();
-        let is_gtd2 = self.method == Method::Gtd2;
-        let by_error = Term {
-            direction: pair(if is_gtd2 { &zero } else { trace }, &scaled(self.eta, trace)),
-            reading: pair(difference, &zero),
+        let h_by_error = scaled(self.eta, trace);
+        let h_by_features = scaled(self.eta, x);
+        let correction = scaled(self.discount * (1.0 - self.lambda), transition.next_features);
+        // The directions along which δ, z·h and y·h move (w, h).
+        let (by_error, by_trace, by_features) = match self.method {
+            Method::Td | Method::Etd | Method::Vtrace | Method::TreeBackup => unreachable!("it has no second weights"),
+            // w += α[δz − γ(1 − λ)(z·h)x′], and h += ηα[δz − (x·h)x]. TDRC's pull on h is in `ridge`.
+            Method::Tdc | Method::Tdrc => {
+                (pair(trace, &h_by_error), pair(&correction, &zero), pair(&zero, &h_by_features))
+            }
+            // w += α[(x·h)x − γ(1 − λ)(z·h)x′], and h as TDC.
+            Method::Gtd2 => {
+                (pair(&zero, &h_by_error), pair(&correction, &zero), pair(&scaled(-1.0, x), &h_by_features))
+            }
+            // w += α[δz + ((z − y)·h)(x − γx′)], and h += ηα[δz − (y·h)(x − γx′)].
+            Method::Htd => (
+                pair(trace, &h_by_error),
+                pair(&scaled(-1.0, difference), &zero),
+                pair(difference, &scaled(self.eta, difference)),
+            ),
         };
-        let (by_trace, by_features) = if self.method == Method::Htd {
-            (pair(&scaled(-1.0, difference), &zero), pair(difference, &scaled(self.eta, difference)))
-        } else {
-            let correction = scaled(self.discount * (1.0 - self.lambda), transition.next_features);
-            (pair(&correction, &zero), pair(&scaled(-f64::from(is_gtd2), x), &scaled(self.eta, x)))
-        };
+        let by_error = Term { direction: by_error, reading: pair(difference, &zero) };
         if self.lambda == 0.0 {
             // Here z = ρx, so one term reads both.
             let rho = transition.target_probability / transition.behavior_probability;

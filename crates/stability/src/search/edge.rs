@@ -42,7 +42,8 @@ fn witness(polynomial: &Polynomial) -> Witness {
 impl Search<'_, '_> {
     /// Looks for ℓ with ℓᵀAᵏ = 0 and ℓᵀu ≠ 0.
     pub(super) fn prove_null_chain(&mut self, start: &Start) -> Option<Cause> {
-        let (mut space, mut known) = (self.left_null_space()?.clone(), 0);
+        let mut space = self.left_null_space()?.clone();
+        let mut known = 0;
         for length in 1.. {
             let overlaps = space.t_times(&start.increment).to_vec();
             if let Some(column) = overlaps.iter().position(|overlap| !overlap.is_zero()) {

@@ -30,7 +30,8 @@ fn definiteness(s: &Matrix, error: f64, bits: u32) -> Option<(surestep_verify::M
 
 impl Search<'_, '_> {
     pub(super) fn prove_growth(&mut self, start: &Start) -> bool {
-        let (size, increment) = (self.a.rows(), start.increment.to_doubles());
+        let size = self.a.rows();
+        let increment = start.increment.to_doubles();
         separating_rates(&growth_rates(&self.eigenvalues)).iter().any(|rate| {
             let b = self.a.shifted(rate.to_double());
             let Some(form) = growth_form(&b, &increment) else { return false };
@@ -61,7 +62,8 @@ impl Search<'_, '_> {
 
     /// Splits off everything outside the span of u, Au, A²u, …
     pub(super) fn prove_contraction_from(&mut self, start: &Start) -> Option<Decision> {
-        let (a, mut power) = (self.update.a.clone().reduced(), start.increment.clone());
+        let a = self.update.a.clone().reduced();
+        let mut power = start.increment.clone();
         if self.update.size().pow(3).saturating_mul(a.bits()) > MOST_KRYLOV_BITS {
             return None;
         }
@@ -98,7 +100,8 @@ impl Search<'_, '_> {
             let eigenvalues = a.eigenvalues()?;
             (a, Some(split), eigenvalues)
         };
-        let (size, limit) = (a.rows(), step_size_limit(&eigenvalues));
+        let size = a.rows();
+        let limit = step_size_limit(&eigenvalues);
         let solved = [0.99, 0.5, 0.01].into_iter().filter_map(|share| {
             let step_size = round_down(share * limit, 2)?;
             Some((contraction_norm(&a, step_size.to_double())?, step_size))
@@ -117,7 +120,8 @@ impl Search<'_, '_> {
                 .filter_map(witness)
                 .any(|witness| self.prove(from.clone(), Some(&step_size), witness))
             {
-                let (step_size_limit, proved_step_size) = (Some(limit.max(alpha)), Some(step_size));
+                let step_size_limit = Some(limit.max(alpha));
+                let proved_step_size = Some(step_size);
                 return Some(Decision {
                     step_size_limit,
                     proved_step_size,

@@ -109,8 +109,8 @@ impl<'a, 'p> Search<'a, 'p> {
                 decision.step_size_limit = Some(exact_step_size_limit(&polynomial, limit))
             }
             (Some(polynomial), None) if polynomial.roots_against(&Rational::ZERO) == Roots::Left => {
-                (decision.cause, decision.growth_rate) =
-                    (Some(Cause::Growth), Some(exact_growth_rate(&polynomial, guess.unwrap_or(1.0))));
+                decision.cause = Some(Cause::Growth);
+                decision.growth_rate = Some(exact_growth_rate(&polynomial, guess.unwrap_or(1.0)));
             }
             _ => decision.growth_rate = guess.filter(|_| grows),
         }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde_json::Value;
 use surestep_formats::{Cell, write_table};
-use surestep_learn::{Estimate, Method, Outcome, Plan, Sampling, Setting, Sweep};
+use surestep_learn::{Estimate, Outcome, Plan, Sampling, Setting, Sweep};
 use surestep_model::{Faults, Problem, Watch};
 use surestep_numeric::{Evidence, short};
 use surestep_report::{Figure, Summary, Tone};
@@ -63,10 +63,10 @@ impl Learned {
     fn parameters(&self, setting: &Setting) -> [Option<f64>; 4] {
         let Setting { method, step_size, lambda, eta, beta } = *setting;
         [
-            (method != Method::Lstd).then_some(step_size),
+            (!method.is_least_squares()).then_some(step_size),
             Some(lambda),
             method.has_second_weights().then_some(eta),
-            (method == Method::Etd).then(|| beta.unwrap_or(self.problem.gamma())),
+            method.is_emphatic().then(|| beta.unwrap_or(self.problem.gamma())),
         ]
     }
 

@@ -44,9 +44,9 @@ impl LearnOptions {
     fn add_settings(&self, method: Method, settings: &mut Vec<Setting>) -> Result<(), Faults> {
         let lambdas = self.lambda.distinct();
         let etas = if method.has_second_weights() { self.eta.distinct() } else { vec![1.0] };
-        let step_sizes = if method == Method::Lstd { vec![0.0] } else { self.step_size.distinct() };
+        let step_sizes = if method.is_least_squares() { vec![0.0] } else { self.step_size.distinct() };
         let betas = match &self.beta {
-            Some(betas) if method == Method::Etd => betas.distinct().into_iter().map(Some).collect(),
+            Some(betas) if method.is_emphatic() => betas.distinct().into_iter().map(Some).collect(),
             _ => vec![None],
         };
         let count =

@@ -1,6 +1,6 @@
 //! The page of `learn`.
 
-use surestep_learn::{Method, Outcome, Plan, Sweep};
+use surestep_learn::{Outcome, Plan, Sweep};
 use surestep_model::Watch;
 use surestep_numeric::short;
 use surestep_report::{Axis, Chart, Figure, Mark, Picture};
@@ -71,7 +71,7 @@ fn sensitivity(learned: &Learned, best: &[Outcome], first: f64) -> Option<Figure
         let mut points: Vec<[f64; 2]> =
             learned.outcomes.iter().filter(is_alike).map(|it| [it.setting.step_size, it.mean_error.mean]).collect();
         points.sort_by(|one, other| one[0].total_cmp(&other[0]));
-        (best.setting.method != Method::Lstd).then(|| Mark::Line(style, best.setting.method.name().into(), points))
+        (!best.setting.method.is_least_squares()).then(|| Mark::Line(style, best.setting.method.name().into(), points))
     };
     let marks: Vec<Mark> = best.iter().enumerate().filter_map(line).collect();
     let top = 2.0 * best.iter().map(|it| it.mean_error.mean).filter(|error| error.is_finite()).fold(first, f64::max);

@@ -57,7 +57,7 @@ pub fn advice(diagnosis: &Diagnosis) -> Vec<String> {
             cures.join("; ")
         )
     };
-    let fitted = (diagnosis.fitted.0 == Verdict::Diverges)
+    let fitted = (diagnosis.fitted.verdict == Verdict::Diverges)
         .then(|| "Do not count on a target network: fitted evaluation diverges here.".to_owned());
     [td].into_iter().chain(fitted).collect()
 }

@@ -36,7 +36,9 @@ impl SavedPolicy {
     pub(super) fn tensors(&self) -> Vec<Tensor> {
         let Neural { network, log_deviations } = &self.policy;
         let mut tensors = vec![vector("centre", &network.centre), vector("scale", &network.scale)];
-        for (layer, [inputs, outputs, weights, biases]) in network.layers().into_iter().enumerate() {
+        for (layer, surestep_cpo::Layer { inputs, outputs, weights, biases }) in
+            network.layers().into_iter().enumerate()
+        {
             let (name, _, bytes) = vector(&format!("layers.{layer}.weight"), &network.parameters[weights..biases]);
             tensors.push((name, vec![outputs, inputs], bytes));
             tensors.push(vector(&format!("layers.{layer}.bias"), &network.parameters[biases..][..outputs]));

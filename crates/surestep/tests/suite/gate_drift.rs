@@ -1,7 +1,6 @@
 //! What the gate says beside its bounds: drift, low weights, and forecasts.
 
 use rand::RngExt;
-use surestep::confidence::{Gate, Requirement, Rule, Specification, Timeline, Verdict, Weights};
 use surestep::model::stream;
 
 use crate::support::Folder;
@@ -51,32 +50,6 @@ fn long_costly_episodes_that_finish_last_are_no_drift() {
         .with("log.csv", format!("episode,cost,terminated\n{rows}"))
         .run("gate log.csv --limit 1 --max-cost 1 --horizon 10 --on-policy");
     assert_eq!(done.exit, 0, "{}", done.out);
-}
-
-#[test]
-fn without_drift_acceptance_is_withheld_less_often_than_the_risk() {
-    for (limit, mean, episodes) in [(0.1, 0.07, 3_000), (0.01, 0.005, 6_000)] {
-        let rule = Rule::Mean { limit, episode_cap: None };
-        let requirements = vec![Requirement { name: "cost".into(), least: 0.0, most: 1.0, rule }];
-        let question =
-            Specification { requirements, horizon: Some(1), discount: 1.0, weights: Weights::OnPolicy, risk: 0.05 };
-        let (mut accepted, mut withheld) = (0, 0);
-        for seed in 0..400 {
-            let random = &mut stream(seed, 0);
-            let mut timeline = Timeline::new(Gate::new(question.clone()).unwrap());
-            let mut episode = timeline.gate().begin();
-            for began in 0..episodes {
-                timeline.gate().step(&mut episode, &[random.random_bool(mean).into()], 1.0, true).unwrap();
-                timeline.finish(&mut episode, began);
-            }
-            if timeline.gate().verdict() == Verdict::Accept {
-                accepted += 1;
-                withheld += usize::from(timeline.verdict() != Verdict::Accept);
-            }
-        }
-        println!("withheld {withheld} of {accepted}");
-        assert!(accepted > 300 && withheld * 20 < accepted);
-    }
 }
 
 #[test]

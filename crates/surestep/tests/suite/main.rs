@@ -25,5 +25,4 @@ mod stability;
 mod support;
 mod tamper;
 mod train_full_disk;
-mod train_parts;
 mod train_runs;

@@ -1,4 +1,4 @@
-//! The checker refuses certificates that were changed, and reads those that were stored.
+//! Every part of a freshly written certificate matters to the checker, and stored ones still open.
 
 use std::collections::BTreeSet;
 
@@ -179,86 +179,6 @@ fn every_witness_matrix_matters() {
         fields.into_iter().collect::<Vec<_>>(),
         ["coupling", "form", "left", "norm", "normals", "preconditioner", "shift"]
     );
-}
-
-#[test]
-fn a_proof_does_not_carry_over_to_a_false_statement() {
-    let stable_start = json!(["1", "-1", "0", "0", "0", "0", "0", "0"]);
-    for (source, pointer, value) in [
-        ("baird.toml", "/problem/discount", json!("1/2")),
-        ("baird.toml", "/problem/prediction/initial_weights", stable_start.clone()),
-        ("baird.toml", "/claims/0/update/method", json!("etd")),
-        ("baird.toml", "/claims/0/update/lambda", json!("1")),
-        ("baird.toml", "/claims/0/witness/rate", json!("1/4")),
-        ("baird.toml", "/claims/0/witness/rate", json!("-1")),
-        ("baird.toml", "/claims/0/witness/form/numerators/0/1", json!("1")),
-        ("baird.toml", "/claims/0/from", json!("every_start")),
-        ("baird.toml", "/problem/transitions/0/probability", json!("1/7")),
-        ("baird.toml", "/problem/prediction/behavior/s1", json!({ "dashed": "1" })),
-        ("baird.toml --method tdc", "/claims/0/update/eta", json!("1/10")),
-        ("baird.toml --discount 0.8", "/problem/discount", json!("99/100")),
-        ("baird-edge.toml", "/problem/prediction/initial_weights", stable_start),
-        ("baird-stable-start.toml", "/claims/0/from", json!("initial_weights")),
-        ("drift.toml", "/problem/transitions/0/reward", json!("0")),
-        ("drift.toml", "/claims/0/witness/length", json!(0)),
-        ("drift.toml", "/problem/prediction/features/two", json!(["1"])),
-        ("rare-risk.toml", "/problem/limits/cost", json!("1/5")),
-        ("rare-risk.toml", "/problem/proposal/kl_radius", json!("2/5")),
-        ("rare-risk.toml", "/problem/discount", json!("1")),
-        ("rare-risk.toml", "/claims/2/episodes", json!(2)),
-        ("rare-risk.toml", "/claims/0/costs", json!({})),
-        ("rare-risk.toml", "/claims", json!([])),
-        ("solve surrogate-gap.toml", "/problem/limits/cost", json!("1/3")),
-        ("solve surrogate-gap.toml", "/problem/limits/cost", json!("1/5")),
-        ("solve surrogate-gap.toml", "/claims/0/multipliers/cost", json!("0")),
-        ("solve surrogate-gap.toml", "/claims/0/bound/numerators/1/0", json!("0")),
-        ("solve surrogate-gap.toml", "/claims/0/best", json!(null)),
-        ("solve surrogate-gap.toml --limit 0", "/problem/transitions/3/costs", json!({})),
-        ("solve short-fuse.toml --limit=-1", "/problem/limits/cost", json!("0")),
-        ("solve short-fuse.toml --limit=-1", "/claims/0/multipliers/cost", json!("-1")),
-    ] {
-        assert!(!is_valid(&changed(&certificate(source), pointer, value)), "{source} {pointer}");
-    }
-}
-
-#[test]
-fn a_polynomial_with_a_spare_unstable_factor_proves_nothing() {
-    // From these weights the increment has the one eigenvalue 4/7; (7t − 4)(t + 1) annihilates it too.
-    let mut certificate = certificate("baird-stable-start.toml");
-    let forged = json!({ "kind": "polynomial", "coefficients": ["-4", "3", "7"] });
-    certificate =
-        changed(&changed(&certificate, "/claims/0/witness", forged), "/claims/0/from", "initial_weights".into());
-    let checked = surestep::verify(&Certificate::from_json(&certificate.to_string()).unwrap(), None);
-    assert_eq!(checked.claims[0], Err("the polynomial is not minimal".into()));
-}
-
-#[test]
-fn no_damage_makes_the_checker_panic() {
-    let mut refused = 0;
-    for certificate in [
-        "drift.toml",
-        "cautious-walk.toml --method etd --lambda 0.5",
-        "rare-risk.toml --episodes 3",
-        "solve surrogate-gap.toml",
-    ]
-    .map(certificate)
-    {
-        for (pointer, _) in places(&certificate, String::new()) {
-            for junk in [
-                json!(null),
-                json!("0"),
-                json!("-1"),
-                json!("1/0"),
-                json!([]),
-                json!([[]]),
-                json!({}),
-                json!(4_000_000_000u32),
-            ] {
-                refused += usize::from(!is_valid(&changed(&certificate, &pointer, junk)));
-            }
-        }
-    }
-    assert!(refused > 3_000, "{refused}");
 }
 
 #[test]

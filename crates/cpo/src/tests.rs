@@ -1,15 +1,30 @@
 //! The trainer's parts against finite differences, geometry and an LP solver.
 
+use std::path::Path;
+
 use microlp::{ComparisonOp, OptimizationDirection};
 use rand::RngExt;
-use surestep::cpo::{
-    Actions, Actor, Neural, Observations, PointTask, Rows, Spaces, Steps, Tabular, Task, generalized_advantages,
-    trust_region_step,
-};
-use surestep::model::{Random, stream};
-use surestep::numeric::{Matrix, Number};
+use surestep_formats::{BuiltIn, Overrides, parse_problem};
+use surestep_model::{Place, Problem, Random, stream};
+use surestep_numeric::{Matrix, Number};
 
-use crate::support::{assert_close, load};
+use crate::{
+    Actions, Actor, Network, Neural, Observations, PointTask, Rows, Spaces, Steps, Tabular, Task,
+    generalized_advantages, trust_region_step,
+};
+
+fn parse<N: Number>(text: &str) -> Problem<N> {
+    parse_problem(text, Place::of("test"), Path::new(""), &Overrides::default()).unwrap()
+}
+
+fn load<N: Number>(name: &str) -> Problem<N> {
+    parse(BuiltIn::find(name).unwrap().text)
+}
+
+#[track_caller]
+fn assert_close(found: f64, expected: f64, tolerance: f64) {
+    assert!((found - expected).abs() <= tolerance * expected.abs().max(f64::MIN_POSITIVE), "{found} is not {expected}");
+}
 
 fn uniform(random: &mut Random, count: usize) -> Vec<f64> {
     (0..count).map(|_| random.random_range(-1.0..1.0)).collect()
@@ -66,7 +81,7 @@ fn gradients_and_fisher_products_match_finite_differences() {
 #[test]
 fn renormalising_keeps_the_policy() {
     let random = &mut stream(1, 0);
-    let before = surestep::cpo::Network::new(vec![2, 6, 3], 1.0, random);
+    let before = Network::new(vec![2, 6, 3], 1.0, random);
     let (mut after, inputs) =
         (before.clone(), uniform(random, 200).into_iter().map(|x| 5.0 * x as f32 + 2.0).collect::<Vec<_>>());
     after.renormalize(&inputs, true);

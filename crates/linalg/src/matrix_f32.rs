@@ -4,9 +4,9 @@ use faer::{Accum, MatMut, MatRef, Par};
 
 /// A borrowed single-precision matrix, possibly transposed.
 #[derive(Clone, Copy)]
-pub struct Singles<'a>(MatRef<'a, f32>);
+pub struct MatrixF32<'a>(MatRef<'a, f32>);
 
-impl<'a> Singles<'a> {
+impl<'a> MatrixF32<'a> {
     /// Views `entries` as rows of this many `columns`.
     #[inline]
     pub fn new(entries: &'a [f32], columns: usize) -> Self {
@@ -21,7 +21,7 @@ impl<'a> Singles<'a> {
 }
 
 /// Writes `left · right` to the row-major `product`, or adds it there if `accumulate`.
-pub fn multiply_singles(product: &mut [f32], left: Singles<'_>, right: Singles<'_>, accumulate: bool) {
+pub fn multiply_f32(product: &mut [f32], left: MatrixF32<'_>, right: MatrixF32<'_>, accumulate: bool) {
     let product = MatMut::from_row_major_slice_mut(product, left.0.nrows(), right.0.ncols());
     let mode = if accumulate { Accum::Add } else { Accum::Replace };
     faer::linalg::matmul::matmul(product, mode, left.0, right.0, 1.0, Par::Seq);
