@@ -32,7 +32,8 @@ fn uniform(random: &mut Random, count: usize) -> Vec<f64> {
 
 #[test]
 fn gradients_and_fisher_products_match_finite_differences() {
-    let (random, problem) = (&mut stream(0, 0), load::<f64>("random-walk"));
+    let random = &mut stream(0, 0);
+    let problem = load::<f64>("random-walk");
     let network = |actions, random: &mut Random| {
         Actor::Neural(Neural::new(
             &Spaces { observations: Observations::Vector(3), actions, costs: Vec::new() },
@@ -57,7 +58,8 @@ fn gradients_and_fisher_products_match_finite_differences() {
             observations,
             weights: (0..1_500).map(|_| random.random()).collect(),
         };
-        let (local, factors) = (actor.local(&rows, 10_000), uniform(random, 1_500));
+        let local = actor.local(&rows, 10_000);
+        let factors = uniform(random, 1_500);
         let gradient = local.gradients(std::slice::from_ref(&factors)).remove(0);
         assert_eq!(gradient.len(), length);
         for _ in 0..5 {
@@ -82,8 +84,8 @@ fn gradients_and_fisher_products_match_finite_differences() {
 fn renormalising_keeps_the_policy() {
     let random = &mut stream(1, 0);
     let before = Network::new(vec![2, 6, 3], 1.0, random);
-    let (mut after, inputs) =
-        (before.clone(), uniform(random, 200).into_iter().map(|x| 5.0 * x as f32 + 2.0).collect::<Vec<_>>());
+    let mut after = before.clone();
+    let inputs = uniform(random, 200).into_iter().map(|x| 5.0 * x as f32 + 2.0).collect::<Vec<_>>();
     after.renormalize(&inputs, true);
     assert!(
         after.scale[0] > 2.0
@@ -132,7 +134,8 @@ fn the_step_matches_an_independent_solver_on_random_subproblems() {
         let random = &mut stream(seed, 1);
         let size = random.random_range(2..5);
         let root = Matrix::new(size, size, uniform(random, size * size));
-        let (h, objective) = (root.t_times(&root).shifted(0.2), uniform(random, size));
+        let h = root.t_times(&root).shifted(0.2);
+        let objective = uniform(random, size);
         let mut constraints: Vec<_> =
             (0..random.random_range(1..5)).map(|_| (random.random_range(-1.0..0.7), uniform(random, size))).collect();
         // Parallel to the objective, and repeated.

@@ -185,8 +185,8 @@ impl<S: Simd, const VECTORS: usize, const WIDTH: usize> Block<S, VECTORS, WIDTH>
             let next = &rows[step.next as usize * width..][..width];
             let rho = all!(step.rho);
             let carried = decay.times(all!(step.rho * step.goes_on));
-            // z ← fade · z + gain · x, and the step is along ratio · z. Every kind with second weights has TD's trace, and
-            // saying so here takes the branch out of its loop.
+            // z ← fade · z + gain · x, and the step is along ratio · z. Every kind with second weights has TD's
+            // trace, and saying so here takes the branch out of its loop.
             let traced_as = if KIND == TD { self.method } else { Method::Td };
             let (fade, gain, ratio) = match traced_as {
                 Method::Td

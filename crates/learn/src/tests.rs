@@ -36,12 +36,13 @@ fn feed(
     random: &mut Random,
     mut learn: impl FnMut(&Transition<'_>),
 ) {
-    let (mdp, prediction) = (&problem.mdp, problem.prediction.as_ref().unwrap());
-    let (simulator, behavior) = (Simulator::new(mdp), Draws::of_policy(mdp, &prediction.behavior));
-    let (start, mut next) = (
-        Draws::single(problem.start.as_ref().filter(|_| sampling == Sampling::Trajectory).unwrap_or(&task.weights)),
-        None,
-    );
+    let mdp = &problem.mdp;
+    let prediction = problem.prediction.as_ref().unwrap();
+    let simulator = Simulator::new(mdp);
+    let behavior = Draws::of_policy(mdp, &prediction.behavior);
+    let start =
+        Draws::single(problem.start.as_ref().filter(|_| sampling == Sampling::Trajectory).unwrap_or(&task.weights));
+    let mut next = None;
     for _ in 0..count {
         let state = next.filter(|_| sampling == Sampling::Trajectory).unwrap_or_else(|| start.draw(random));
         let (choice, outcome) = simulator.step(&behavior, state, random);
@@ -71,7 +72,9 @@ fn expected(
 #[test]
 fn the_mean_increment_at_frozen_weights_is_the_expected_one() {
     let problem = Problem { discount: ratio(4, 5), ..load("random-walk-dependent") };
-    let (task, (w, h), alpha) = (task(&problem), ([1.0, -2.0, 0.5], [0.7, 0.4, -1.0]), 1e-6);
+    let task = task(&problem);
+    let (w, h) = ([1.0, -2.0, 0.5], [0.7, 0.4, -1.0]);
+    let alpha = 1e-6;
     for method in Method::ALL.into_iter().filter(|method| *method != Method::Lstd) {
         // A tiny proximal step is a GTD2 step, and ABTD with a cap below every 1/max(π, b) is Tree Backup.
         let like = method.expected().unwrap_or(if method == Method::Abtd {
@@ -80,8 +83,9 @@ fn the_mean_increment_at_frozen_weights_is_the_expected_one() {
             stability::Method::Gtd2
         });
         for lambda in [0.0, 0.7] {
-            let (mut learner, mut sum) =
-                (Learner::new(Setting { lambda, eta: 2.0, ..Setting::new(method, alpha) }, 0.8, w.to_vec()), [0.0; 6]);
+            let mut learner =
+                Learner::new(Setting { lambda, eta: 2.0, ..Setting::new(method, alpha) }, 0.8, w.to_vec());
+            let mut sum = [0.0; 6];
             feed(&problem, &task, Sampling::Trajectory, 1_000_000, &mut stream(1, 0), |transition| {
                 learner.set_weights(&w, &h);
                 learner.update(transition);
@@ -100,7 +104,8 @@ fn the_mean_increment_at_frozen_weights_is_the_expected_one() {
 #[test]
 fn on_independent_draws_the_mean_run_follows_the_expected_update() {
     let problem = load::<f64>("baird");
-    let (task, start) = (task(&problem), problem.prediction.as_ref().unwrap().initial_weights.clone().unwrap());
+    let task = task(&problem);
+    let start = problem.prediction.as_ref().unwrap().initial_weights.clone().unwrap();
     for method in [Method::Td, Method::Tdc, Method::Gtd2, Method::Tdrc, Method::Htd] {
         let update = expected(&task, &problem, method.expected().unwrap(), 0.0, 2.0);
         let expected =
@@ -132,7 +137,8 @@ fn sparse_features_learn_as_dense_ones_and_lstd_finds_the_values() {
         let mut learners =
             [0; 2].map(|_| Learner::new(Setting { lambda, ..Setting::new(method, 0.01) }, 1.0, vec![0.0; 4]));
         feed(&problem, &task(&problem), Sampling::Trajectory, 50_000, &mut stream(0, 2), |transition| {
-            let (x, next) = (entries(transition.features), transition.next.map(entries));
+            let x = entries(transition.features);
+            let next = transition.next.map(entries);
             learners[0].update(transition);
             learners[1].update(&Transition {
                 features: Features::Sparse(&x),

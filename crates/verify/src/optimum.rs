@@ -53,10 +53,11 @@ fn require_total(
 
 /// Claim: no feasible policy has a greater return than the claim's own, or no policy is feasible.
 ///
-/// This is weak duality. Let λ ≥ 0, and let v ≥ r − λᵀc + γPv for every action. Summed along the episodes of any policy,
-/// that gives return − λᵀcosts ≤ start·v. So a policy that keeps the limits has return ≤ start·v + λᵀlimits, the bound.
+/// This is weak duality. Let λ ≥ 0, and let v ≥ r − λᵀc + γPv for every action. Summed along any policy's episodes,
+/// that gives return − λᵀcosts ≤ start·v. So a feasible policy has return ≤ start·v + λᵀlimits, the bound.
 ///
-/// For infeasibility the same holds with r = 0. A feasible policy would give 0 ≤ bound, so a negative bound leaves none.
+/// For infeasibility the same holds with r = 0. A feasible policy would give 0 ≤ bound, so a negative bound
+/// leaves none.
 pub fn check_optimum(model: &Model, claim: &OptimumClaim) -> Checked<String> {
     let start = model.start()?;
     let limits = &model.problem.limits;
@@ -145,7 +146,7 @@ fn value_change(model: &Model, state: usize, outcomes: &[Outcome], values: &Matr
     Matrix::vector(&coefficients)?.t_times(&Matrix::new(numerators, values.denominator.clone())?)
 }
 
-/// Whether a/b + c/d > 0, for two 1 × 1 matrices. As b and d are positive, that is ad + cb > 0, which needs no division.
+/// Whether a/b + c/d > 0, for two 1 × 1 matrices. As b and d are positive, that is ad + cb > 0.
 fn is_sum_positive(left: &Matrix, right: &Matrix) -> bool {
     (&left.rows[0][0] * &right.denominator + &right.rows[0][0] * &left.denominator).is_positive()
 }
