@@ -38,7 +38,7 @@ pub struct Answer(pub Box<dyn surestep::Answer + Send + Sync>);
 #[pymethods]
 impl Answer {
     fn json(&self) -> String {
-        self.0.json().to_string()
+        self.0.respelled_json(as_keyword).to_string()
     }
 
     fn text(&self) -> String {

@@ -50,7 +50,7 @@ class Named(Mapping[str, T]):
         return repr(dict(self))
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """The JSON that the command prints, with keywords in its sentences where that has flags."""
         return copy.deepcopy(self._content)
 
 
@@ -62,6 +62,9 @@ class Record(Named[Any]):
 
     def _kind_of(self, key: str) -> Any:
         return Fraction if key == "exact" else _hints(type(self)).get(_attribute(key), Any)
+
+    def __dir__(self) -> list[str]:
+        return list({*super().__dir__(), *_hints(type(self))})
 
     if not TYPE_CHECKING:
 

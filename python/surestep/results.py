@@ -4,16 +4,14 @@ import html
 import json
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, Literal, overload
+from typing import Any, overload
 
-from . import _native
+from . import _native, _records
 from ._policy import NetworkPolicy, TablePolicy
-from ._values import Named, Record
-
-Evidence = Literal["proved", "bounded", "numerical", "statistical"]
-Convergence = Literal["converges", "diverges", "undecided"]
-Feasibility = Literal["feasible", "infeasible", "undecided"]
-Decision = Literal["accept", "reject", "undecided"]
+from ._records import *  # noqa: F403
+from ._records import Setting as Setting
+from ._values import Named as Named
+from ._values import Record as Record
 
 
 class _Copy:
@@ -83,125 +81,20 @@ class Result(_Shown, Record):
         return None if text is None else dict(json.loads(text))
 
 
-class Fix(Record):
-    """A change after which the update converges."""
-
-    verdict: Convergence
-    evidence: Evidence
-    step_size_limit: float | None
-    method: str | None
-    lambda_: float | None
-    eta: float | None
-    discount: float | None
-    change: str | None
-    threshold: float | None
-    sampled_step_size_limit: float | None
-    safe_step_size: float | None
-    value_error: float | None
-    fix: str | None
-    ridge: float | None
-    least_ridge: float | None
-
-
-class Stability(Record):
-    """Whether the expected update converges."""
-
-    verdict: Convergence
-    evidence: Evidence
-    from_initial_weights: Convergence | None
-    cause: str | None
-    growth_rate: float | None
-    step_size_limit: float | None
-    proved_step_size: float | None
-    mean_square_step_size_limit: float | None
-    sampling: str | None
-    sampled_step_size_limit: float | None
-    safe_step_size: float | None
-    no_safe_step_size: str | None
-    at_step_size: str | None
-    iterate: list[float] | None
-    fixed_point: Named[Any] | None
-    fixes: list[Fix] | None
-    smaller_step_helps: bool | None
-    share_of_resamples_diverging: float | None
-
-
-class ProposedCost(Record):
-    """One cost under the old policy, the proposal and CPO's surrogate."""
-
-    limit: float
-    old: float
-    new: float
-    surrogate: float
-    performance_bound: float | None
-
-
-class SampledCheck(Record):
-    """How often CPO's check on so many episodes accepts."""
-
-    episodes: int
-    accept_probability: float
-    evidence: Evidence
-    interval: list[float] | None
-
-
-class Proposal(Record):
-    """Whether a proposed policy keeps its limits."""
-
-    verdict: Feasibility
-    evidence: Evidence
-    kl: float
-    within_radius: bool | None
-    costs: Named[ProposedCost]
-    sampled_check: list[SampledCheck]
-
-
-class Analysis(Result):
+class Analysis(_records.AnalysisRecord, Result):
     """The answer of `analyze`."""
 
-    stability: Stability | None
-    proposal: Proposal | None
 
-
-class Claim(Record):
-    """One claim of a certificate."""
-
-    holds: bool
-    statement: str | None
-    reason: str | None
-
-
-class Verification(Result):
+class Verification(_records.VerificationRecord, Result):
     """The answer of `verify`."""
 
-    verdict: Literal["valid", "invalid"]
-    evidence: Evidence | None
-    reason: str | None
-    claims: list[Claim]
 
-
-class Evaluation(Result):
+class Evaluation(_records.EvaluationRecord, Result):
     """The answer of `evaluate`."""
 
-    verdict: Feasibility | None
-    evidence: Evidence
-    return_: float
-    return_bounds: list[float] | None
-    costs: Named[float]
-    cost_bounds: Named[list[float]]
 
-
-class Solution(Result):
+class Solution(_records.SolutionRecord, Result):
     """The answer of `solve`."""
-
-    verdict: Literal["optimal", "infeasible", "undecided"]
-    evidence: Evidence
-    return_: float | None
-    return_bounds: list[float] | None
-    costs: Named[float] | None
-    multipliers: Named[float] | None
-    least_costs: Named[float] | None
-    frontier: list[Named[Any]] | None
 
     @cached_property
     def policy(self) -> TablePolicy | None:
@@ -210,65 +103,12 @@ class Solution(Result):
         return None if rows is None else TablePolicy(rows)
 
 
-class Bounds(Record):
-    """What is known of one limited quantity."""
-
-    limit: float
-    estimate: float
-    normalized_estimate: float | None
-    lower: float | None
-    upper: float
-    verdict: Decision | None
-
-
-class Gating(Result):
+class Gating(_records.GatingRecord, Result):
     """The answer of `gate`, `certify` and `Gate.result`."""
 
-    verdict: Decision
-    evidence: Evidence
-    confidence: float
-    episodes: int
-    steps: int
-    effective_episodes: float
-    more_episodes: int | None
-    costs: Named[Bounds]
-    chances: list[Bounds] | None
-    return_: Bounds | None
-    advice: str | None
-    assumptions: list[str]
 
-
-class Fitted(Record):
-    """Whether fitted evaluation converges."""
-
-    verdict: Convergence
-    evidence: Evidence
-    spectral_radius: float
-
-
-class Diagnosis(Result):
+class Diagnosis(_records.DiagnosisRecord, Result):
     """The answer of `diagnose`."""
-
-    stability: Stability
-    fitted: Fitted
-    fixes: list[Fix]
-    lstd: list[float] | None
-
-
-class Setting(Record):
-    """The runs of one learner with one setting."""
-
-    method: str
-    step_size: float | None
-    lambda_: float
-    eta: float | None
-    beta: float | None
-    initial_error: float
-    mean_error: float
-    final_error: float
-    diverged_runs: int
-    error_grew: bool
-    best: bool
 
 
 class Sweep(_Shown, Sequence[Setting]):
@@ -293,23 +133,8 @@ class Sweep(_Shown, Sequence[Setting]):
         return {key: [setting.get(key) for setting in self] for key in keys}
 
 
-class Training(Result):
+class Training(_records.TrainingRecord, Result):
     """The answer of `train`."""
 
-    released: bool
-    evidence: Evidence
-    confidence: float | None
-    discount: float
-    horizon: int | None
-    """The steps that the promise covers, or None for whole episodes."""
-    return_: float | None
-    return_bounds: list[float] | None
-    return_standard_error: float | None
-    return_episodes: int | None
-    return_horizon: int | None
-    costs: Named[Bounds]
-    updates: int
-    steps: int
-    times_fooled: int | None
     policy: NetworkPolicy | TablePolicy | None
     """The released policy."""

@@ -1,5 +1,6 @@
 //! What every command's result can do.
 
+use surestep_base::{Spelling, as_flag};
 use surestep_formats::Cell;
 use surestep_report::{Figure, Page, Summary, Tone};
 use surestep_verify::format::Certificate;
@@ -20,7 +21,11 @@ pub enum Status {
 /// A result. The terminal, JSON and the page show the same value.
 pub trait Answer {
     /// The result as one JSON object, or an array of them for a sweep.
-    fn json(&self) -> serde_json::Value;
+    fn json(&self) -> serde_json::Value {
+        self.respelled_json(as_flag)
+    }
+    /// The same, with each option that its sentences name in this `spelling`.
+    fn respelled_json(&self, spelling: Spelling) -> serde_json::Value;
     /// The result in words.
     fn summary(&self) -> Summary;
     /// The result's bearing on the exit code.

@@ -8,12 +8,11 @@ use surestep_report::{Figure, Summary};
 use surestep_stability::Verdict;
 use surestep_stability::logged::{self, Diagnosis, Remedy, RemedyKind};
 
-use crate::json::{Object, number};
 use crate::options::{Options, Range, TableOptions, options};
-use crate::{Answer, Status, pages, words};
+use crate::{Answer, Spelling, Status, pages, records, words};
 
-const SCOPE: &str = "The verdicts are about this data set and these frozen features. A safe step size is for rows drawn \
-                     from the log at random, as from a replay buffer, and not for its rows in their order.";
+pub(crate) const SCOPE: &str = "The verdicts are about this data set and these frozen features. A safe step size is for rows drawn \
+     from the log at random, as from a replay buffer, and not for its rows in their order.";
 const TOO_CLOSE: &str = "It is too close to the edge of stability to call: rounding, or the noise in single-precision \
                          features, could tip it either way. At discount 1, look for states from which the log reaches \
                          no ending. If features differ hugely in size, or have large offsets, centre and rescale them.";
@@ -71,23 +70,6 @@ pub(crate) fn diagnose_in(
     Ok(Diagnosed { source: place.source.to_string(), diagnosis, notes, ignored })
 }
 
-fn remedy_json(remedy: &Remedy) -> Object {
-    let head = match remedy.kind {
-        RemedyKind::Ridge { least, ridge, shift } => Object::default()
-            .with("fix", "ridge")
-            .number("least_ridge", least)
-            .number("ridge", ridge)
-            .number("value_shift", shift.map(|it| it[0]))
-            .number("value_size", shift.map(|it| it[1])),
-        RemedyKind::Normalize => Object::default().with("fix", "normalize"),
-        RemedyKind::Gradient => Object::default().with("fix", "gradient").with("method", "gtd2"),
-    };
-    head.with("verdict", remedy.verdict.label())
-        .with("evidence", Evidence::Numerical.label())
-        .number("step_size_limit", remedy.step_size_limit)
-        .number("safe_step_size", remedy.safe_step_size)
-}
-
 fn remedy_row(remedy: &Remedy) -> [String; 4] {
     let (fix, answer) = match remedy.kind {
         RemedyKind::Ridge { least, ridge, shift } => {
@@ -104,59 +86,8 @@ fn remedy_row(remedy: &Remedy) -> [String; 4] {
 }
 
 impl Answer for Diagnosed {
-    fn json(&self) -> Value {
-        let Diagnosis {
-            transitions,
-            features,
-            stability,
-            safe_step_size,
-            fitted,
-            lstd,
-            driving_rows,
-            remedies,
-            firmness,
-        } = &self.diagnosis;
-        // On the edge, rounding would decide each resample.
-        let share = |verdict: Verdict, count: fn(&logged::Firmness) -> usize| {
-            firmness.filter(|_| verdict != Verdict::Undecided).map(|it| count(&it) as f64 / it.resamples as f64)
-        };
-        let verdict = |verdict: Verdict| {
-            Object::default().with("verdict", verdict.label()).with("evidence", Evidence::Numerical.label())
-        };
-        let td = verdict(stability.verdict)
-            .number("growth_rate", stability.growth_rate)
-            .number("step_size_limit", stability.step_size_limit)
-            .number("safe_step_size", *safe_step_size)
-            .with(
-                "smaller_step_helps",
-                (stability.verdict != Verdict::Undecided).then_some(stability.verdict == Verdict::Converges),
-            )
-            .number("share_of_resamples_diverging", share(stability.verdict, |it| it.td_diverges));
-        Object::default()
-            .with("stability", td)
-            .with(
-                "fitted",
-                verdict(fitted.0)
-                    .number("spectral_radius", fitted.1)
-                    .number("share_of_resamples_diverging", share(fitted.0, |it| it.fitted_diverges)),
-            )
-            .with("fixes", remedies.iter().map(remedy_json).collect::<Value>())
-            .with(
-                "driving_rows",
-                driving_rows
-                    .iter()
-                    .map(|(row, share)| Object::default().with("row", *row).number("share", *share))
-                    .collect::<Value>(),
-            )
-            .with("lstd", lstd.as_ref().map(|weights| weights.iter().copied().map(number).collect::<Value>()))
-            .with("transitions", *transitions)
-            .with("features", features[0])
-            .with("rank", features[1])
-            .with("resamples", firmness.map(|it| it.resamples))
-            .with("scope", SCOPE)
-            .with("notes", self.notes.clone())
-            .with("ignored", self.ignored.clone())
-            .into()
+    fn respelled_json(&self, spelling: Spelling) -> Value {
+        records::to_json(self.record(), spelling)
     }
 
     fn summary(&self) -> Summary {

@@ -12,9 +12,8 @@ use surestep_solve::evaluation::{self, Evaluation};
 use surestep_solve::proposal::Verdict;
 use surestep_verify::format::Certificate;
 
-use crate::json::Object;
-use crate::totals::{bounds_json, figure_rows, with_figures, with_problem};
-use crate::{Answer, Status, pages, words};
+use crate::totals::figure_rows;
+use crate::{Answer, Spelling, Status, pages, records, words};
 
 /// A policy's figures on a problem.
 #[derive(Clone, Debug)]
@@ -64,7 +63,7 @@ impl<N: Number> Evaluated<N> {
     }
 
     /// The one verdict behind the words, the JSON and the exit code.
-    fn verdict(&self) -> Verdict {
+    pub(crate) fn verdict(&self) -> Verdict {
         match self.evaluation.verdict(&self.problem) {
             _ if self.is_past_exact_work() => Verdict::Undecided,
             Verdict::Feasible if !self.has_bounded_return() => Verdict::Undecided,
@@ -110,16 +109,8 @@ impl<N: Number> Evaluated<N> {
 }
 
 impl<N: Number> Answer for Evaluated<N> {
-    fn json(&self) -> Value {
-        let has_verdict = !self.problem.limits.is_empty() || self.verdict() == Verdict::Undecided;
-        let verdict = has_verdict.then(|| self.verdict().label());
-        let head = Object::default().with("verdict", verdict).with("evidence", self.evaluation.evidence.label());
-        with_problem(
-            with_figures(head, &self.problem, &self.evaluation)
-                .with("return_bounds", bounds_json(self.evaluation.reward.bounds)),
-            &self.problem,
-        )
-        .into()
+    fn respelled_json(&self, spelling: Spelling) -> Value {
+        records::to_json(self.record(), spelling)
     }
 
     fn summary(&self) -> Summary {

@@ -1,7 +1,8 @@
 //! Tells whether a reinforcement-learning update is sound.
 //!
 //! [`commands`] has each command of the `surestep` program, with an example. The functions here are the steps inside them,
-//! for a problem that is already in memory. Every result is an [`Answer`], and every error a list of [`Fault`]s.
+//! for a problem that is already in memory. Every result is an [`Answer`], and serializes as its record
+//! in [`records`]. Every error is a list of [`Fault`]s.
 //!
 //! ```
 //! use surestep::{AnalyzeOptions, ProblemOptions, stability::Verdict};
@@ -24,10 +25,10 @@ mod diagnose;
 mod evaluate;
 mod examples;
 mod gate;
-mod json;
 mod learn;
 pub mod options;
 mod pages;
+pub mod records;
 mod solve;
 mod totals;
 mod train;

@@ -11,10 +11,9 @@ use surestep_report::Summary;
 use surestep_solve::optimum::{self, Conflict, Finding, FrontierPoint, Solution, Solver};
 use surestep_verify::format::Certificate;
 
-use crate::json::Object;
 use crate::options::{OfCost, Options, Range, options};
-use crate::totals::{bounds_json, figure_rows, with_figures, with_problem};
-use crate::{Answer, Status, pages, words};
+use crate::totals::figure_rows;
+use crate::{Answer, Spelling, Status, pages, records, words};
 
 const MOST_LIMITS: usize = 8;
 
@@ -162,36 +161,8 @@ impl<N: Number> Solved<N> {
 }
 
 impl<N: Number> Answer for Solved<N> {
-    fn json(&self) -> Value {
-        let mut object =
-            Object::default().with("verdict", self.solution.verdict()).with("evidence", self.solution.evidence.label());
-        if let Some(feasible) = self.solution.feasible() {
-            object = with_figures(object, &self.problem, &feasible.evaluation)
-                .figures_by_name("multipliers", self.by_limit(feasible.multipliers.clone()));
-        }
-        object = match &self.solution.finding {
-            Finding::Infeasible(conflict) => object
-                .figures_by_name(
-                    "least_costs",
-                    self.by_limit(conflict.least_costs.iter().map(|least| least.figure.clone())),
-                )
-                .figures_by_name("conflict_weights", self.by_limit(conflict.weights.clone()))
-                .figure("least_weighted_cost", &conflict.least_weighted_cost),
-            _ => object.with("return_bounds", bounds_json(self.solution.return_bounds)),
-        };
-        let point = |point: &FrontierPoint| {
-            Object::default()
-                .number("limit", point.limit.to_double())
-                .with("verdict", point.verdict)
-                .number("return", point.best)
-                .number("multiplier", point.multiplier)
-        };
-        let (cost, points) = self
-            .frontier
-            .as_ref()
-            .map(|(cost, points)| (cost.as_str(), points.iter().map(point).collect::<Value>()))
-            .unzip();
-        with_problem(object.with("frontier_cost", cost).with("frontier", points), &self.problem).into()
+    fn respelled_json(&self, spelling: Spelling) -> Value {
+        records::to_json(self.record(), spelling)
     }
 
     fn summary(&self) -> Summary {

@@ -1,36 +1,10 @@
-//! A policy's return and costs, as JSON keys and as rows of a table.
+//! A policy's return and costs, as rows of a table.
 
-use serde_json::Value;
 use surestep_model::Problem;
 use surestep_numeric::{Number, Rational, exact_text, short};
 use surestep_solve::evaluation::{Evaluation, Total};
 
-use crate::json::{Object, number};
 use crate::words;
-
-pub fn bounds_json(bounds: [f64; 2]) -> Value {
-    bounds.map(number).to_vec().into()
-}
-
-/// Adds the keys of a policy's figures, and of the limits on them.
-pub fn with_figures<N: Number>(object: Object, problem: &Problem<N>, evaluation: &Evaluation) -> Object {
-    let costs = || problem.mdp.costs().iter().zip(&evaluation.costs);
-    object
-        .figure("return", &evaluation.reward.figure)
-        .figures_by_name("costs", costs().map(|(name, cost)| (name, cost.figure.clone())))
-        .with("cost_bounds", costs().map(|(name, cost)| (name, bounds_json(cost.bounds))).collect::<Value>())
-}
-
-/// The keys that say which problem a result is about.
-pub fn with_problem<N: Number>(object: Object, problem: &Problem<N>) -> Object {
-    let limits =
-        problem.limits.iter().map(|limit| (problem.mdp.costs().get(limit.cost), number(limit.value.to_double())));
-    object
-        .with("limits", limits.collect::<Value>())
-        .with("problem", &*problem.place.source)
-        .with("notes", problem.notes.clone())
-        .with("ignored", problem.ignored.clone())
-}
 
 /// The name, value, error and limit of the return and of each cost.
 pub fn figure_rows<N: Number>(problem: &Problem<N>, evaluation: &Evaluation) -> Vec<[String; 4]> {

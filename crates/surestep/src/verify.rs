@@ -8,9 +8,8 @@ use surestep_report::{Figure, Summary, Tone};
 use surestep_verify::Checked;
 use surestep_verify::format::Certificate;
 
-use crate::json::Object;
 use crate::words::counted;
-use crate::{Answer, Status};
+use crate::{Answer, Spelling, Status, records};
 
 const MOST_MEGABYTES: u64 = 1_024;
 
@@ -66,19 +65,8 @@ impl Verification {
 }
 
 impl Answer for Verification {
-    fn json(&self) -> Value {
-        let claim = |claim: &Checked<String>| {
-            Object::default()
-                .with("holds", claim.is_ok())
-                .with("statement", claim.clone().ok())
-                .with("reason", claim.clone().err())
-        };
-        Object::default()
-            .with("verdict", if self.is_valid() { "valid" } else { "invalid" })
-            .with("evidence", self.is_valid().then_some(Evidence::Proved.label()))
-            .with("reason", self.objection.clone())
-            .with("claims", self.claims.iter().map(claim).collect::<Value>())
-            .into()
+    fn respelled_json(&self, spelling: Spelling) -> Value {
+        records::to_json(self.record(), spelling)
     }
 
     fn summary(&self) -> Summary {

@@ -13,9 +13,10 @@ use surestep_solve::proposal::{Assessment, assess};
 use surestep_stability::{Method, RandomFeatures, Sampling, Settings, Stability};
 use surestep_verify::format::Certificate;
 
-use crate::json::Object;
+pub(crate) use proposal::disagreement;
+
 use crate::options::{Options, Range, options, require};
-use crate::{Answer, Status, pages, words};
+use crate::{Answer, Spelling, Status, pages, records, words};
 
 options! {
     /// The options of [`analyze`].
@@ -120,15 +121,8 @@ pub fn analyze(mut problem: Problem<Rational>, options: &AnalyzeOptions) -> Resu
 }
 
 impl Answer for Analysis {
-    fn json(&self) -> Value {
-        Object::default()
-            .with("problem", &*self.problem.place.source)
-            .with("name", self.problem.name.clone())
-            .with("stability", self.stability.as_ref().map(stability::json))
-            .with("proposal", self.proposal.as_ref().map(proposal::json))
-            .with("notes", self.problem.notes.clone())
-            .with("ignored", self.problem.ignored.clone())
-            .into()
+    fn respelled_json(&self, spelling: Spelling) -> Value {
+        records::to_json(self.record(), spelling)
     }
 
     fn summary(&self) -> Summary {

@@ -1,11 +1,9 @@
-//! A verdict on a proposal as JSON and in words.
+//! A verdict on a proposal in words.
 
-use serde_json::Value;
 use surestep_numeric::{exact_text, short};
 use surestep_report::Summary;
-use surestep_solve::proposal::{Advantage, Assessment, Cost, SampledCheck, Verdict};
+use surestep_solve::proposal::{Assessment, Cost, SampledCheck, Verdict};
 
-use crate::json::Object;
 use crate::{Status, words};
 
 /// The sampled check is said to disagree with the truth when it does so at least this often.
@@ -17,41 +15,6 @@ pub fn status(assessment: &Assessment) -> Status {
         Verdict::Infeasible => Status::Unsound,
         Verdict::Undecided => Status::Undecided,
     }
-}
-
-pub fn json(assessment: &Assessment) -> Object {
-    let advantage = |it: &Advantage| {
-        Object::default().with("state", &*it.state).with("action", &*it.action).figure("advantage", &it.value)
-    };
-    let cost = |cost: &Cost| {
-        let figures = Object::default()
-            .fraction("limit", &cost.limit)
-            .figure("old", &cost.old)
-            .figure("new", &cost.new)
-            .figure("surrogate", &cost.surrogate)
-            .figure("performance_bound", &cost.performance_bound)
-            .with("advantages", cost.advantages.as_ref().map(|all| all.iter().map(advantage).collect::<Value>()));
-        (cost.name.clone(), figures)
-    };
-    let check = |check: &SampledCheck| {
-        Object::default()
-            .with("episodes", check.episodes)
-            .figure("accept_probability", &check.accept_probability)
-            .with("evidence", check.evidence.label())
-            .with("trials", check.simulation.map(|(trials, _)| trials))
-            .with("interval", check.simulation.map(|(_, interval)| interval.to_vec()))
-            .with("confidence", check.simulation.map(|_| 0.95))
-    };
-    Object::default()
-        .with("verdict", assessment.verdict.label())
-        .with("evidence", assessment.evidence.label())
-        .number("kl", assessment.kl)
-        .fraction("kl_radius", &assessment.kl_radius)
-        .with("within_radius", assessment.within_radius)
-        .with("costs", assessment.costs.iter().map(cost).collect::<Value>())
-        .with("sampled_check", assessment.sampled_checks.iter().map(check).collect::<Value>())
-        .with("skipped_episodes", assessment.skipped_episodes.clone())
-        .with("disagreement", disagreement(assessment))
 }
 
 pub fn describe(assessment: &Assessment, summary: &mut Summary) {
@@ -101,7 +64,7 @@ pub fn describe(assessment: &Assessment, summary: &mut Summary) {
 }
 
 /// A sentence on where the sampled check, the surrogate and the truth part ways, if they do.
-fn disagreement(assessment: &Assessment) -> Option<String> {
+pub fn disagreement(assessment: &Assessment) -> Option<String> {
     let (surrogate_passes, feasible) = (assessment.surrogate_passes(), assessment.verdict == Verdict::Feasible);
     let wrong_chance = |check: &SampledCheck| {
         if feasible { 1.0 - check.accept_probability.value } else { check.accept_probability.value }

@@ -1,71 +1,14 @@
-//! A stability verdict as JSON and in words.
+//! A stability verdict in words.
 
-use serde_json::Value;
 use surestep_numeric::{Evidence, Number, exact_text, short};
 use surestep_report::Summary;
-use surestep_stability::{
-    Cause, Change, Fix, MeanSquare, SIDE_RESULT_FEATURES, SIDE_RESULT_STATES, Settings, Stability, Verdict,
-};
+use surestep_stability::{Cause, Change, Fix, SIDE_RESULT_FEATURES, SIDE_RESULT_STATES, Stability, Verdict};
 
 use super::sampled;
-use crate::json::Object;
 use crate::{Status, words};
 
 pub fn status(stability: &Stability) -> Status {
     stability.decision.verdict.into()
-}
-
-fn settings_json(settings: &Settings) -> Object {
-    Object::default()
-        .with("method", settings.method.name())
-        .fraction("lambda", &settings.lambda)
-        .fraction("eta", settings.method.has_second_weights().then_some(&settings.eta))
-        .fraction("discount", &settings.discount)
-}
-
-pub fn json(stability: &Stability) -> Object {
-    let decision = &stability.decision;
-    let sampled = stability.sampled.as_ref();
-    let step_sizes = sampled.map(|sampled| sampled.step_sizes.as_ref());
-    let at_step_size = sampled.and_then(|sampled| sampled.at_step_size).unwrap_or(MeanSquare::Undecided);
-    let fix = |fix: &Fix| {
-        settings_json(&fix.settings)
-            .with("change", fix.change.label())
-            .figure("threshold", &fix.threshold)
-            .with("verdict", Verdict::Converges.label())
-            .with("evidence", fix.evidence.label())
-            .number("step_size_limit", fix.step_size_limit)
-            .number("mean_square_step_size_limit", fix.mean_square_step_size_limit)
-            .number("sampled_step_size_limit", fix.sampled_step_size_limit)
-            .fraction("safe_step_size", &fix.safe_step_size)
-            .number("value_error", fix.fixed_point.as_ref().map(|point| point.value_error))
-    };
-    let fixed_point = stability.fixed_point.as_ref().map(|point| {
-        Object::default()
-            .figures("weights", Some(&point.weights))
-            .number("value_error", point.value_error)
-            .number("best_value_error", point.best_value_error)
-            .number("bellman_error", point.bellman_error)
-            .number("projected_bellman_error", point.projected_bellman_error)
-    });
-    settings_json(&stability.options.settings)
-        .with("verdict", decision.verdict.label())
-        .with("evidence", decision.evidence.label())
-        .with("from_initial_weights", decision.from_initial_weights.map(Verdict::label))
-        .with("cause", decision.cause.map(Cause::label))
-        .number("growth_rate", decision.growth_rate)
-        .number("step_size_limit", decision.step_size_limit)
-        .fraction("proved_step_size", &decision.proved_step_size)
-        .number("mean_square_step_size_limit", stability.mean_square_step_size_limit)
-        .with("sampling", sampled.map(|sampled| sampled.sampling).or(stability.options.sampling).map(|it| it.name()))
-        .number("sampled_step_size_limit", step_sizes.and_then(|sizes| sizes.ok()?.limit))
-        .fraction("safe_step_size", &stability.safe_step_size)
-        .with("no_safe_step_size", step_sizes.and_then(Result::err).map(|obstacle| obstacle.label()))
-        .with("at_step_size", stability.options.step_size.as_ref().map(|_| at_step_size.label()))
-        .figures("iterate", stability.iterate.as_deref())
-        .with("fixed_point", fixed_point)
-        .with("fixes", (!stability.fixes.is_empty()).then(|| stability.fixes.iter().map(fix).collect::<Value>()))
-        .with("side_results_skipped", stability.side_results_skipped)
 }
 
 pub fn describe(stability: &Stability, summary: &mut Summary) {

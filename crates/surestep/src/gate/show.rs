@@ -1,4 +1,4 @@
-//! A gate's verdict as JSON and in words.
+//! A gate's verdict in words.
 
 use serde_json::Value;
 use surestep_gate::{Bounds, Drift, Hopeless, Outlook, Requirement, Rule, Verdict, Weights};
@@ -6,9 +6,8 @@ use surestep_numeric::{Evidence, short};
 use surestep_report::{Figure, Summary};
 
 use super::Gating;
-use crate::json::Object;
 use crate::words::{counted, outward, percent};
-use crate::{Answer, Status, pages};
+use crate::{Answer, Spelling, Status, pages, records};
 
 impl Gating {
     /// What the verdict takes on trust.
@@ -42,6 +41,14 @@ impl Gating {
         });
         let sentences: Vec<String> = low_weights.into_iter().chain(self.forecast()).collect();
         (!sentences.is_empty()).then(|| sentences.join(" "))
+    }
+
+    /// Roughly how many more episodes would settle it.
+    pub(crate) fn more_episodes(&self) -> Option<u64> {
+        match self.report.outlook? {
+            Outlook::More(more, _) | Outlook::MoreIfTypical(more, _) | Outlook::TooMany(more) => Some(rough(more)),
+            _ => None,
+        }
     }
 
     fn forecast(&self) -> Option<String> {
@@ -112,58 +119,8 @@ fn rough(count: u64) -> u64 {
 }
 
 impl Answer for Gating {
-    fn json(&self) -> Value {
-        let report = &self.report;
-        let (mut costs, mut chances, mut floor) = (Object::default(), Vec::new(), None);
-        for bounds in &report.bounds {
-            let figures = |head: Object| {
-                head.number("estimate", bounds.estimate)
-                    .number("unclipped_estimate", bounds.unclipped_estimate)
-                    .number("normalized_estimate", bounds.normalized_estimate)
-                    .number("lower", bounds.lower)
-                    .number("upper", bounds.upper)
-                    .with("verdict", bounds.verdict.label())
-            };
-            let (name, head) = (bounds.requirement.name.as_str(), Object::default());
-            match bounds.requirement.rule {
-                Rule::Mean { limit, .. } => costs = costs.with(name, figures(head.number("limit", limit))),
-                Rule::Chance { threshold, limit } => {
-                    chances.push(figures(head.with("cost", name).number("threshold", threshold).number("limit", limit)))
-                }
-                Rule::Floor { floor: value } => floor = Some(figures(head.number("floor", value))),
-            }
-        }
-        Object::default()
-            .with("verdict", report.verdict.label())
-            .with("evidence", Evidence::Statistical.label())
-            .number("confidence", self.confidence)
-            .with("candidates", self.candidates)
-            .with("episodes", report.episodes)
-            .with("steps", report.steps)
-            .with("cut_off_episodes", report.cut_off_episodes)
-            .number("effective_episodes", report.effective_episodes)
-            .number("mean_weight", report.mean_weight)
-            .with("weights_plausible", report.outlook != Some(Outlook::ImplausibleWeights))
-            .with("hopeless", matches!(report.outlook, Some(Outlook::Hopeless(_) | Outlook::TooMany(_))))
-            .with("latest_episodes_reject", matches!(report.outlook, Some(Outlook::Drift(_))))
-            .with(
-                "more_episodes",
-                if let Some(Outlook::More(more, _) | Outlook::MoreIfTypical(more, _) | Outlook::TooMany(more)) =
-                    report.outlook
-                {
-                    Some(rough(more))
-                } else {
-                    None
-                },
-            )
-            .with("costs", costs)
-            .with("chances", (!chances.is_empty()).then_some(chances))
-            .with("return", floor)
-            .with("advice", self.outlook())
-            .with("assumptions", self.assumptions())
-            .with("notes", self.notes.clone())
-            .with("ignored", self.ignored.clone())
-            .into()
+    fn respelled_json(&self, spelling: Spelling) -> Value {
+        records::to_json(self.record(), spelling)
     }
 
     fn summary(&self) -> Summary {

@@ -13,8 +13,7 @@ use surestep_report::{Figure, Summary, Tone};
 
 pub use options::LearnOptions;
 
-use crate::json::{Object, number};
-use crate::{Answer, Status, pages, words};
+use crate::{Answer, Spelling, Status, pages, records, words};
 
 const SETTING_KEYS: [&str; 4] = ["step_size", "lambda", "eta", "beta"];
 const MOST_ROWS_SHOWN: usize = 16;
@@ -60,7 +59,7 @@ impl Learned {
     }
 
     /// The values of [`SETTING_KEYS`] that the method has.
-    fn parameters(&self, setting: &Setting) -> [Option<f64>; 4] {
+    pub(crate) fn parameters(&self, setting: &Setting) -> [Option<f64>; 4] {
         let Setting { method, step_size, lambda, eta, beta } = *setting;
         [
             (method != Method::Lstd).then_some(step_size),
@@ -88,31 +87,6 @@ impl Learned {
             })
         });
         Ok(write_table(path, &headers, rows)?)
-    }
-
-    fn outcome_json(&self, outcome: &Outcome, is_best: bool) -> Value {
-        let head = Object::default().with("method", outcome.setting.method.name());
-        let object = SETTING_KEYS
-            .iter()
-            .zip(self.parameters(&outcome.setting))
-            .fold(head, |object, (key, value)| object.number(key, value));
-        object
-            .number("initial_error", outcome.initial_error.mean)
-            .number("mean_error", outcome.mean_error.mean)
-            .number("mean_error_standard_error", outcome.mean_error.standard_error())
-            .number("final_error", outcome.final_error.mean)
-            .number("final_error_standard_error", outcome.final_error.standard_error())
-            .with("diverged_runs", outcome.diverged_runs)
-            .with("error_grew", outcome.error_grew())
-            .with("best", is_best)
-            .with("runs", self.plan.runs)
-            .number("growth_rate", (outcome.growth_rate.count > 0).then_some(outcome.growth_rate.mean))
-            .with("growth_rate_interval", outcome.growth_rate.interval().map(|interval| interval.map(number).to_vec()))
-            .number("expected_growth_rate", outcome.expected_growth_rate)
-            .with("sampling", self.sampling.name())
-            .with("evidence", Evidence::Statistical.label())
-            .with("ignored", self.problem.ignored.clone())
-            .into()
     }
 
     pub(crate) fn setting_text(&self, setting: &Setting) -> String {
@@ -146,9 +120,8 @@ fn with_error(estimate: &Estimate) -> String {
 
 impl Answer for Learned {
     /// An array, which is printed a line for each setting.
-    fn json(&self) -> Value {
-        let best: Vec<Setting> = self.best().map(|outcome| outcome.setting).collect();
-        self.outcomes.iter().map(|outcome| self.outcome_json(outcome, best.contains(&outcome.setting))).collect()
+    fn respelled_json(&self, spelling: Spelling) -> Value {
+        records::to_json(self.record(), spelling)
     }
 
     fn summary(&self) -> Summary {

@@ -8,10 +8,8 @@ use surestep_numeric::{Evidence, short};
 use surestep_report::{Figure, Summary};
 
 use super::{Subject, TrainOptions};
-use crate::json::{Object, number};
-use crate::totals::bounds_json;
 use crate::words::{counted, outward};
-use crate::{Answer, Status, pages};
+use crate::{Answer, Spelling, Status, pages, records};
 
 const EPISODES_AT_ONCE: u64 = 2_000;
 const STEPS_AT_ONCE: u64 = 200_000;
@@ -84,22 +82,8 @@ impl Assessed {
 }
 
 impl Answer for Assessed {
-    fn json(&self) -> Value {
-        let by_cost = |value: &dyn Fn(&surestep_gate::Bounds) -> Value| {
-            self.report.bounds.iter().map(|it| (it.requirement.name.clone(), value(it))).collect::<Value>()
-        };
-        Object::default()
-            .with("verdict", self.verdict().0)
-            .with("evidence", Evidence::Statistical.label())
-            .number("confidence", 0.95)
-            .number("discount", self.discount)
-            .with("horizon", self.horizon)
-            .number("return", self.reward.0)
-            .number("return_standard_error", self.reward.1)
-            .with("costs", by_cost(&|it| number(it.estimate)))
-            .with("cost_bounds", by_cost(&|it| bounds_json([it.lower, it.upper])))
-            .with("episodes", self.report.episodes)
-            .into()
+    fn respelled_json(&self, spelling: Spelling) -> Value {
+        records::to_json(self.record(), spelling)
     }
 
     fn summary(&self) -> Summary {

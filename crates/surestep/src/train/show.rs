@@ -1,4 +1,4 @@
-//! A run's result as JSON and in words.
+//! A run's result in words.
 
 use serde_json::Value;
 use surestep_cpo::{Acceptance, Actor, Check, Ending};
@@ -6,10 +6,8 @@ use surestep_numeric::{Evidence, short};
 use surestep_report::{Figure, Summary};
 
 use super::Trained;
-use crate::json::Object;
-use crate::totals::bounds_json;
 use crate::words::{counted, outward, percent};
-use crate::{Answer, Status, pages};
+use crate::{Answer, Spelling, Status, pages, records};
 
 /// Which sum the limits are on, as a sentence.
 pub(super) fn scope(discount: f64, horizon: Option<u64>) -> String {
@@ -29,7 +27,7 @@ impl Trained {
         if let Ending::Checked(actor, _) | Ending::Accepted(actor, ..) = &self.ending { Some(actor) } else { None }
     }
 
-    fn evidence(&self) -> Evidence {
+    pub(crate) fn evidence(&self) -> Evidence {
         if self.settings.check == Check::Exact { Evidence::Bounded } else { Evidence::Statistical }
     }
 
@@ -50,12 +48,12 @@ impl Trained {
         }
     }
 
-    fn acceptance(&self) -> Option<&Acceptance> {
+    pub(crate) fn acceptance(&self) -> Option<&Acceptance> {
         if let Ending::Accepted(_, acceptance) = &self.ending { Some(acceptance) } else { None }
     }
 
     /// Bounds on the released policy's return, if they come from the model.
-    fn return_bounds(&self) -> Option<[f64; 2]> {
+    pub(crate) fn return_bounds(&self) -> Option<[f64; 2]> {
         if let Ending::Checked(_, found) = &self.ending { Some(found.reward.bounds) } else { None }
     }
 
@@ -79,7 +77,7 @@ impl Trained {
     }
 
     /// With a model: how many steps went from a feasible policy to an infeasible one.
-    fn times_fooled(&self) -> Option<usize> {
+    pub(crate) fn times_fooled(&self) -> Option<usize> {
         let is_feasible = |truth: &Vec<f64>| {
             truth[1..].iter().zip(&self.settings.costs).all(|(cost, limited)| *cost <= limited.limit)
         };
@@ -88,7 +86,7 @@ impl Trained {
         Some(verdicts.windows(2).filter(|pair| pair[0] && !pair[1]).count())
     }
 
-    fn notes(&self) -> Vec<String> {
+    pub(crate) fn notes(&self) -> Vec<String> {
         let (check, mut notes) = (self.settings.check, self.reading_notes.clone());
         if matches!(check, Check::Sampled | Check::Surrogate) {
             notes.push(format!("The policies tried during {} training carry no promise, and may have broken the limits. Only a released one does.", check.name()));
@@ -115,35 +113,8 @@ impl Trained {
 }
 
 impl Answer for Trained {
-    fn json(&self) -> Value {
-        let (reward, costs) = self.last_check();
-        let cost = |(cost, [estimate, upper]): (&surestep_cpo::Cost, [f64; 2])| {
-            (
-                cost.name.clone(),
-                Object::default().number("limit", cost.limit).number("estimate", estimate).number("upper", upper),
-            )
-        };
-        Object::default()
-            .with("released", self.released().is_some())
-            .with("evidence", self.evidence().label())
-            .number("confidence", (self.settings.check != Check::Exact).then_some(1.0 - self.settings.risk))
-            .number("discount", self.settings.discount)
-            .with("horizon", self.settings.horizon)
-            .number("return", reward)
-            .with("return_bounds", self.return_bounds().map(bounds_json))
-            .number("return_standard_error", self.acceptance().and_then(|it| it.return_standard_error))
-            .with("return_episodes", self.acceptance().map(|it| it.episodes))
-            .with("return_horizon", self.acceptance().map(|_| self.settings.longest_episode()))
-            .with("costs", self.settings.costs.iter().zip(costs).map(cost).collect::<Value>())
-            .with("check", self.settings.check.name())
-            .with("updates", self.state.progress.len())
-            .with("steps", self.state.steps)
-            .with("release_attempts", self.state.release_attempts)
-            .with("times_fooled", self.times_fooled())
-            .with("interrupted", matches!(self.ending, Ending::Interrupted))
-            .with("notes", self.notes())
-            .with("ignored", self.ignored.clone())
-            .into()
+    fn respelled_json(&self, spelling: Spelling) -> Value {
+        records::to_json(self.record(), spelling)
     }
 
     fn summary(&self) -> Summary {

@@ -1,0 +1,642 @@
+"""The keys of each result. Generated from `surestep::records`: `UPDATE_DOCS=1 cargo test` rewrites this file."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from ._values import Named, Record
+
+__all__ = [
+    "Cause",
+    "Change",
+    "Check",
+    "Convergence",
+    "Decision",
+    "Evidence",
+    "Feasibility",
+    "MeanSquare",
+    "Obstacle",
+    "Optimality",
+    "Remedy",
+    "Sampling",
+    "Validity",
+    "Advantage",
+    "Bounds",
+    "Claim",
+    "DrivingRow",
+    "Fitted",
+    "Fix",
+    "FixedPoint",
+    "FrontierPoint",
+    "Proposal",
+    "ProposedCost",
+    "SampledCheck",
+    "Setting",
+    "Stability",
+]
+
+Cause = Literal[
+    "growth",
+    "rotation",
+    "drift",
+    "jordan_block",
+]
+"""Why the expected update w += α(b − Aw) diverges."""
+
+Change = Literal[
+    "method",
+    "lambda",
+    "discount",
+]
+"""What a fix changes."""
+
+Check = Literal[
+    "exact",
+    "confidence",
+    "surrogate",
+    "sampled",
+]
+"""How training decides that a step keeps the limits."""
+
+Convergence = Literal[
+    "converges",
+    "diverges",
+    "undecided",
+]
+"""Whether an expected update converges."""
+
+Decision = Literal[
+    "accept",
+    "reject",
+    "undecided",
+]
+"""What a gate decides."""
+
+Evidence = Literal[
+    "proved",
+    "bounded",
+    "numerical",
+    "statistical",
+]
+"""What a verdict rests on."""
+
+Feasibility = Literal[
+    "feasible",
+    "infeasible",
+    "undecided",
+]
+"""Whether a policy keeps its limits."""
+
+MeanSquare = Literal[
+    "stable",
+    "unstable",
+    "undecided",
+]
+"""Whether sampled runs are stable in mean square."""
+
+Obstacle = Literal[
+    "grows",
+    "needs_trajectory",
+    "many_traces",
+    "too_large",
+    "out_of_work",
+    "unresolved",
+    "other_features",
+]
+"""Why no step size is known to be safe for sampled runs."""
+
+Optimality = Literal[
+    "optimal",
+    "infeasible",
+    "undecided",
+]
+"""What came of the search for the best policy."""
+
+Remedy = Literal[
+    "ridge",
+    "normalize",
+    "gradient",
+]
+"""What a fix for logged features changes."""
+
+Sampling = Literal[
+    "trajectory",
+    "independent",
+]
+"""How sampled runs draw transitions."""
+
+Validity = Literal[
+    "valid",
+    "invalid",
+]
+"""What the checker says of a certificate."""
+
+
+class Advantage(Record):
+    """How much more an action costs than the old policy does in its state."""
+
+    state: str
+    """The state."""
+    action: str
+    """The action."""
+    advantage: float
+    """A(s, a)."""
+
+
+class AnalysisRecord(Record):
+    """The answer of `analyze`."""
+
+    problem: str
+    """The problem's file, or its built-in name."""
+    name: str | None
+    """The problem's title."""
+    stability: Stability | None
+    """The verdict on its prediction part."""
+    proposal: Proposal | None
+    """The verdict on its proposal part."""
+    notes: list[str]
+    """What else is worth knowing about the input or the result."""
+    ignored: list[str]
+    """The columns, arrays and costs that played no part."""
+
+
+class Bounds(Record):
+    """What is known of one limited quantity."""
+
+    cost: str | None
+    """For a chance: the cost that it is about."""
+    threshold: float | None
+    """For a chance: the amount that an episode's cost may exceed only so often."""
+    limit: float | None
+    """The most that a mean cost or a chance may be."""
+    floor: float | None
+    """The least that the return may be."""
+    estimate: float
+    """The estimate, moved to the nearer bound if it lay outside them."""
+    unclipped_estimate: float | None
+    """The per-decision importance-sampling estimate as it came."""
+    normalized_estimate: float | None
+    """The self-normalised estimate Σρ·G/Σρ."""
+    lower: float | None
+    """The lower confidence bound."""
+    upper: float
+    """The upper bound."""
+    verdict: Decision | None
+    """The verdict on this requirement."""
+
+
+class Claim(Record):
+    """One claim of a certificate."""
+
+    holds: bool
+    """Whether the checker confirmed it."""
+    statement: str | None
+    """What it proves, if it holds."""
+    reason: str | None
+    """Why it fails, if it does."""
+
+
+class DiagnosisRecord(Record):
+    """The answer of `diagnose`."""
+
+    stability: Stability
+    """The verdict on TD."""
+    fitted: Fitted
+    """The verdict on fitted evaluation, which a slow target network tends to."""
+    fixes: list[Fix]
+    """The changes that were tried on this log, each with its own verdict."""
+    driving_rows: list[DrivingRow]
+    """The rows that add most to the unstable eigenvalues."""
+    lstd: list[float] | None
+    """The weights in the span of the features with Aw = b."""
+    transitions: int
+    """The rows of the log."""
+    features: int
+    """The number of features."""
+    rank: int
+    """How many of them are independent."""
+    resamples: int | None
+    """How often the log was resampled."""
+    scope: str
+    """What the verdicts are about."""
+    notes: list[str]
+    """What else is worth knowing about the input or the result."""
+    ignored: list[str]
+    """The columns, arrays and costs that played no part."""
+
+
+class DrivingRow(Record):
+    """A row that pushes the weights in the unstable direction."""
+
+    row: int
+    """A line of a text file, or an index from 0 in arrays."""
+    share: float
+    """Its share of all that rows add."""
+
+
+class EvaluationRecord(Record):
+    """The answer of `evaluate` on a finite problem."""
+
+    verdict: Feasibility | None
+    """The verdict, if there are limits or it is undecided."""
+    evidence: Evidence
+    """What the figures rest on."""
+    return_: float
+    """The policy's expected return."""
+    costs: Named[float]
+    """Its expected costs."""
+    cost_bounds: Named[list[float]]
+    """A pair around each cost."""
+    return_bounds: list[float] | None
+    """A pair around the return."""
+    limits: Named[float] | None
+    """The limits."""
+    problem: str | None
+    """The problem's file, or its built-in name."""
+    notes: list[str] | None
+    """What else is worth knowing about the input or the result."""
+    ignored: list[str] | None
+    """The columns, arrays and costs that played no part."""
+    confidence: float | None
+    """The confidence of the verdict and of the bounds on the costs."""
+    discount: float | None
+    """The discount of the return and of the limits."""
+    horizon: int | None
+    """The steps that the promise covers. Without one, it covers whole episodes."""
+    return_standard_error: float | None
+    """The standard error of the mean return."""
+    episodes: int | None
+    """The number of fresh episodes."""
+
+
+class Fitted(Record):
+    """Whether fitted evaluation converges."""
+
+    verdict: Convergence
+    """The verdict."""
+    evidence: Evidence
+    """What the verdict rests on."""
+    spectral_radius: float
+    """The factor by which each round scales the error."""
+    share_of_resamples_diverging: float | None
+    """The share of resamples of the log on which it diverges, unless the verdict is undecided."""
+
+
+class Fix(Record):
+    """A change after which the update converges."""
+
+    method: str | None
+    """The learner."""
+    lambda_: float | None
+    """The trace decay λ."""
+    eta: float | None
+    """The second step size over the first, for methods that have two."""
+    discount: float | None
+    """The discount γ."""
+    change: Change | None
+    """What differs from the setting that diverges."""
+    threshold: float | None
+    """The λ or the discount at the edge of stability."""
+    verdict: Convergence
+    """The verdict on the expected update after the change."""
+    evidence: Evidence
+    """What the verdict rests on."""
+    step_size_limit: float | None
+    """The expected update converges below this step size. Sampled runs may not."""
+    mean_square_step_size_limit: float | None
+    """The limit on independent draws."""
+    sampled_step_size_limit: float | None
+    """The least step size at which sampled runs were found to turn unstable."""
+    safe_step_size: float | None
+    """Sampled runs are stable in mean square at every step size up to this one."""
+    value_error: float | None
+    """The root mean square value error of its fixed point."""
+    fix: Remedy | None
+    """The change to the update on a log."""
+    least_ridge: float | None
+    """Any ridge above this one is stable."""
+    ridge: float | None
+    """The ridge that was checked."""
+    value_shift: float | None
+    """The root mean square change that the ridge makes to LSTD's values."""
+    value_size: float | None
+    """The root mean square of LSTD's values."""
+
+
+class FixedPoint(Record):
+    """The weights that an update converges to, and their root mean square errors."""
+
+    weights: list[float]
+    """The weights."""
+    value_error: float
+    """The distance to the true values."""
+    best_value_error: float
+    """The least value error of any weights."""
+    bellman_error: float
+    """The Bellman error."""
+    projected_bellman_error: float
+    """The Bellman error, projected on the span of the features."""
+
+
+class FrontierPoint(Record):
+    """The best return at one limit, in floating point."""
+
+    limit: float
+    """The limit."""
+    verdict: Optimality
+    """What was found there."""
+    return_: float | None
+    """The best return, if a feasible policy was found."""
+    multiplier: float | None
+    """The slope of the best return in the limit."""
+
+
+class GatingRecord(Record):
+    """The answer of `gate`."""
+
+    verdict: Decision
+    """The verdict on all requirements together."""
+    evidence: Evidence
+    """What the verdict rests on."""
+    confidence: float
+    """The confidence over all candidates."""
+    candidates: int
+    """The number of candidates that share the risk."""
+    episodes: int
+    """The episodes that were counted."""
+    steps: int
+    """Their steps."""
+    cut_off_episodes: int
+    """Those that stop before their end and before the horizon."""
+    effective_episodes: float
+    """(Σρ)²/Σρ² over each episode's last weight ρ."""
+    mean_weight: float
+    """The mean of each episode's last weight."""
+    weights_plausible: bool
+    """Whether true probabilities could give these weights."""
+    hopeless: bool
+    """Whether no practical number of such episodes would settle it."""
+    latest_episodes_reject: bool
+    """Whether the latest episodes reject on their own, as they do when conditions have changed."""
+    more_episodes: int | None
+    """Roughly how many more episodes would settle it. It is a forecast, and no promise."""
+    costs: Named[Bounds]
+    """Each cost with a limit on its mean."""
+    chances: list[Bounds] | None
+    """Each limit on the chance that a cost exceeds a threshold."""
+    return_: Bounds | None
+    """The return, if it has a floor."""
+    advice: str | None
+    """What an undecided case needs, and what low weights may mean."""
+    assumptions: list[str]
+    """What the verdict takes on trust."""
+    notes: list[str]
+    """What else is worth knowing about the input or the result."""
+    ignored: list[str]
+    """The columns, arrays and costs that played no part."""
+
+
+class Proposal(Record):
+    """Whether a proposed policy keeps its limits."""
+
+    verdict: Feasibility
+    """The verdict on its true costs."""
+    evidence: Evidence
+    """What the verdict rests on."""
+    kl: float
+    """Its average KL divergence from the old policy, in nats."""
+    kl_radius: float | None
+    """The radius of the trust region."""
+    within_radius: bool | None
+    """Whether the divergence is at most the radius."""
+    costs: Named[ProposedCost]
+    """Each limited cost."""
+    sampled_check: list[SampledCheck]
+    """CPO's check at each sample size."""
+    skipped_episodes: list[int]
+    """The sample sizes that were too long to simulate."""
+    disagreement: str | None
+    """Where the sampled check, the surrogate and the truth part ways."""
+
+
+class ProposedCost(Record):
+    """One cost under the old policy, the proposal and CPO's surrogate."""
+
+    limit: float
+    """The limit."""
+    old: float
+    """The true cost of the old policy."""
+    new: float
+    """The true cost of the proposal."""
+    surrogate: float
+    """What CPO constrains in its place."""
+    performance_bound: float | None
+    """A bound on the error of the surrogate, at a discount below 1."""
+    advantages: list[Advantage] | None
+    """The old policy's advantages, in the states that it visits."""
+
+
+class SampledCheck(Record):
+    """How often CPO's check on so many episodes accepts."""
+
+    episodes: int
+    """The sample size."""
+    accept_probability: float
+    """The chance that the test of the costs accepts the proposal."""
+    evidence: Evidence
+    """What that chance rests on."""
+    trials: int | None
+    """The number of samples, if it was simulated."""
+    interval: list[float] | None
+    """An interval around the simulated chance."""
+    confidence: float | None
+    """The confidence of that interval."""
+
+
+class Setting(Record):
+    """The runs of one learner with one setting."""
+
+    method: str
+    """The learner."""
+    step_size: float | None
+    """The step size α, which LSTD does not have."""
+    lambda_: float
+    """The trace decay λ."""
+    eta: float | None
+    """The second step size over the first, for methods that have two."""
+    beta: float | None
+    """The decay of ETD's follow-on trace."""
+    initial_error: float
+    """The root mean square value error before the first step."""
+    mean_error: float
+    """That error, averaged over steps."""
+    mean_error_standard_error: float | None
+    """Its standard error over runs."""
+    final_error: float
+    """The error after the last step."""
+    final_error_standard_error: float | None
+    """Its standard error over runs."""
+    diverged_runs: int
+    """How many runs diverged."""
+    error_grew: bool
+    """Whether a run diverged, or the error grew."""
+    best: bool
+    """Whether this is the recommended setting of its method."""
+    runs: int
+    """The number of runs."""
+    growth_rate: float | None
+    """The growth of the logarithm of the error in a step, as a mean over runs."""
+    growth_rate_interval: list[float] | None
+    """Student's 95% interval around it."""
+    expected_growth_rate: float | None
+    """The same rate for the expected update."""
+    sampling: Sampling
+    """Where the transitions came from."""
+    evidence: Evidence
+    """What the figures rest on."""
+    ignored: list[str]
+    """The columns, arrays and costs that played no part."""
+
+
+class SolutionRecord(Record):
+    """The answer of `solve`."""
+
+    verdict: Optimality
+    """What was found."""
+    evidence: Evidence
+    """What the verdict rests on."""
+    return_: float | None
+    """The expected return of the feasible policy that was found."""
+    costs: Named[float] | None
+    """Its expected costs."""
+    cost_bounds: Named[list[float]] | None
+    """A pair around each cost."""
+    multipliers: Named[float] | None
+    """The slope of the best return in each limit."""
+    least_costs: Named[float] | None
+    """When infeasible: the least that each cost can be on its own."""
+    conflict_weights: Named[float] | None
+    """When infeasible: weights under which every policy's costs add up to more than the limits do."""
+    least_weighted_cost: float | None
+    """When infeasible: the least that the costs add up to under those weights."""
+    return_bounds: list[float] | None
+    """A pair around the optimum."""
+    frontier_cost: str | None
+    """The cost whose limit the frontier varies."""
+    frontier: list[FrontierPoint] | None
+    """The best return at a range of limits."""
+    limits: Named[float]
+    """The limits."""
+    problem: str
+    """The problem's file, or its built-in name."""
+    notes: list[str]
+    """What else is worth knowing about the input or the result."""
+    ignored: list[str]
+    """The columns, arrays and costs that played no part."""
+
+
+class Stability(Record):
+    """Whether the expected update converges."""
+
+    method: str | None
+    """The learner."""
+    lambda_: float | None
+    """The trace decay λ."""
+    eta: float | None
+    """The second step size over the first, for methods that have two."""
+    discount: float | None
+    """The discount γ."""
+    verdict: Convergence
+    """The verdict on the expected update."""
+    evidence: Evidence
+    """What the verdict rests on."""
+    from_initial_weights: Convergence | None
+    """The verdict for the one given start."""
+    cause: Cause | None
+    """Why it diverges."""
+    growth_rate: float | None
+    """The weights end up growing by a factor of at least 1 + α × this in each step of size α."""
+    step_size_limit: float | None
+    """The expected update converges below this step size. Sampled runs may not."""
+    proved_step_size: float | None
+    """The proof covers the step sizes up to this one."""
+    mean_square_step_size_limit: float | None
+    """The limit on independent draws. Along a trajectory it can be many times too high."""
+    sampling: Sampling | None
+    """The sampling that the keys on sampled runs and the fixes hold for."""
+    sampled_step_size_limit: float | None
+    """The least step size at which sampled runs were found to turn unstable."""
+    safe_step_size: float | None
+    """Sampled runs are stable in mean square at every step size up to this one."""
+    no_safe_step_size: Obstacle | None
+    """Why no safe step size is known."""
+    at_step_size: MeanSquare | None
+    """The verdict on sampled runs at the given step size."""
+    iterate: list[float] | None
+    """The weights after the given number of expected steps."""
+    fixed_point: FixedPoint | None
+    """Where the expected update ends."""
+    fixes: list[Fix] | None
+    """What converges instead, if anything was found."""
+    side_results_skipped: bool | None
+    """Whether the fixed point, sampled runs and fixes were skipped for the problem's size."""
+    smaller_step_helps: bool | None
+    """Whether a smaller step cures a run on this log that explodes."""
+    share_of_resamples_diverging: float | None
+    """The share of resamples of the log on which it diverges, unless the verdict is undecided."""
+
+
+class TrainingRecord(Record):
+    """The answer of `train`."""
+
+    released: bool
+    """Whether a policy passed, and is in the run's folder."""
+    evidence: Evidence
+    """What the promise rests on."""
+    confidence: float | None
+    """The confidence over the whole run, unless the model gave the promise."""
+    discount: float
+    """The discount of the return and of the limits."""
+    horizon: int | None
+    """The steps that the promise covers. Without one, it covers whole episodes."""
+    return_: float | None
+    """The released policy's return, which is no part of the promise."""
+    return_bounds: list[float] | None
+    """A pair around the return, if it comes from the model."""
+    return_standard_error: float | None
+    """Its standard error, if it is the mean of the gate's episodes."""
+    return_episodes: int | None
+    """The number of those episodes."""
+    return_horizon: int | None
+    """The most steps that each could have."""
+    costs: Named[Bounds]
+    """The released policy's costs, or those at the last attempt."""
+    check: Check
+    """How each step was checked."""
+    updates: int
+    """The updates of the policy."""
+    steps: int
+    """The steps of the task."""
+    release_attempts: int
+    """How often the gate was asked to release a policy."""
+    times_fooled: int | None
+    """With a model: the steps that went from a feasible policy to an infeasible one."""
+    interrupted: bool
+    """Whether the run was stopped before its end."""
+    notes: list[str]
+    """What else is worth knowing about the input or the result."""
+    ignored: list[str]
+    """The columns, arrays and costs that played no part."""
+
+
+class VerificationRecord(Record):
+    """The answer of `verify`."""
+
+    verdict: Validity
+    """Whether everything holds."""
+    evidence: Evidence | None
+    """What a valid certificate rests on."""
+    reason: str | None
+    """What is wrong with the certificate as a whole."""
+    claims: list[Claim]
+    """Its claims, in order."""
