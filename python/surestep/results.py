@@ -58,7 +58,6 @@ class _Shown:
 class Result(_Shown, Record):
     """The answer of one command."""
 
-    notes: list[str] | None
     seed: int | None
     """What repeats the episodes of an environment."""
 
@@ -73,6 +72,11 @@ class Result(_Shown, Record):
     def __bool__(self) -> bool:
         """Refused, because `if gate(...)` would take a rejection for a yes."""
         raise TypeError("a result is neither true nor false: compare its verdict")
+
+    @property
+    def notes(self) -> list[str] | None:
+        """What else is worth knowing, for the commands that have notes."""
+        return self.get("notes")
 
     @cached_property
     def certificate(self) -> dict[str, Any] | None:

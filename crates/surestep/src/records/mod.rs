@@ -5,13 +5,14 @@
 //!
 //! ```
 //! use surestep::records::{Convergence, Evidence};
-//! use surestep::{AnalyzeOptions, ProblemOptions};
+//! use surestep::{AnalyzeOptions, Answer, ProblemOptions};
 //!
 //! let analysis = surestep::analyze(ProblemOptions::default().load("baird")?, &AnalyzeOptions::default())?;
 //! let stability = analysis.record().stability.unwrap();
 //! assert_eq!((stability.verdict, stability.evidence), (Convergence::Diverges, Evidence::Proved));
 //!
 //! let json = serde_json::to_value(&analysis).unwrap();
+//! assert_eq!(json, analysis.json());
 //! assert_eq!(json["stability"]["discount"], 0.99);
 //! assert_eq!(json["stability"]["exact"]["discount"], "99/100");
 //! # Ok::<(), surestep::Faults>(())
