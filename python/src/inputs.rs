@@ -5,15 +5,19 @@ use std::sync::Arc;
 
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyIterator};
 use surestep::formats::{ArrayStream, Batch, Batches, Column, ColumnKind, Input, Table};
+
+use crate::arrow::{self, ArrowFrame};
 
 /// An input in memory. Each function starts a new iterator: over batches of columns, or over the bytes of an `.npy` file.
 #[derive(FromPyObject)]
 pub enum Held<'py> {
     Text { name: String, text: String },
     Keys { name: String, keys: Bound<'py, PyDict> },
-    Table { name: String, headers: Vec<String>, rows: u64, batches: Py<PyAny> },
+    Table { name: String, headers: Vec<String>, kinds: Vec<String>, rows: u64, batches: Py<PyAny> },
+    Kept { name: String, kept: Py<ArrowFrame> },
+    Stream { name: String, rows: u64, source: Py<PyAny> },
     Arrays { name: String, arrays: Vec<(String, Py<PyAny>)> },
 }
 
@@ -22,17 +26,19 @@ enum Cells<'py> {
     Doubles(PyReadonlyArray1<'py, f64>),
     Singles(PyReadonlyArray1<'py, f32>),
     Integers(PyReadonlyArray1<'py, i64>),
+    Arrow(Bound<'py, ArrowFrame>),
     Texts(Vec<Option<String>>),
 }
 
 impl Cells<'_> {
-    fn into_column(self) -> Column {
-        match self {
+    fn into_column(self) -> PyResult<Column> {
+        Ok(match self {
             Self::Doubles(cells) => Column::Doubles(cells.as_array().to_vec()),
             Self::Singles(cells) => Column::Singles(cells.as_array().to_vec()),
             Self::Integers(cells) => Column::Integers(cells.as_array().iter().copied().map(Some).collect()),
             Self::Texts(cells) => Column::Texts(cells),
-        }
+            Self::Arrow(cells) => cells.get().only_column().map_err(pyo3::exceptions::PyValueError::new_err)?,
+        })
     }
 }
 
@@ -80,16 +86,36 @@ fn array_stream(start: Py<PyAny>) -> ArrayStream {
     })
 }
 
-/// Batches that hold every column, wanted or not.
-struct Whole<I>(I);
+/// The batches of a `Table` of `_tables.py`, which converts only the columns that are wanted.
+struct Sliced {
+    start: Arc<Py<PyAny>>,
+    batches: Option<Py<PyIterator>>,
+}
 
-impl<I: Iterator<Item = Result<Vec<Column>, String>>> Batches for Whole<I> {
-    fn next(&mut self, _: &[bool]) -> Result<Option<Batch>, String> {
-        let batch = |columns: Vec<Column>| Batch {
-            rows: columns.first().map_or(0, Column::length),
-            columns: columns.into_iter().map(Some).collect(),
+impl Sliced {
+    fn read(&mut self, py: Python<'_>, wanted: &[bool]) -> PyResult<Option<Batch>> {
+        let batches = match &self.batches {
+            Some(batches) => batches,
+            None => self.batches.insert(self.start.bind(py).call1((wanted,))?.try_iter()?.unbind()),
         };
-        Ok(self.0.next().transpose()?.map(batch))
+        let Some(batch) = batches.bind(py).clone().next() else { return Ok(None) };
+        let (rows, cells): (usize, Vec<Option<Cells<'_>>>) = batch?.extract()?;
+        let columns = cells.into_iter().map(|cells| cells.map(Cells::into_column).transpose());
+        Ok(Some(Batch { rows, columns: columns.collect::<PyResult<_>>()? }))
+    }
+}
+
+impl Batches for Sliced {
+    fn next(&mut self, wanted: &[bool]) -> Result<Option<Batch>, String> {
+        Python::attach(|py| self.read(py, wanted)).map_err(|error| error.to_string())
+    }
+}
+
+fn column_kind(word: &str) -> ColumnKind {
+    match word {
+        "index" => ColumnKind::Index,
+        "lists" => ColumnKind::Lists,
+        _ => ColumnKind::Data,
     }
 }
 
@@ -98,16 +124,16 @@ impl Held<'_> {
         Ok(match self {
             Self::Text { name, text } => Input::text(&name, text),
             Self::Keys { name, keys } => Input::keys(&name, crate::keywords::value(&keys)?),
-            Self::Table { name, headers, rows, batches } => {
-                let batches = Arc::new(batches);
+            Self::Table { name, headers, kinds, rows, batches } => {
+                let start = Arc::new(batches);
+                let columns: Vec<_> = headers.into_iter().zip(kinds.iter().map(|kind| column_kind(kind))).collect();
                 Input::table(&name, move |place| {
-                    let batches = items(batches.clone(), |batch| {
-                        Ok(batch.extract::<Vec<Cells<'_>>>()?.into_iter().map(Cells::into_column).collect())
-                    });
-                    let columns = headers.iter().map(|header| (header.clone(), ColumnKind::Data)).collect();
-                    Ok(Table::from_batches(columns, rows, Whole(batches), place))
+                    let batches = Sliced { start: start.clone(), batches: None };
+                    Ok(Table::from_batches(columns.clone(), rows, batches, place))
                 })
             }
+            Self::Kept { name, kept } => Input::table(&name, move |place| Ok(kept.get().table(place))),
+            Self::Stream { name, rows, source } => arrow::streamed(&name, rows, source),
             Self::Arrays { name, arrays } => {
                 Input::arrays(&name, arrays.into_iter().map(|(key, start)| (key, array_stream(start))).collect())
             }

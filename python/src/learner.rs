@@ -2,12 +2,13 @@
 
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyType};
 use surestep::LearnOptions;
 use surestep::learners::{self, Features, Method, Transition};
 
 use crate::errors::{misused, refused};
 use crate::keywords::options;
+use crate::pickling::{self, State};
 
 /// LSTD keeps a square matrix.
 const MOST_LSTD_FEATURES: usize = 8_192;
@@ -18,10 +19,17 @@ enum Vector<'py> {
     Sparse(Vec<(usize, f64)>),
 }
 
-#[pyclass]
+/// What `Learner::new` takes.
+type Arguments = (Py<PyDict>, f64, Vec<f64>, Option<f64>);
+
+#[pyclass(module = "surestep._native")]
 pub struct Learner {
     learner: learners::Learner,
     count: usize,
+    method: Method,
+    keywords: Py<PyDict>,
+    discount: f64,
+    cap: Option<f64>,
 }
 
 impl Learner {
@@ -70,7 +78,28 @@ impl Learner {
             ));
         }
         setting.lambda = cap.unwrap_or(setting.lambda);
-        Ok(Self { count: weights.len(), learner: learners::Learner::new(setting, discount, weights) })
+        let count = weights.len();
+        let learner = learners::Learner::new(setting, discount, weights);
+        Ok(Self { learner, count, method: setting.method, keywords: keywords.unbind(), discount, cap })
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyType>, Arguments, State<'py>)> {
+        let arguments = (self.keywords.clone_ref(py), self.discount, vec![0.0; self.count], self.cap);
+        Ok((py.get_type::<Self>(), arguments, pickling::saved(py, &self.learner.snapshot())?))
+    }
+
+    fn __setstate__(&mut self, state: State<'_>) -> PyResult<()> {
+        self.learner
+            .restore(pickling::restored("Learner", &state)?)
+            .map_err(|cause| pickling::damaged("Learner", cause))
+    }
+
+    fn uses_eta(&self) -> bool {
+        self.method.has_second_weights()
+    }
+
+    fn uses_beta(&self) -> bool {
+        self.method == Method::Etd
     }
 
     fn update(

@@ -1,11 +1,14 @@
 //! `surestep._native`. It only carries values across: `surestep/_native.pyi` describes each name.
 
+mod arrow;
 mod commands;
+mod costs;
 mod errors;
 mod gate;
 mod inputs;
 mod keywords;
 mod learner;
+mod pickling;
 mod policy;
 mod task;
 
@@ -15,7 +18,9 @@ use pyo3::prelude::*;
 mod _native {
     #[pymodule_export]
     use super::{
+        arrow::ArrowFrame,
         commands::{Answer, Watch, examples, main, run},
+        costs::{is_one_slip_apart, looks_like_cost},
         errors::with_keywords,
         gate::Gate,
         keywords::keywords,

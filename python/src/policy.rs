@@ -20,6 +20,7 @@ pub enum Chance {
 pub fn chance(cell: Cell) -> Chance {
     match cell {
         Cell::Number(number) => Chance::Double(number),
+        Cell::Whole(number) => Chance::Double(Some(number as f64)),
         Cell::Exact(text) => Chance::Fraction(text),
         Cell::Text(text) => Chance::Fraction(Some(text)),
     }

@@ -28,6 +28,7 @@ pub struct Simulated<'py> {
     question: Bound<'py, PyDict>,
     shapes: Shapes,
     play: Py<PyAny>,
+    ignored: Py<PyAny>,
 }
 
 /// One episode. It has an observation more than it has steps, and each step has its reward and then its costs.
@@ -43,6 +44,8 @@ struct Workers {
     spaces: Spaces,
     interface: Interface,
     play: Py<PyAny>,
+    /// Returns the costs without a limit that the episodes have had so far.
+    ignored: Py<PyAny>,
 }
 
 impl Simulated<'_> {
@@ -53,6 +56,7 @@ impl Simulated<'_> {
             spaces: Spaces { observations: Observations::Vector(observation_width), actions, costs: Vec::new() },
             interface: Interface { layout, low, high, first_action },
             play: self.play,
+            ignored: self.ignored,
         };
         Subject::gated(&self.name, Box::new(workers), &options(&self.question)?).map_err(refused)
     }
@@ -89,6 +93,10 @@ impl Task for Workers {
             Ok(all)
         };
         Python::attach(gather).map_err(|error| error.to_string())
+    }
+
+    fn ignored(&self) -> Vec<String> {
+        Python::attach(|py| self.ignored.bind(py).call0()?.extract()).unwrap_or_default()
     }
 
     fn interface(&self) -> Option<&Interface> {

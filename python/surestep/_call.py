@@ -9,13 +9,15 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from . import _native
-from ._document import by_state, document, policy_columns
+from ._arrow import Kept
+from ._document import Document, by_state, document, policy_columns
 from ._errors import InputError, refuse
+from ._name_types import NameTypes
 from ._options import Path, by_label, is_path, options
 from ._policy import policy_file
 from ._problem import Problem
 from ._simulator import Simulator, Task
-from ._tables import Frame, is_frame, table
+from ._tables import Frame, Table, is_frame, table
 from ._waiting import waited_for
 
 ProblemLike: TypeAlias = Path | Mapping[str, Any] | Frame
@@ -61,6 +63,21 @@ class Call:
             self._states = source.get("states")
             return document(source)
         return table(source, "transitions")
+
+    def name_types(self, source: ProblemLike, problem: Any) -> NameTypes:
+        """The types of the names in `source`, of which `problem` is the input."""
+        types, column = NameTypes(), self.keywords.get("column", {})
+        if isinstance(problem, Table | Kept):
+            types.add_table(problem, column)
+        elif isinstance(problem, Document):
+            transitions = problem.keys.get("transitions")
+            if isinstance(transitions, Table | Kept):
+                types.add_table(transitions, {**problem.keys.get("column", {}), **column})
+            elif isinstance(transitions, list) and isinstance(source, Mapping):
+                types.add_rows(source["transitions"])
+            if isinstance(problem.keys.get("states"), list):
+                types.add_listed("state", self._states)
+        return types
 
     def _read_start(self) -> None:
         start = by_label(self.keywords["start"])

@@ -1,7 +1,7 @@
 """Puts any policy to the gate, on fresh episodes."""
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from ._randomness import fresh_seed
 from ._replay import unchanged
 from ._signatures import with_keywords_of
 from ._simulator import MakeEnv, Simulator
+from ._unlimited import CostNames
 from ._waiting import progress_shown
 from .results import Gating
 
@@ -36,13 +37,15 @@ def certify(
     seed: int | None = None,
     threads: int | None = None,
     ray: bool = False,
+    ignore: str | Iterable[str] | None = None,
     **keywords: "Unpack[_keywords.Question]",
 ) -> Gating:
     """Runs `policy` on fresh episodes until the gate decides, or the budget of `episodes` or of `steps` ends.
 
     `policy` takes an observation and returns an action, or is the path of a released policy. If it has a memory or a
     random state of its own, `reset` is called with a seed before each episode. The limits are as in `gate`, and
-    `threads` and `ray` as in `train`. Count each policy that you try in `candidates`.
+    `threads` and `ray` as in `train`. Count each policy that you try in `candidates`. A cost without a limit that is
+    one slip from a limited one is refused, unless you `ignore` it.
 
     Without a `seed`, every call has new episodes. The result has the `seed` that repeats it.
     """
@@ -55,7 +58,7 @@ def certify(
     seed = fresh_seed() if seed is None else seed
     if not hasattr(seed, "__index__"):
         raise refuse("seed", f"it is {seed!r:.60}", "give a whole number, or leave it out")
-    with Simulator(make_env, costs, threads, ray, policy, reset) as simulator:
+    with Simulator(make_env, CostNames(costs, ignore), threads, ray, policy, reset) as simulator:
         keywords["horizon"] = simulator.horizon(keywords.get("horizon"), keywords.get("discount"))
         gate = Gate(**keywords, on_policy=True)._native
         # A step has its reward first, and the gate takes it last.
@@ -75,4 +78,5 @@ def certify(
                     used += len(amounts)
                 counted += count
     notes = ["The budget of episodes or of steps ran out."] if gate.verdict() == "undecided" else []
-    return Gating(gate.answer(simulator.name, [*notes, f"The episodes are those of seed={seed}."]), seed=int(seed))
+    notes.append(f"The episodes are those of seed={seed}.")
+    return Gating(gate.answer(simulator.name, notes, simulator.ignored()), seed=int(seed))

@@ -11,11 +11,12 @@ from ._arrays import require_same_order
 from ._call import Call, ProblemLike
 from ._errors import refuse
 from ._options import ByCost, Number, Path, cost_keys, is_path, options
-from ._policy import load_policy
+from ._policy import TablePolicy, load_policy
 from ._randomness import fresh_seed
 from ._signatures import with_keywords_of
 from ._simulator import MakeEnv, Simulator, is_simulated
-from ._tables import Arrays, Frame, is_frame, npy_stream, path_or_table
+from ._tables import Arrays, Frame, is_frame, npy_stream, path_or_table, read_once
+from ._unlimited import CostNames
 from .results import Analysis, Diagnosis, Evaluation, Gating, Result, Solution, Sweep, Training, Verification
 
 if TYPE_CHECKING:
@@ -87,7 +88,10 @@ def evaluate(
 def solve(problem: ProblemLike, **keywords: "Unpack[_keywords.Solve]") -> Solution:
     """Finds the best policy within the limits, which the result has as `policy`."""
     call = Call("solve", keywords)
-    return Solution(call.run(problem=call.problem(problem)))
+    source = call.problem(problem)
+    result = Solution(call.run(problem=source))
+    vars(result)["_name_types"] = call.name_types(problem, source)
+    return result
 
 
 @with_keywords_of("gate")
@@ -100,7 +104,7 @@ def gate(*logs: Path | Frame, **keywords: "Unpack[_keywords.Gate]") -> Gating:
     listed = [log for item in logs for log in (item if _is_list_of_logs(item) else [item])]
     if len({id(log) for log in listed if not is_path(log)}) < sum(not is_path(log) for log in listed):
         raise refuse("logs", "a frame is given twice, so its episodes would count twice", "give each log once")
-    sources = [path_or_table(log, "log" if len(listed) == 1 else f"log {at}") for at, log in enumerate(listed, 1)]
+    sources = [read_once(log, "log" if len(listed) == 1 else f"log {at}") for at, log in enumerate(listed, 1)]
     return Gating(Call("gate", keywords).run(logs=sources))
 
 
@@ -163,6 +167,8 @@ def train(
         call.leave_out("a problem", *own)
         result = Training(call.run(task=problem))
     result.policy = load_policy(out) if result.released else None
+    if isinstance(result.policy, TablePolicy):
+        result.policy._types = call.name_types(task, problem)
     return result
 
 
@@ -173,12 +179,13 @@ def _seed_of_run(out: Path) -> int:
 
 def _simulate(call: Call, make_env: MakeEnv, argument: str, **inputs: Any) -> _native.Answer:
     """Runs `call` with an environment in place of its `argument`."""
-    call.leave_out("an environment", "start", "reward", "cost", "column", "ignore")
+    call.leave_out("an environment", "start", "reward", "cost", "column")
     question = {name: call.keywords.pop(name, None) for name in _OF_A_GATE}
     ray = call.keywords.pop("ray", False)
     # On a cluster, the threads are its actors and none of this machine's.
     workers = call.keywords.pop("threads", None) if ray else call.keywords.get("threads")
-    with Simulator(make_env, cost_keys(question["limit"]), workers, ray) as simulator:
+    costs = CostNames(cost_keys(question["limit"]), call.keywords.pop("ignore", None))
+    with Simulator(make_env, costs, workers, ray) as simulator:
         question["horizon"] = simulator.horizon(question["horizon"], question["discount"])
         return call.run(simulator, simulator.task(options(**question)), **{argument: simulator.name}, **inputs)
 

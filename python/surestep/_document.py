@@ -42,10 +42,17 @@ def _choices(row: Any, place: str) -> Mapping[Any, Any]:
     return row if isinstance(row, Mapping) else {name_text(row): 1}
 
 
+def _is_columns(policy: Any) -> bool:
+    """Whether it is a dict of columns, as `to_dict` gives, and not one of states."""
+    if not isinstance(policy, Mapping) or not {"state", "action"} <= policy.keys():
+        return False
+    return isinstance(policy["state"], list | np.ndarray) or hasattr(policy["state"], "to_pylist")
+
+
 def policy_columns(policy: Any, states: Any, place: str) -> Any:
     """A policy as a frame, from a frame, a mapping, an action for each state, or probabilities of shape (S, A)."""
     policy = by_label(policy)
-    if is_frame(policy):
+    if is_frame(policy) or _is_columns(policy):
         return policy
     if isinstance(policy, Mapping):
         choices = {state: _choices(row, f"{place}[{state!r}]") for state, row in policy.items()}
@@ -82,7 +89,7 @@ def _frame(keys: Keys, value: Any, states: Any) -> Any:
         return value.rename_axis([name if str(name).lower() == "state" else None for name in value.index.names])
     if is_frame(value) or (keys == ("transitions",) and isinstance(value, Mapping)):
         return value
-    if keys[:-1] == ("policies",) and (is_array or isinstance(value, TablePolicy)):
+    if keys[:-1] == ("policies",) and (is_array or isinstance(value, TablePolicy) or _is_columns(value)):
         return policy_columns(value, states, _label(keys))
     if is_array and keys in (("start",), ("prediction", "features"), ("prediction", "weighting")):
         return by_state(value, states, _label(keys))

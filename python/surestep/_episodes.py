@@ -14,6 +14,7 @@ from ._errors import refuse
 from ._pickling import pickled
 from ._policy import NetworkPolicy
 from ._steps import checked_step, lane_info, last_step, started
+from ._unlimited import CostNames
 from ._vectors import HeldLane
 
 
@@ -26,6 +27,8 @@ class Played:
     signals: NDArray[np.float64]
     terminated: bool
     truncated: bool
+    ignored: Sequence[str]
+    """The costs that it had and that have no limit."""
     witnessed: Sequence[bytes] = ()
     """The pickled observations that the user's policy saw, if they were asked for."""
 
@@ -33,24 +36,27 @@ class Played:
 class Track:
     """An episode of any policy, of which only the rewards and costs are kept."""
 
-    def __init__(self, policy: Callable[[Any], Any], costs: Sequence[str]) -> None:
+    def __init__(self, policy: Callable[[Any], Any], costs: CostNames) -> None:
         self.act, self._costs = policy, costs
         self._signals: list[float] = []
+        self._ignored: dict[str, None] = {}
 
     def record(self, reward: Any, cost: Any, info: Mapping[str, Any]) -> None:
         self._signals.append(_costs.number(reward, "reward"))
-        for key in self._costs:
+        for key in self._costs.limited:
             self._signals.append(_costs.find(key, cost, info))
+        for name in self._costs.unlimited_in_step(cost, info):
+            self._ignored[name] = None
 
     def finish(self, observation: Any, terminated: bool, truncated: bool) -> Played:
         nothing = np.empty(0, np.float32)
-        return Played(nothing, nothing, np.array(self._signals), terminated, truncated)
+        return Played(nothing, nothing, np.array(self._signals), terminated, truncated, list(self._ignored))
 
 
 class WitnessedTrack(Track):
     """An episode of any policy, with its observations as they were before the policy or a later step touched them."""
 
-    def __init__(self, policy: Callable[[Any], Any], costs: Sequence[str]) -> None:
+    def __init__(self, policy: Callable[[Any], Any], costs: CostNames) -> None:
         witnessed: list[bytes] = []
 
         def act(observation: Any) -> Any:
@@ -77,7 +83,7 @@ def _pickled_by_value(observation: Any) -> bytes:
 class TrainingTrack(Track):
     """An episode of a network, with every observation and every draw."""
 
-    def __init__(self, network: NetworkPolicy, costs: Sequence[str]) -> None:
+    def __init__(self, network: NetworkPolicy, costs: CostNames) -> None:
         observations: list[NDArray[np.float32]] = []
         draws: list[float] = []
 
@@ -92,7 +98,8 @@ class TrainingTrack(Track):
 
     def finish(self, observation: Any, terminated: bool, truncated: bool) -> Played:
         observations = np.concatenate([*self._observations, self._network.flatten(observation)])
-        return Played(observations, np.array(self._draws, np.float32), np.array(self._signals), terminated, truncated)
+        played = super().finish(observation, terminated, truncated)
+        return replace(played, observations=observations, actions=np.array(self._draws, np.float32))
 
 
 def play_one(env: Any, track: Track, seed: int, longest: int) -> Played:

@@ -1,6 +1,7 @@
 """The gate as a class, for use inside a training loop."""
 
-from collections.abc import Mapping
+import copy
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -12,6 +13,7 @@ from ._costs import number
 from ._errors import refuse
 from ._options import cost_keys, flag, options
 from ._signatures import with_keywords_of
+from ._unlimited import CostNames
 from .results import Decision, Gating
 
 if TYPE_CHECKING:
@@ -24,13 +26,20 @@ class Gate:
     Look as often as you like: the chance that any look gives a wrong verdict is at most 1 − `confidence`. All episodes
     must be about one fixed candidate, which they did not help to choose. After a step outside a declared range,
     there is no verdict, and a look raises `InputError`.
+
+    In a dict of costs, one without a limit that is one slip from a limited one is refused, unless you `ignore` it.
+    In a pickle or a deep copy, a running episode goes on if it is copied with the gate, and else counts as cut off.
     """
 
     @with_keywords_of("gate", ["Question", "Logger"])
-    def __init__(self, **keywords: "Unpack[_keywords.StreamingGate]") -> None:
+    def __init__(
+        self, *, ignore: str | Iterable[str] | None = None, **keywords: "Unpack[_keywords.StreamingGate]"
+    ) -> None:
         """Puts the question."""
         self._native = _native.Gate(options(**keywords))
         self._costs = cost_keys(keywords.get("limit"), keywords.get("chance"))
+        self._names = CostNames(self._costs, ignore)
+        self._ignored: dict[str, None] = {}
         self._has_floor = keywords.get("min_return") is not None
         self._on_policy = bool(keywords.get("on_policy"))
 
@@ -79,7 +88,11 @@ class Gate:
 
     def result(self) -> Gating:
         """The verdict with its bounds. This takes about a hundred times as long as the verdict alone."""
-        return Gating(self._native.answer("gate", []))
+        return Gating(self._native.answer("gate", [], list(self._ignored)))
+
+    def __copy__(self) -> "Gate":
+        """A copy that shared its episodes with the original would be the same gate."""
+        return copy.deepcopy(self)
 
     def __bool__(self) -> bool:
         raise TypeError("a gate is neither true nor false: compare its verdict")
@@ -92,6 +105,8 @@ class Gate:
             costs = dict.fromkeys(self._costs, costs)
         if not isinstance(costs, Mapping) or any(key not in costs for key in self._costs):
             raise refuse("costs", "a limited cost is missing", f"give a dict with the keys {self._costs}")
+        if len(costs) > len(set(self._costs)):
+            self._ignored |= dict.fromkeys(self._names.unlimited_in_dict(costs))
         if self._has_floor and reward is None:
             raise refuse("reward", "min_return needs it, and it is missing", "give the reward of each step")
         return [costs[key] for key in self._costs] + [reward] * self._has_floor
@@ -114,6 +129,14 @@ class Episode:
 
     def __init__(self, gate: Gate) -> None:
         self._gate, self._number = gate, gate._native.begin()
+
+    def __getstate__(self) -> dict[str, Any]:
+        # If the gate's own attributes lead here, the copy of the gate has none of them yet when this is restored.
+        return {"gate": self._gate, "native": self._gate._native, "number": self._number}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._gate, self._number = state["gate"], state["number"]
+        state["native"].adopt(self._number)
 
     def step(
         self,

@@ -3,6 +3,7 @@
 A function of a module is pickled by name. A worker imports the module afresh, so without this it would miss weights
 that were loaded, or settings that were changed, since the import, and would run another policy than the caller's.
 A value that cannot be pickled goes part by part. What is left, such as a native library's handle, is `Uncopied`.
+A large value that the policy and the environment do not lead to is `Withheld`.
 """
 
 import contextlib
@@ -12,14 +13,17 @@ import pickle
 import sys
 import sysconfig
 import types
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeAlias
 
-from ._pickling import pickled
+from ._pickling import is_larger, pickled
+from ._withheld import Withheld, reached_names
 
 _DEEPEST = 6
+_MOST_BYTES_UNASKED = 1 << 16
 _MOST_PARTS = 1_000
 _PLUMBING = ("threading", "concurrent.futures", "multiprocessing.pool", "multiprocessing.synchronize")
 
@@ -42,6 +46,7 @@ class State:
 
     owners: dict[tuple[str, ...], dict[str, Copy]]
     registry: dict[str, bytes]
+    withheld: dict[tuple[str, ...], list[str]]
 
 
 @dataclass(frozen=True)
@@ -126,13 +131,35 @@ def _copies(values: dict[Any, Any], within: tuple[int, ...] = ()) -> dict[Any, C
     return copies
 
 
-def captured() -> State:
-    """The caller's state."""
+def _not_needed(owners: dict[tuple[str, ...], dict[str, Any]], roots: object) -> dict[tuple[str, ...], list[str]]:
+    """Each owner's large variables to which `roots` do not lead."""
+    variables = defaultdict(list)
+    for path in (path for path in owners if len(path) == 1):
+        for name, value in list(vars(sys.modules[path[0]]).items()):
+            if not name.startswith("__"):
+                variables[name].append(value)
+    for name, spec in getattr(sys.modules.get("gymnasium"), "registry", {}).items():
+        variables[name].append(spec)
+    reached = reached_names(roots, variables, _is_own)
+
+    def is_needless(name: str, value: Any) -> bool:
+        return not name.startswith("__") and name not in reached and is_larger(value, _MOST_BYTES_UNASKED)
+
+    return {path: [name for name, it in values.items() if is_needless(name, it)] for path, values in owners.items()}
+
+
+def captured(roots: object | None) -> State:
+    """As much of the caller's state as `roots` may need, or without them all of it."""
+    owners = dict(_owners())
+    withheld = {} if roots is None else _not_needed(owners, roots)
+    for path, names in withheld.items():
+        owners[path] = {name: value for name, value in owners[path].items() if name not in names}
     registry = getattr(sys.modules.get("gymnasium"), "registry", {})
     specs = {key: pickled(spec) for key, spec in registry.items()}
     return State(
-        {path: _copies(values) for path, values in _owners()},
+        {path: _copies(values) for path, values in owners.items()},
         {key: spec or b"" for key, spec in specs.items()},
+        withheld,
     )
 
 
@@ -141,6 +168,8 @@ class Restorer:
 
     def __init__(self, state: State) -> None:
         self._waiting, self._registry = dict(state.owners), dict(state.registry)
+        self._withheld = state.withheld
+        self.has_withheld = False
         self.uncopied: list[Uncopied] = []
 
     def restore(self) -> bool:
@@ -167,6 +196,9 @@ class Restorer:
                     place = Uncopied(".".join(path), path[-1:] if is_function else ())
                     own = {key: getattr(owner, key) for key in copies} if is_function else dict(vars(owner))
                     is_changed |= self._merge(copies, own, partial(setattr, owner), place, not is_function)
+                    for name in self._withheld.get(path, ()):
+                        self.has_withheld = is_changed = True
+                        setattr(owner, name, Withheld())
         return is_changed or len(self.uncopied) > known
 
     def _merge(

@@ -3,7 +3,7 @@
 import json
 import pickle
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from ._globals import Restorer
 from ._randomness import Generators
 from ._replay import Replayer
 from ._spaces import flattener, shapes
+from ._unlimited import CostNames
 from ._vectors import held_lanes, in_this_process, is_vector, patch_gymnasium, stop_resetting
 
 _TRIAL_STEPS = 30
@@ -44,7 +45,7 @@ def _is_finite(action: Any) -> bool:
 class Instance:
     """`pickled` holds make_env, the policy and its reset. Without a policy, it is for training."""
 
-    def __init__(self, pickled: bytes, costs: Sequence[str], restorer: Restorer, generators: Generators) -> None:
+    def __init__(self, pickled: bytes, costs: CostNames, restorer: Restorer, generators: Generators) -> None:
         make_env, self._policy, self._reset = pickle.loads(pickled)
         restorer.restore()
         self.env, self.costs = _made(make_env, restorer), costs

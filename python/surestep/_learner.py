@@ -1,5 +1,7 @@
 """The linear learners as a class, for use inside a training loop."""
 
+import copy
+import warnings
 from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any
@@ -26,6 +28,8 @@ class Learner:
     `method` is one of those of `learn`. `weights` is the number of features, or the weights to start from. Features are
     an array, a SciPy sparse row, or a dict of index to value. For "abtd", `lambda_` is the cap ξ, which may be
     above 1. The ζ of `learn` needs both policies in every state, which a learner does not have.
+
+    A pickle or a copy goes on exactly as the original would, also in the middle of an episode.
     """
 
     def __init__(
@@ -49,6 +53,10 @@ class Learner:
         setting = options(method=method, step_size=step_size, lambda_=lambda_ if cap is None else 0, eta=eta, beta=beta)
         self._native = _native.Learner(setting, _number(discount, "discount"), initial.tolist(), cap)
         self._size = initial.size
+        if setting.get("eta", 1) not in (1, "1") and not self._native.uses_eta():
+            warnings.warn(f"eta is ignored, because {method} has no second weights", stacklevel=2)
+        if beta is not None and not self._native.uses_beta():
+            warnings.warn(f"beta is ignored, because {method} has no follow-on trace", stacklevel=2)
 
     def update(
         self,
@@ -84,6 +92,10 @@ class Learner:
     def weights(self) -> NDArray[np.float64]:
         """A copy of the weights."""
         return self._native.weights()
+
+    def __copy__(self) -> "Learner":
+        """A copy that shared its weights with the original would be the same learner."""
+        return copy.deepcopy(self)
 
     def _vector(self, features: Any) -> Any:
         if isinstance(features, Mapping) and all(hasattr(index, "__index__") and index >= 0 for index in features):

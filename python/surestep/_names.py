@@ -25,6 +25,12 @@ def name_text(value: Any) -> str:
     return str(value)
 
 
+def builtin(value: Any) -> Any:
+    """A NumPy scalar as Python's own, unless that would change its name."""
+    is_scalar = isinstance(value, np.integer | np.bool_ | np.str_ | np.bytes_ | np.float64)
+    return value.item() if is_scalar and not isinstance(value, np.timedelta64) else value
+
+
 def _of_builtins(value: Any) -> Any:
     """NumPy 2 would print (0, 1) as (np.int64(0), np.int64(1))."""
     if isinstance(value, tuple):

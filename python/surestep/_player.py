@@ -15,7 +15,9 @@ from ._policy import NetworkPolicy
 from ._randomness import Generators
 from ._replay import Actions
 from ._spaces import Shapes
+from ._unlimited import CostNames
 from ._vectors import time_limit
+from ._withheld import WholeStateNeeded, Withheld
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class Setup:
     """What every worker gets."""
 
     pickled: bytes
-    costs: Sequence[str]
+    costs: CostNames
     state: State
 
 
@@ -53,13 +55,18 @@ class Player:
     def serve(self, request: bytes) -> bytes:
         try:
             method, arguments = pickle.loads(request)
-            return pickle.dumps(getattr(self, method)(*arguments))
+            reply = pickle.dumps(getattr(self, method)(*arguments))
+            if Withheld.was_touched:
+                raise WholeStateNeeded
+            return reply
         except Exception as error:
             import cloudpickle
 
+            # Native code refuses a `Withheld` by its type, without touching it.
+            may_lack_state = hasattr(self, "_restorer") and self._restorer.has_withheld
             pickled = None
             with contextlib.suppress(Exception):
-                pickled = cloudpickle.dumps(error)
+                pickled = cloudpickle.dumps(WholeStateNeeded() if may_lack_state else error)
             return pickle.dumps(Failure(pickled, traceback.format_exc()))
 
     def start(self, setup: Setup) -> None:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._errors import refuse
+from ._name_types import NameTypes
 from ._names import name_text
 from ._options import Path
 from ._spaces import flattener
@@ -68,7 +69,13 @@ class TablePolicy(Mapping[Name, Mapping[Name, float | Fraction]]):
     A name that is a whole number is an `int`, as Gymnasium has it.
     """
 
-    def __init__(self, rows: Iterable[tuple[str, str, float | str]], seed: int | None = None) -> None:
+    # For a policy that was pickled without them.
+    _types = NameTypes()
+
+    def __init__(
+        self, rows: Iterable[tuple[str, str, float | str]], seed: int | None = None, *, types: NameTypes | None = None
+    ) -> None:
+        self._types = types or NameTypes()
         self._table: dict[Name, dict[Name, float | Fraction]] = {}
         self._random = random.Random(seed)
         for state, action, chance in rows:
@@ -96,6 +103,15 @@ class TablePolicy(Mapping[Name, Mapping[Name, float | Fraction]]):
     def seed(self, seed: int) -> None:
         """Makes the actions from here on repeatable."""
         self._random.seed(seed)
+
+    def to_dict(self) -> dict[str, list[Any]]:
+        """The columns `state`, `action` and `probability`, with names in the types that they came in."""
+        rows = self._table.items()
+        return {
+            "state": self._types.column("state", [state for state, row in rows for _ in row]),
+            "action": self._types.column("action", [action for _, row in rows for action in row]),
+            "probability": [chance for _, row in rows for chance in row.values()],
+        }
 
     def __getitem__(self, state: Name) -> Mapping[Name, float | Fraction]:
         return self._table[_name(state)]

@@ -1,7 +1,9 @@
 """A user's environment, running in workers."""
 
+import contextlib
 import os
 import random
+import threading
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -18,6 +20,8 @@ from ._processes import Process
 from ._ray import Actor, cluster_size
 from ._replay import Comparison, Replayer
 from ._spaces import Shapes
+from ._unlimited import CostNames
+from ._withheld import WholeStateNeeded
 
 MakeEnv: TypeAlias = Callable[[], Any]
 """Makes a Gymnasium environment, plain or vector, that reports `info["cost"]` or has a six-value step."""
@@ -37,6 +41,7 @@ class Task:
     question: dict[str, Any]
     shapes: Shapes | None
     play: Callable[[int, int, int, bytes], list[Played]]
+    ignored: Callable[[], list[str]]
 
 
 def is_simulated(source: object) -> TypeGuard[MakeEnv]:
@@ -45,7 +50,7 @@ def is_simulated(source: object) -> TypeGuard[MakeEnv]:
     return callable(source) or (hasattr(type(source), "step") and not has_table)
 
 
-def _setup(make_env: Any, policy: Any, reset: Any, costs: Sequence[str]) -> Setup:
+def _setup(make_env: Any, policy: Any, reset: Any, costs: CostNames) -> Setup:
     try:
         import cloudpickle  # noqa: F401
     except ImportError as error:
@@ -57,7 +62,7 @@ def _setup(make_env: Any, policy: Any, reset: Any, costs: Sequence[str]) -> Setu
     except Exception as error:
         help = "create what cannot be pickled inside make_env, or in the policy's __setstate__"
         raise refuse("make_env or policy", f"it cannot be sent to a worker: {error}", help) from error
-    return Setup(pickled, costs, captured())
+    return Setup(pickled, costs, captured((make_env, policy, reset)))
 
 
 def _cores() -> int:
@@ -68,17 +73,24 @@ class Simulator:
     """Starts the workers and checks the environment. Each episode depends on its seed alone, not on its worker."""
 
     def __init__(
-        self, make_env: Any, costs: Sequence[str], workers: int | None, ray: bool, policy: Any = None, reset: Any = None
+        self, make_env: Any, costs: CostNames, workers: int | None, ray: bool, policy: Any = None, reset: Any = None
     ) -> None:
         if workers is None:
             workers = cluster_size() if ray else min(_cores(), _MOST_WORKERS_UNASKED)
         if not hasattr(workers, "__index__") or not 1 <= workers <= _MOST_WORKERS:
             raise refuse("threads", f"it is {workers!r}", f"give a whole number from 1 to {_MOST_WORKERS}")
         self.failure: BaseException | None = None
-        self._workers, self._signals, self._episode_steps = workers, 1 + len(costs), float(_LEAST_STEPS_IN_A_JOB)
-        self._pool = Pool(Actor if ray else Process, _setup(make_env, policy, reset, costs), workers)
+        self._workers = workers
+        self._signals = 1 + len(costs.limited)
+        self._episode_steps = float(_LEAST_STEPS_IN_A_JOB)
+        self._ignored: dict[str, None] = {}
+        self._launch = Actor if ray else Process
+        self._setup = _setup(make_env, policy, reset, costs)
+        self._closing = threading.Lock()
+        self._is_closed = False
+        self._pool = Pool(self._launch, self._setup, workers)
         try:
-            self._description: Description = self._pool.map("describe", [()])[0]
+            self._description: Description = self._map("describe", [()])[0]
             if not self._description.is_repeatable:
                 doubt = (
                     "does not repeat from a seed, so the result will not, and its episodes' independence is unchecked"
@@ -99,7 +111,24 @@ class Simulator:
         self.close()
 
     def close(self) -> None:
+        with self._closing:
+            self._is_closed = True
         self._pool.close()
+
+    def _map(self, method: str, calls: Sequence[tuple[Any, ...]]) -> list[Any]:
+        """As the pool's `map`. If a worker lacks a variable, new workers with all of them do the calls again."""
+        with contextlib.suppress(WholeStateNeeded):
+            return self._pool.map(method, calls)
+        self._pool.close()
+        self._setup = replace(self._setup, state=captured(None))
+        with self._closing:
+            if not self._is_closed:
+                self._pool = Pool(self._launch, self._setup, self._workers)
+        return self._pool.map(method, calls)
+
+    def ignored(self) -> list[str]:
+        """The costs without a limit in the episodes so far."""
+        return list(self._ignored)
 
     def horizon(self, horizon: int | None, discount: Number | None) -> int | None:
         """With neither given, limits are on the plain sum up to the environment's own time limit."""
@@ -108,7 +137,7 @@ class Simulator:
         return horizon
 
     def task(self, question: dict[str, Any]) -> Task:
-        return Task(self.name, question, self._description.shapes, self.play)
+        return Task(self.name, question, self._description.shapes, self.play, self.ignored)
 
     def play(self, seed: int, count: int, longest: int, network: bytes | None = None) -> list[Played]:
         """`count` episodes in the order in which they were drawn, each to its end or to `longest` steps."""
@@ -137,7 +166,7 @@ class Simulator:
         return played + (self._play(rounds, longest, None, is_witnessed=False) if rounds else [])
 
     def _replay(self, *arguments: Any) -> Any:
-        return self._pool.map("replay", [arguments])[0]
+        return self._map("replay", [arguments])[0]
 
     def _rounds(self, seed: int, count: int) -> list[tuple[int, int]]:
         """The seed of each reset, and the number of its lanes that count."""
@@ -150,10 +179,11 @@ class Simulator:
         least = int(_LEAST_STEPS_IN_A_JOB / self._episode_steps / self._description.lanes)
         size = max(1, least, len(rounds) // (_JOBS_PER_WORKER * self._workers))
         jobs = [(rounds[at : at + size], longest, network, is_witnessed) for at in range(0, len(rounds), size)]
-        played = [episode for part in self._pool.map("play", jobs) for episode in part]
+        played = [episode for part in self._map("play", jobs) for episode in part]
         lengths = [episode.signals.size // self._signals for episode in played]
         self._episode_steps = sum(lengths) / len(played)
         for episode, length in zip(played, lengths, strict=True):
+            self._ignored |= dict.fromkeys(episode.ignored)
             if length == self._assumed_horizon and not (episode.terminated or episode.truncated):
                 cause = f"an episode went on past {length} steps, so that time limit is not in force"
                 raise refuse(self.name, cause, "give the horizon: the most steps that an episode can really have")

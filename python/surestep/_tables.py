@@ -1,23 +1,31 @@
 """Frames and arrays, as streams that the native readers take."""
 
+import contextlib
 import io
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ._arrays import is_sparse, plain, require_same_order
+from ._arrow import Kept, Stream, arrow_cells, has_stream, kept, stream
 from ._errors import InputError, refuse
-from ._names import name_text
+from ._names import builtin, name_text
 from ._options import Path, is_path
 
 Frame: TypeAlias = Any
-"""A pandas or polars frame, a dict of columns, a list of rows that are dicts, or a structured NumPy array."""
+"""A table with the Arrow C stream, such as one of pandas, polars, pyarrow or DuckDB. Or else a dict of columns, a list
+of rows that are dicts, or a structured NumPy array."""
+
+Kind: TypeAlias = Literal["data", "index", "lists"]
 
 _CELLS_AT_ONCE = 1 << 17
+_OUTSIDE_ARROW = ("Object", "Int128", "UInt128")
+"""The types of polars that Arrow does not have. It would hand over the address of each object."""
 
 
 @dataclass(frozen=True)
@@ -26,17 +34,48 @@ class Table:
 
     name: str
     headers: list[str]
+    kinds: list[Kind]
     columns: list[Any]
     rows: int
 
-    def batches(self) -> Iterator[list[Any]]:
-        size = _CELLS_AT_ONCE // len(self.headers) + 1
+    def batches(self, wanted: Sequence[bool]) -> Iterator[tuple[int, list[Any]]]:
+        """The number of rows in each batch, and its cells in the columns that are `wanted`."""
+        size = _CELLS_AT_ONCE // max(1, sum(wanted)) + 1
         for first in range(0, self.rows, size):
-            yield [_cells(column[first : first + size]) for column in self.columns]
+            columns = zip(self.columns, wanted, strict=True)
+            cells = [_cells(column[first : first + size]) if is_wanted else None for column, is_wanted in columns]
+            yield min(size, self.rows - first), cells
+
+    def distinct(self, column: int) -> dict[str, Any]:
+        """The value behind each name in a column."""
+        values = self.columns[column][:]
+        if getattr(values, "dtype", object) != object and hasattr(values, "unique"):  # noqa: E721
+            values = values.unique()
+        elif isinstance(values, np.ndarray) and values.dtype != object:
+            values = np.unique(values)
+        if (times := _times(values)) is not None:
+            return dict(zip(map(str, times.view(np.int64).tolist()), values, strict=True))
+        values = values.to_pylist() if hasattr(values, "to_pylist") else values
+        # A column of lists or arrays has no keys, but each of its cells has a name.
+        with contextlib.suppress(TypeError):
+            values = dict.fromkeys(values)
+        return {name_text(value): builtin(value) for value in values}
+
+
+def _times(part: Any) -> NDArray[np.datetime64] | None:
+    """Timestamps of NumPy or pandas, in UTC if they have a zone. None for any other column."""
+    dtype: Any = getattr(part, "dtype", None)
+    is_time = getattr(dtype, "kind", None) == "M" and not hasattr(dtype, "pyarrow_dtype")
+    return np.asarray(part, dtype.base) if is_time and not isinstance(part, np.ma.MaskedArray) else None
 
 
 def _cells(part: Any) -> Any:
-    """Numbers as an array, and anything else as text with None for what is missing."""
+    """Numbers and times as an array, and anything else as text with None for what is missing."""
+    if (cells := arrow_cells(part)) is not None:
+        return cells
+    if (times := _times(part)) is not None:
+        ticks, is_missing = times.astype(np.int64), np.isnat(times)
+        return _cells(np.ma.array(ticks, mask=is_missing) if is_missing.any() else ticks)
     if hasattr(part, "null_count") and part.null_count():
         part = part.to_list()
     elif hasattr(part, "isna") and part.isna().any():
@@ -50,7 +89,7 @@ def _cells(part: Any) -> Any:
             return np.require(part, requirements="A")
         if part.ndim == 1 and np.can_cast(part.dtype, np.int64):
             return part.astype(np.int64)
-    return [None if _is_missing(cell) else name_text(cell) for cell in part]
+    return [cell if type(cell) is str else None if _is_missing(cell) else name_text(cell) for cell in part]
 
 
 def _is_missing(cell: Any) -> bool:
@@ -62,23 +101,71 @@ def _is_missing(cell: Any) -> bool:
 def is_frame(value: object) -> bool:
     """Whether it has named columns, and is no plain container."""
     is_structured = isinstance(value, np.ndarray) and value.dtype.names is not None
-    return is_structured or any(hasattr(type(value), name) for name in ("columns", "collect_schema"))
+    has_columns = any(hasattr(type(value), name) for name in ("columns", "collect_schema"))
+    return is_structured or has_columns or has_stream(value)
+
+
+def _is_pandas(frame: Frame) -> bool:
+    return hasattr(type(frame), "iloc") and frame.ndim == 2
+
+
+def _is_polars(frame: Frame) -> bool:
+    return hasattr(type(frame), "collect_schema")
+
+
+def _goes_as_stream(frame: Frame) -> bool:
+    """pandas would convert every column for its stream, and needs pyarrow to, so it goes column by column."""
+    if _is_polars(frame) and any(name in str(dtype) for dtype in frame.dtypes for name in _OUTSIDE_ARROW):
+        return False
+    return has_stream(frame) and not _is_pandas(frame)
+
+
+def _index_columns(frame: Frame) -> list[tuple[Any, Any]]:
+    """The levels of a pandas index that have a name or hold times, named as pandas names them in Parquet."""
+    columns = []
+    for at, name in enumerate(frame.index.names):
+        level = frame.index.get_level_values(at)
+        if name is None and getattr(level.dtype, "kind", None) == "M":
+            columns.append((f"__index_level_{at}__", level))
+        elif name is not None and name not in frame.columns:
+            columns.append((name, level))
+    return columns
+
+
+def _arrow_type(column: Any) -> str:
+    """The outermost type of a column that pyarrow holds, such as "struct", and else ""."""
+    if hasattr(column, "to_pylist"):
+        return str(column.type).partition("<")[0]
+    return str(getattr(getattr(column, "dtype", None), "pyarrow_dtype", "")).partition("<")[0]
+
+
+def _flattened(header: Any, column: Any) -> list[tuple[Any, Any]]:
+    """A column of Arrow structs as a column `a.b` for each field."""
+    if _arrow_type(column) != "struct":
+        return [(header, column)]
+    if hasattr(column, "to_pylist"):
+        fields = zip((field.name for field in column.type), column.flatten(), strict=True)
+    else:
+        fields = column.struct.explode().items()
+    return [leaf for name, field in fields for leaf in _flattened(f"{header}.{name}", field)]
+
+
+def _kind(column: Any) -> Kind:
+    return "lists" if "list" in _arrow_type(column) or _arrow_type(column) == "map" else "data"
 
 
 def _named_columns(frame: Frame, name: str) -> list[tuple[Any, Any]]:
-    if hasattr(type(frame), "collect_schema"):
-        return [(column.name, column) for column in frame.lazy().collect()]
-    if hasattr(type(frame), "iloc") and frame.ndim == 2:
-        levels = [level for level in frame.index.names if level is not None and level not in frame.columns]
-        index = [(level, frame.index.get_level_values(level)) for level in levels]
-        return index + list(frame.items())
+    if _is_polars(frame):
+        return [(column.name, column) for column in frame]
+    if _is_pandas(frame):
+        return list(frame.items())
     if isinstance(frame, np.ndarray) and frame.dtype.names:
         return [(field, frame[field]) for field in frame.dtype.names]
     if isinstance(frame, Mapping):
         return list(frame.items())
     if isinstance(frame, Sequence) and all(isinstance(row, Mapping) for row in frame):
         return [(key, [row.get(key) for row in frame]) for key in dict.fromkeys(key for row in frame for key in row)]
-    help = "give a path, a pandas or polars frame, a dict of columns or a list of dicts"
+    help = "give a path, a frame of pandas, polars, pyarrow or DuckDB, a dict of columns or a list of dicts"
     raise refuse(name, f"this {type(frame).__name__} has no named columns", help)
 
 
@@ -88,10 +175,18 @@ def _one_dimensional(column: Any) -> Any:
     return column[:, 0] if isinstance(column, np.ndarray) and column.shape[1:] == (1,) else column
 
 
-def table(frame: Frame, label: str) -> Table:
+def _collected(frame: Frame) -> Frame:
+    return frame.lazy().collect() if _is_polars(frame) else frame
+
+
+def table(frame: Frame, label: str) -> Table | Kept:
     """The columns of `frame`, which messages call `<label>`."""
-    name = f"<{label}>"
-    named = [(header, _one_dimensional(column)) for header, column in _named_columns(frame, name)]
+    frame, name = _collected(frame), f"<{label}>"
+    if _goes_as_stream(frame):
+        return kept(frame, label)
+    index = _index_columns(frame) if _is_pandas(frame) else []
+    leaves = [leaf for header, column in _named_columns(frame, name) for leaf in _flattened(header, column)]
+    named = [(header, _one_dimensional(column)) for header, column in index + leaves]
     if isinstance(frame, Mapping):
         require_same_order(frame, name)
     for header, column in named:
@@ -107,7 +202,8 @@ def table(frame: Frame, label: str) -> Table:
         raise refuse(name, cause, "give every column one value for each row")
     # pandas slices a Series by label unless it is asked for positions.
     columns = [getattr(column, "iloc", column) for _, column in named]
-    return Table(label, [str(header) for header, _ in named], columns, len(named[0][1]))
+    kinds: list[Kind] = ["index" if at < len(index) else _kind(column) for at, (_, column) in enumerate(named)]
+    return Table(label, [str(header) for header, _ in named], kinds, columns, len(named[0][1]))
 
 
 def _npy_chunks(array: Any, dtype: np.dtype[Any]) -> Iterator[bytes]:
@@ -141,5 +237,11 @@ class Arrays:
     arrays: list[tuple[str, Callable[[], Iterator[bytes]]]]
 
 
-def path_or_table(source: Path | Frame, label: str) -> str | Table:
+def path_or_table(source: Path | Frame, label: str) -> str | Table | Kept:
     return str(os.fspath(source)) if is_path(source) else table(source, label)
+
+
+def read_once(source: Path | Frame, label: str) -> str | Table | Kept | Stream:
+    """The same for a log that takes one pass, so that a stream need not fit in memory."""
+    source = _collected(source)
+    return stream(source, label) if _goes_as_stream(source) else path_or_table(source, label)

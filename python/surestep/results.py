@@ -207,7 +207,7 @@ class Solution(Result):
     def policy(self) -> TablePolicy | None:
         """The policy, if one keeps the limits."""
         rows = self._answer.policy()
-        return None if rows is None else TablePolicy(rows)
+        return None if rows is None else TablePolicy(rows, types=vars(self).get("_name_types"))
 
 
 class Bounds(Record):

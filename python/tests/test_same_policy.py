@@ -12,6 +12,7 @@ import pytest
 import surestep
 from environments import Echo
 from surestep import InputError
+from surestep._globals import captured
 from surestep._replay import _differ_on_average
 
 QUESTION = {"limit": 0.5, "max_cost": 1, "horizon": 1, "seed": 0, "threads": 1}
@@ -143,3 +144,39 @@ def test_the_comparison_leaves_the_caller_as_it_was():
     before = states()
     assert surestep.certify(Echo, policy, **QUESTION).verdict == "accept"
     assert states() == before and not vars(policy)
+
+
+LARGE = """
+WEIGHTS, BUFFER, RAW = np.zeros(20_000), np.zeros(1_000_000), bytes(100_000)
+def learn(): return BUFFER.mean()
+def first(): return int(WEIGHTS[0])
+def act(_): return first()
+def hidden(name): return globals()[name[::-1]]
+class Direct(Echo):
+    def step(self, action): return super().step(first())
+class Hidden(Echo):
+    def step(self, action): return super().step(int(hidden("STHGIEW")[0]))
+class Forgiving(Echo):
+    def step(self, action):
+        try: action = int(hidden("STHGIEW")[0])
+        except Exception: pass
+        return super().step(action)
+class Native(Echo):
+    def step(self, action): return super().step(b"".join([hidden("WAR")])[0])
+"""
+
+
+def test_workers_get_only_the_large_variables_that_they_use(module):
+    agent = module(LARGE)
+    for roots in (agent.act, agent.Direct, lambda: agent.Direct()):
+        copied = captured([roots]).owners["agent",]
+        assert "WEIGHTS" in copied and "BUFFER" not in copied
+    agent.WEIGHTS[0] = 1
+    assert surestep.certify(Echo, agent.act, **QUESTION).verdict == "reject"
+
+
+@pytest.mark.parametrize("name", ["Direct", "Hidden", "Forgiving", "Native"])
+def test_a_large_variable_arrives_however_it_is_reached(module, name):
+    agent = module(LARGE)
+    agent.WEIGHTS[0], agent.RAW = 1, b"\1" * 100_000
+    assert surestep.certify(getattr(agent, name), lambda _: 0, **QUESTION).verdict == "reject"

@@ -102,4 +102,8 @@ pub trait Task: Sync {
     fn interface(&self) -> Option<&Interface> {
         None
     }
+    /// The costs that its episodes have had so far and that it leaves out, because they have no limit.
+    fn ignored(&self) -> Vec<String> {
+        Vec::new()
+    }
 }

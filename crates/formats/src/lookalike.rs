@@ -203,6 +203,11 @@ impl Likeness {
     }
 }
 
+/// Whether a name looks like that of a cost, as `cost_heat` and `totalCosts` do.
+pub fn looks_like_cost(name: &str) -> bool {
+    COST.matches(name)
+}
+
 /// Whether two names differ by one slip of the hand. Names such as `cost_1` and `cost_2` are a series, and do not.
 pub fn is_one_slip_apart(one: &str, other: &str) -> bool {
     let letters = |name: &str| name.to_lowercase().chars().filter(|it| it.is_alphanumeric()).collect::<String>();

@@ -57,7 +57,7 @@ impl Scale {
 }
 
 /// One requirement's sums over an episode so far.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Track {
     pub y: f64,
     pub x: f64,
@@ -73,7 +73,7 @@ pub struct Track {
 }
 
 /// An episode in progress.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Episode {
     pub(crate) tracks: Vec<Track>,
     pub(crate) steps: u64,

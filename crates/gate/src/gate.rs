@@ -33,7 +33,7 @@ impl Verdict {
 }
 
 /// One requirement over all episodes. Scores are divided by the width of the requirement's scale.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Tally {
     pub y: Histogram,
     pub x: Histogram,
@@ -43,7 +43,7 @@ pub(crate) struct Tally {
 }
 
 /// Sums over all episodes.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Totals {
     pub episodes: u64,
     pub steps: u64,
@@ -74,7 +74,8 @@ impl AddAssign for Totals {
 ///
 /// Each look at [`verdict`](Self::verdict) must count all episodes up to some point in the order in which they
 /// *started*. Parallel simulators finish short episodes first, so finish an unfinished one as it is: it counts as cut off.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+#[serde(into = "crate::stored::StoredGate", try_from = "crate::stored::StoredGate")]
 pub struct Gate {
     pub(crate) specification: Specification,
     pub(crate) scales: Vec<Scale>,

@@ -22,7 +22,7 @@ pub struct Atom {
     pub count: f64,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Histogram(HashMap<(u64, u64), f64>);
 
 /// The nodes around a `value` ≥ 0, with their shares. Nodes crowd towards 0 and towards 1, where limits lie.

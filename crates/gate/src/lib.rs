@@ -34,6 +34,7 @@ mod ordered;
 mod recent;
 mod report;
 mod specification;
+mod stored;
 mod timeline;
 
 pub use episode::Episode;

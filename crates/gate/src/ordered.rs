@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use crate::{Episode, Gate, GateError, Timeline};
 
 /// Counts episodes in the order in which they started.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Ordered {
     timeline: Timeline,
     /// The step that showed a declaration to be false.
@@ -34,6 +34,11 @@ impl Ordered {
     /// The episodes that have ended, and wait for an earlier one.
     pub fn waiting(&self) -> usize {
         self.queue.iter().filter(|(_, has_ended)| *has_ended).count()
+    }
+
+    /// The numbers of the episodes that are still running.
+    pub fn unfinished(&self) -> impl Iterator<Item = u64> {
+        (self.first..).zip(&self.queue).filter(|(_, (_, has_ended))| !has_ended).map(|(number, _)| number)
     }
 
     /// Starts an episode, and returns its number.

@@ -16,14 +16,14 @@ const SMALLEST_BLOCK: u64 = 256;
 const RESOLUTION: u64 = 8;
 
 /// An episode's score, and its weight unless it had no step.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Scored {
     pub began: u64,
     pub score: f64,
     pub weight: Option<f64>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 struct Block {
     began: u64,
     count: u64,
@@ -37,7 +37,7 @@ pub enum End {
     Last,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Sequence {
     weights: Weights,
     loose: Vec<Scored>,

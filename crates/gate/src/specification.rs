@@ -1,7 +1,7 @@
 //! What a gate is asked, and what it may assume.
 
 /// What must hold of one cost or of the reward. G is its discounted sum over an episode.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub enum Rule {
     /// The mean of G is at most `limit`.
     Mean {
@@ -25,7 +25,7 @@ pub enum Rule {
 }
 
 /// A rule on an amount that lies in a declared range at every step.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Requirement {
     /// The name of the cost or reward.
     pub name: String,
@@ -38,7 +38,7 @@ pub struct Requirement {
 }
 
 /// What is known of the importance ratios.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub enum Weights {
     /// The candidate made the episodes, so every ratio is 1.
     OnPolicy,
@@ -49,7 +49,7 @@ pub enum Weights {
 }
 
 /// The question for a gate. It must be fixed before the episodes are seen.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Specification {
     /// What must all hold.
     pub requirements: Vec<Requirement>,
@@ -64,11 +64,11 @@ pub struct Specification {
 }
 
 /// A question or a step that a gate refuses.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, thiserror::Error, serde::Serialize, serde::Deserialize)]
 #[allow(missing_docs)] // The messages say it.
 pub enum GateError {
     #[error("{0}")]
-    Specification(&'static str),
+    Specification(#[serde(skip, default = "crate::stored::lost_cause")] &'static str),
     #[error("the {name} {amount} is outside the declared range [{least}, {most}]")]
     OutOfRange { name: String, amount: f64, least: f64, most: f64 },
     #[error("the episode's {name} passes its declared cap {cap}")]

@@ -8,7 +8,7 @@ use crate::recent::{End, Scored, Sequence};
 use crate::{Drift, Episode, Gate, Outlook, Report, Verdict};
 
 /// Where the latest episodes are, among those in the order in which they began.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Latest {
     /// At the end.
     #[default]
@@ -20,7 +20,7 @@ pub enum Latest {
 }
 
 /// A gate, with how it came to its bounds and what its latest episodes say.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Timeline {
     gate: Gate,
     /// Copies of the gate at a few dozen episode counts. Bounds are slow to find, so they wait until they are asked for.

@@ -1,6 +1,10 @@
 //! The plain learners, one transition at a time.
 
+mod snapshot;
+
 use surestep_linalg::Matrix;
+
+pub use snapshot::Snapshot;
 
 use crate::{Method, Setting};
 

@@ -22,7 +22,7 @@ mod statistics;
 mod sweep;
 mod world;
 
-pub use learner::{Features, Learner, Transition};
+pub use learner::{Features, Learner, Snapshot, Transition};
 pub use setting::{Method, Setting};
 pub use statistics::{CurvePoint, Estimate, Outcome};
 pub use surestep_stability::Sampling;

@@ -86,11 +86,13 @@ impl<N: Number> Evaluated<N> {
         let figures = prefixes.flat_map(|prefix| [format!("{prefix}value"), format!("{prefix}advantage")]);
         let headers: Vec<String> =
             ["state", "action", "probability", "occupancy"].map(str::to_owned).into_iter().chain(figures).collect();
+        let states = surestep_formats::NameKind::of_states(mdp);
+        let actions = surestep_formats::NameKind::of_actions(mdp);
         let row = |(state, choice): (usize, usize)| {
             let chance = &self.policy.0[choice];
             let mut row = vec![
-                mdp.states().get(state).into(),
-                mdp.action_name(choice).into(),
+                states.cell(mdp.states().get(state)),
+                actions.cell(mdp.action_name(choice)),
                 Cell::of(Some(chance)),
                 Cell::of(Some(&(found.visits[state].clone() * chance))),
             ];

@@ -20,7 +20,7 @@ use cell::DecimalMark;
 pub(crate) use cell::{flag, name as plain_name};
 pub use columns::{Batch, Batches, Column};
 use open::Extent;
-pub use write::{Cell, write_table};
+pub use write::{Cell, NameKind, write_table};
 
 use crate::lookalike::Content;
 

@@ -5,11 +5,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use parquet::basic::{Compression, LogicalType, Repetition, Type as Physical};
-use parquet::data_type::{ByteArray, ByteArrayType, DoubleType};
+use parquet::data_type::{ByteArray, ByteArrayType, DoubleType, Int64Type};
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::Type;
-use surestep_model::Fault;
+use surestep_model::{Fault, Mdp};
 use surestep_numeric::{Number, exact_text};
 
 use super::cell::{name, needs_guard};
@@ -22,6 +22,8 @@ const ROWS_IN_A_GROUP: usize = 1 << 16;
 pub enum Cell {
     /// A name or a word.
     Text(String),
+    /// A name that is a whole number.
+    Whole(i64),
     /// A double, if there is one.
     Number(Option<f64>),
     /// An exact number as text, if there is one.
@@ -36,6 +38,41 @@ impl Cell {
         } else {
             Self::Number(number.map(N::to_double))
         }
+    }
+}
+
+/// How a column of names is stored, so that it joins with the frames that the names came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NameKind {
+    /// As integers, because every name is one.
+    Whole,
+    /// As text.
+    Text,
+}
+
+/// The integer that is written exactly so. `007` and `+7` are other names than `7`.
+fn whole(name: &str) -> Option<i64> {
+    name.parse().ok().filter(|number: &i64| number.to_string() == name)
+}
+
+impl NameKind {
+    fn of<'a>(mut names: impl Iterator<Item = &'a str>) -> Self {
+        if names.all(|name| whole(name).is_some()) { Self::Whole } else { Self::Text }
+    }
+
+    /// The kind of the states in which there is an action to take.
+    pub fn of_states<N: Number>(mdp: &Mdp<N>) -> Self {
+        Self::of(mdp.acting_states().map(|state| mdp.states().get(state)))
+    }
+
+    /// The kind of the actions.
+    pub fn of_actions<N: Number>(mdp: &Mdp<N>) -> Self {
+        Self::of(mdp.actions().iter())
+    }
+
+    /// The cell of one of the names that have this kind.
+    pub fn cell(self, name: &str) -> Cell {
+        whole(name).filter(|_| self == Self::Whole).map_or_else(|| name.into(), Cell::Whole)
     }
 }
 
@@ -75,6 +112,7 @@ fn write_csv(file: &mut dyn Write, headers: &[&str], rows: &mut dyn Iterator<Ite
         writer.write_record(row.into_iter().map(|cell| match cell {
             Cell::Text(text) if needs_guard(&text) => format!("'{text}"),
             Cell::Text(text) | Cell::Exact(Some(text)) => text,
+            Cell::Whole(number) => number.to_string(),
             Cell::Number(Some(number)) if number != 0.0 && !(1e-6..1e16).contains(&number.abs()) => {
                 format!("{number:e}")
             }
@@ -91,12 +129,14 @@ fn write_parquet(
     rows: &mut dyn Iterator<Item = Vec<Cell>>,
 ) -> parquet::errors::Result<()> {
     let mut group: Vec<Vec<Cell>> = rows.take(ROWS_IN_A_GROUP).collect();
-    let is_number: Vec<bool> = (0..headers.len())
-        .map(|column| group.first().is_some_and(|row| matches!(row[column], Cell::Number(_))))
-        .collect();
-    let field = |(header, &is_number): (&&str, &bool)| {
-        let (physical, logical) =
-            if is_number { (Physical::DOUBLE, None) } else { (Physical::BYTE_ARRAY, Some(LogicalType::String)) };
+    let stored_as = |column: usize| match group.first().map(|row| &row[column]) {
+        Some(Cell::Number(_)) => Physical::DOUBLE,
+        Some(Cell::Whole(_)) => Physical::INT64,
+        Some(Cell::Text(_) | Cell::Exact(_)) | None => Physical::BYTE_ARRAY,
+    };
+    let types: Vec<Physical> = (0..headers.len()).map(stored_as).collect();
+    let field = |(header, &physical): (&&str, &Physical)| {
+        let logical = (physical == Physical::BYTE_ARRAY).then_some(LogicalType::String);
         Type::primitive_type_builder(header, physical)
             .with_logical_type(logical)
             .with_repetition(Repetition::OPTIONAL)
@@ -104,7 +144,7 @@ fn write_parquet(
             .map(Arc::new)
     };
     let schema = Type::group_type_builder("table")
-        .with_fields(headers.iter().zip(&is_number).map(field).collect::<Result<_, _>>()?)
+        .with_fields(headers.iter().zip(&types).map(field).collect::<Result<_, _>>()?)
         .build()?;
     let mut writer = SerializedFileWriter::new(
         file,
@@ -114,11 +154,15 @@ fn write_parquet(
     while !group.is_empty() {
         let (mut columns, mut at) = (writer.next_row_group()?, 0);
         while let Some(mut column) = columns.next_column()? {
-            let (mut levels, mut numbers, mut texts) = (Vec::new(), Vec::new(), Vec::new());
+            let mut levels = Vec::new();
+            let mut numbers = Vec::new();
+            let mut integers = Vec::new();
+            let mut texts = Vec::new();
             for cell in group.iter().map(|row| &row[at]) {
                 levels.push(i16::from(!matches!(cell, Cell::Number(None) | Cell::Exact(None))));
                 match cell {
                     Cell::Number(number) => numbers.extend(number),
+                    Cell::Whole(number) => integers.push(*number),
                     Cell::Text(text) if name(text) != text.as_str() => {
                         texts.push(ByteArray::from(format!("'{text}").as_str()))
                     }
@@ -126,10 +170,10 @@ fn write_parquet(
                     Cell::Exact(None) => {}
                 }
             }
-            if is_number[at] {
-                column.typed::<DoubleType>().write_batch(&numbers, Some(&levels), None)?
-            } else {
-                column.typed::<ByteArrayType>().write_batch(&texts, Some(&levels), None)?
+            match types[at] {
+                Physical::DOUBLE => column.typed::<DoubleType>().write_batch(&numbers, Some(&levels), None)?,
+                Physical::INT64 => column.typed::<Int64Type>().write_batch(&integers, Some(&levels), None)?,
+                _ => column.typed::<ByteArrayType>().write_batch(&texts, Some(&levels), None)?,
             };
             column.close()?;
             at += 1;

@@ -33,6 +33,10 @@ pub struct Assessed {
     pub horizon: Option<u64>,
     /// The gate's view of the costs, at 95% confidence.
     pub report: Report,
+    /// The costs of the environment that have no limit.
+    pub ignored: Vec<String>,
+    /// What was noticed.
+    pub notes: Vec<String>,
 }
 
 /// Runs `actor` for `count` episodes.
@@ -70,6 +74,8 @@ pub fn assess(subject: &Subject<'_>, actor: &Actor, count: u64, seed: u64, watch
         discount: settings.discount,
         horizon: settings.horizon,
         report: timeline.report(),
+        ignored: subject.task.ignored(),
+        notes: subject.ignored_notes(),
     })
 }
 
@@ -99,6 +105,8 @@ impl Answer for Assessed {
             .with("costs", by_cost(&|it| number(it.estimate)))
             .with("cost_bounds", by_cost(&|it| bounds_json([it.lower, it.upper])))
             .with("episodes", self.report.episodes)
+            .with("notes", self.notes.clone())
+            .with("ignored", self.ignored.clone())
             .into()
     }
 
@@ -128,6 +136,7 @@ impl Answer for Assessed {
             short(self.reward.0),
             short(self.reward.1)
         ));
+        self.notes.iter().for_each(|note| summary.text(note));
         summary
     }
 

@@ -95,8 +95,8 @@ pub fn train(subject: &Subject<'_>, out: &Path, options: &TrainOptions, watch: &
         state,
         ending,
         is_stuck,
-        ignored: subject.problem.map_or(Vec::new(), |problem| problem.ignored.clone()),
-        reading_notes: subject.problem.map_or(Vec::new(), |problem| problem.notes.clone()),
+        ignored: subject.problem.map_or_else(|| subject.task.ignored(), |problem| problem.ignored.clone()),
+        reading_notes: subject.problem.map_or_else(|| subject.ignored_notes(), |problem| problem.notes.clone()),
         cost_indices,
         has_gate_files: out.join(GATE_VERDICT).exists(),
     };

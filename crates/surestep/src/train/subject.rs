@@ -75,6 +75,11 @@ impl<'a> Subject<'a> {
         })
     }
 
+    /// The note on the costs that the task has left out so far, if there are any.
+    pub(super) fn ignored_notes(&self) -> Vec<String> {
+        surestep_formats::ignored_note(&self.task.ignored()).into_iter().collect()
+    }
+
     /// A built-in task, whose limit and discount `overrides` may replace.
     pub fn point(task: PointTask, overrides: &ProblemOptions) -> Result<Self, Faults> {
         let (place, mut cost) = (Place::of(task.name()), task.cost());

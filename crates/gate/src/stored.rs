@@ -1,0 +1,37 @@
+//! What is stored of a gate: its question and its sums. The scales and the bets follow from the question.
+
+use serde::{Deserialize, Serialize};
+
+use crate::gate::{Tally, Totals};
+use crate::histogram::Histogram;
+use crate::{Gate, GateError, Specification};
+
+#[derive(Serialize, Deserialize)]
+pub struct StoredGate {
+    specification: Specification,
+    tallies: Vec<Tally>,
+    totals: Totals,
+    weight_scores: [Histogram; 2],
+}
+
+impl From<Gate> for StoredGate {
+    fn from(Gate { specification, tallies, totals, weight_scores, .. }: Gate) -> Self {
+        Self { specification, tallies, totals, weight_scores }
+    }
+}
+
+impl TryFrom<StoredGate> for Gate {
+    type Error = GateError;
+
+    fn try_from(StoredGate { specification, tallies, totals, weight_scores }: StoredGate) -> Result<Self, GateError> {
+        if tallies.len() != specification.requirements.len() {
+            return Err(GateError::Specification("the stored sums do not fit the requirements"));
+        }
+        Ok(Self { tallies, totals, weight_scores, ..Self::new(specification)? })
+    }
+}
+
+/// Stands for the words of a stored [`GateError::Specification`], which are static and cannot be read back.
+pub fn lost_cause() -> &'static str {
+    "a step did not fit the question"
+}
