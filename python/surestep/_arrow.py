@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from . import _native
+from ._names import name_text
 
 _left_midway: dict[int, object] = {}
 """By id, the streams that were opened and not read to their end. Each entry keeps its id from being used again."""
@@ -63,8 +64,8 @@ class Kept:
         return self.kept.headers()
 
     def distinct(self, column: int) -> dict[str, Any]:
-        """The value behind each name in a column, unless they are numbers."""
-        return {name if isinstance(name, str) else str(int(name)): name for name in self.kept.distinct(column)}
+        """The value behind each name in a column of text, truth values or doubles."""
+        return {name_text(name): name for name in self.kept.distinct(column)}
 
 
 def stream(frame: Any, label: str) -> Stream:

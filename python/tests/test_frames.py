@@ -234,6 +234,12 @@ def test_a_policy_joins_with_its_problem_and_reads_back(names, kind):
         assert surestep.evaluate(kind(rows), form, **given, exact=True).exact.return_ == 3
 
 
+@pytest.mark.parametrize("names", [["1", "2"], [1, 2], ["3.0", "007"], [False, True], [0.5, 2.0]])
+def test_a_policy_has_the_types_of_an_arrow_stream(names):
+    policy = surestep.solve(pa.table(two_states(names)), discount=0.5, start={names[0]: 1}).policy.to_dict()
+    assert repr(policy["state"]) == repr(names)
+
+
 def test_names_keep_their_types_in_listed_rows_mapped_columns_and_training():
     rows = pd.DataFrame(two_states(["1", "2"])).assign(cost=0)
     given = {"discount": 0.5, "start": "1", "limit": 1}

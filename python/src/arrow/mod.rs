@@ -3,13 +3,13 @@
 mod cells;
 mod ffi;
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use arrow_schema::DataType;
 use pyo3::prelude::*;
+use pyo3::types::PySet;
 use surestep::Place;
 use surestep::formats::{Batch, Batches, Column, ColumnKind, Input, Table};
 
@@ -157,13 +157,6 @@ pub fn streamed(name: &str, rows: u64, source: Py<PyAny>) -> Input {
     })
 }
 
-/// A name whose type its text does not show.
-#[derive(IntoPyObject, PartialEq, Eq, PartialOrd, Ord)]
-enum Name {
-    Text(String),
-    Truth(bool),
-}
-
 /// A stream whose chunks are all kept, so that it can be read again. Those of a frame in memory are no copies.
 #[pyclass(frozen)]
 pub struct ArrowFrame {
@@ -204,25 +197,25 @@ impl ArrowFrame {
         self.leaves.iter().map(|leaf| leaf.header.as_str()).collect()
     }
 
-    /// The distinct cells of a column of text or of truth values, and none of any other.
-    fn distinct(&self, column: usize) -> BTreeSet<Name> {
+    /// The distinct cells of a column of text, truth values or doubles, and none of any other.
+    fn distinct<'py>(&self, py: Python<'py>, column: usize) -> PyResult<Bound<'py, PySet>> {
         use DataType::*;
         let leaf = &self.leaves[column];
-        let mut names = BTreeSet::new();
-        if matches!(leaf.value_type, Utf8 | LargeUtf8 | Utf8View | Boolean) {
-            for chunk in &self.chunks {
-                let length = chunk.root().length();
-                for first in (0..length).step_by(CELLS_IN_A_BATCH) {
-                    match leaf.read(chunk, first..length.min(first + CELLS_IN_A_BATCH)) {
-                        Ok(Column::Texts(cells)) => names.extend(cells.into_iter().flatten().map(Name::Text)),
-                        Ok(Column::Integers(cells)) => {
-                            names.extend(cells.into_iter().flatten().map(|cell| Name::Truth(cell == 1)));
-                        }
-                        _ => {}
-                    }
+        let names = PySet::empty(py)?;
+        if !matches!(leaf.value_type, Utf8 | LargeUtf8 | Utf8View | Boolean | Float64) {
+            return Ok(names);
+        }
+        for chunk in &self.chunks {
+            let length = chunk.root().length();
+            for first in (0..length).step_by(CELLS_IN_A_BATCH) {
+                match leaf.read(chunk, first..length.min(first + CELLS_IN_A_BATCH)) {
+                    Ok(Column::Texts(cells)) => cells.iter().flatten().try_for_each(|cell| names.add(cell))?,
+                    Ok(Column::Integers(cells)) => cells.iter().flatten().try_for_each(|cell| names.add(*cell == 1))?,
+                    Ok(Column::Doubles(cells)) => cells.iter().try_for_each(|cell| names.add(cell))?,
+                    Ok(Column::Singles(_)) | Err(_) => {}
                 }
             }
         }
-        names
+        Ok(names)
     }
 }
