@@ -23,8 +23,9 @@ pub use input::{ArrayStream, Input, Value};
 pub use log::{
     Direction, EpisodeIds, EpisodeSink, Log, LogFindings, LogOptions, Refusal, Step, offered_costs, open_log,
 };
+pub use lookalike::{is_one_slip_apart, looks_like_cost};
 pub use output::write_atomically;
 pub use problem::{Overrides, find_cost, load_policy, load_problem, parse_problem, read_policy_rows, write_policy};
 pub use reading::{Reading, ignored_note};
 pub use suggest::choose_from;
-pub use table::{Batch, Batches, Cell, Column, ColumnKind, Table, is_cost, normalize_header, write_table};
+pub use table::{Batch, Batches, Cell, Column, ColumnKind, NameKind, Table, is_cost, normalize_header, write_table};

@@ -38,6 +38,7 @@ mod ordered;
 mod recent;
 mod report;
 mod specification;
+mod stored;
 #[cfg(test)]
 mod tests;
 mod timeline;

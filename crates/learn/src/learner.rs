@@ -1,6 +1,10 @@
 //! The plain learners, one transition at a time. `rules` has the equations of each method.
 
+mod snapshot;
+
 use surestep_linalg::Matrix;
+
+pub use snapshot::Snapshot;
 
 use crate::rules::{PreviousStep, Sample, TraceRule};
 use crate::{Method, Setting};

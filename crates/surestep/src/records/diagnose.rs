@@ -113,7 +113,8 @@ impl Diagnosed {
     pub fn record(&self) -> DiagnosisRecord {
         let found = &self.diagnosis;
         let td = &found.stability;
-        let (fitted_verdict, spectral_radius) = found.fitted;
+        let fitted_verdict = found.fitted.verdict;
+        let spectral_radius = found.fitted.spectral_radius;
         let [features, rank] = found.features;
         // On the edge, rounding would decide each resample.
         let share_diverging = |verdict: Verdict, count: fn(&logged::Firmness) -> usize| {
