@@ -4,7 +4,7 @@ use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyType};
 use surestep::LearnOptions;
-use surestep::learners::{self, Features, Transition};
+use surestep::learners::{self, Features, Method, Transition};
 
 use crate::errors::{misused, refused};
 use crate::keywords::options;

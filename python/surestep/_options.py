@@ -72,5 +72,12 @@ def options(**keywords: Any) -> dict[str, Any]:
 
 def cost_keys(*options: object) -> list[str]:
     """The cost that each requirement of these options is about, in the gate's order."""
-    given = [by_label(option) for option in options if option is not None]
-    return [str(key) for option in given for key in (option if isinstance(option, Mapping) else ["cost"])]
+    keys: list[str] = []
+    for option in (by_label(option) for option in options if option is not None):
+        if isinstance(option, Mapping):
+            keys += map(str, option)
+        elif isinstance(option, list | tuple) and all(isinstance(item, list | tuple) for item in option):
+            keys += ["cost"] * len(option)
+        else:
+            keys.append("cost")
+    return keys

@@ -115,3 +115,10 @@ def test_the_learner_follows_the_equations_of_abtd(cap):
 def test_a_trace_out_of_range_is_refused(method, lambda_):
     with pytest.raises(InputError):
         Learner(method, 3, discount=0.9, step_size=0.05, lambda_=lambda_)
+
+
+def test_one_cost_may_have_several_chance_limits():
+    gate = Gate(chance=[(0.5, 0.9), (1.5, 0.1)], max_cost=1, horizon=2, on_policy=True)
+    for cost in [0, 1] * 100:
+        gate.add_episode([cost, 0])
+    assert gate.verdict == "accept"

@@ -60,7 +60,8 @@ pub struct Layout {
 
 fn amounts(roles: &mut Roles<'_>, options: &LogOptions) -> Result<Vec<usize>, Fault> {
     let columns = options.amounts.iter().map(|name| roles.require(name, Use::Value)).collect::<Result<_, _>>()?;
-    for limited in options.amounts.iter().filter(|name| *name != "reward").cloned() {
+    for limited in options.amounts.iter().filter(|name| *name != "reward") {
+        let limited = limited.clone();
         let meaning = format!("part of {limited:?}, which has a limit");
         let is_slip = move |name: &str| is_one_slip_apart(&normalize_header(name), &limited);
         roles.doubt_where(meaning, is_slip, "correct its header, or give it a limit of its own");

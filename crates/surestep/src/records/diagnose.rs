@@ -117,8 +117,8 @@ impl Diagnosed {
         let spectral_radius = found.fitted.spectral_radius;
         let [features, rank] = found.features;
         // On the edge, rounding would decide each resample.
-        let share_diverging = |verdict: Verdict, count: fn(&logged::Firmness) -> usize| {
-            let resampled = found.firmness.filter(|_| verdict != Verdict::Undecided)?;
+        let share_diverging = |verdict: Verdict, count: fn(&logged::Resampling) -> usize| {
+            let resampled = found.resampling.filter(|_| verdict != Verdict::Undecided)?;
             Some(Real(count(&resampled) as f64 / resampled.resamples as f64))
         };
         DiagnosisRecord {
@@ -147,7 +147,7 @@ impl Diagnosed {
             transitions: found.transitions,
             features,
             rank,
-            resamples: found.firmness.map(|resampled| resampled.resamples),
+            resamples: found.resampling.map(|resampled| resampled.resamples),
             scope: Sentence(SCOPE.to_owned()),
             notes: Sentence::each(&self.notes),
             ignored: self.ignored.clone(),

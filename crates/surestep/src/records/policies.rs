@@ -61,6 +61,10 @@ record! {
         pub cost_bounds: ByName<[Real; 2]>,
         /// The number of fresh episodes.
         pub episodes: u64,
+        /// What else is worth knowing about the input or the result.
+        pub notes: Vec<Sentence>,
+        /// The columns, arrays and costs that played no part.
+        pub ignored: Vec<String>,
     }
 }
 
@@ -178,6 +182,8 @@ impl Assessed {
             costs: costs().map(|(name, cost)| (name, Real(cost.estimate))).collect(),
             cost_bounds: costs().map(|(name, cost)| (name, [Real(cost.lower), Real(cost.upper)])).collect(),
             episodes: self.report.episodes,
+            notes: Sentence::each(&self.notes),
+            ignored: self.ignored.clone(),
         }
     }
 }
