@@ -253,9 +253,9 @@ class EvaluationRecord(Record):
     """The limits."""
     problem: str | None
     """The problem's file, or its built-in name."""
-    notes: list[str] | None
+    notes: list[str]
     """What else is worth knowing about the input or the result."""
-    ignored: list[str] | None
+    ignored: list[str]
     """The columns, arrays and costs that played no part."""
     confidence: float | None
     """The confidence of the verdict and of the bounds on the costs."""

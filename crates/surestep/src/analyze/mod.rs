@@ -34,7 +34,7 @@ options! {
         /// With --step-size: the number of expected steps after which to report the weights
         pub steps: Option<u64> = shown_as("N");
         /// The sample sizes at which to find the chance that CPO's sampled check accepts the proposal
-        pub episodes: Vec<u32> = listed().by_default("1,100,1000").within(Range::AtLeast(1));
+        pub episodes: Vec<u32> = listed().or_empty().by_default("1,100,1000").within(Range::AtLeast(1));
         /// Compute side results on a large problem too
         pub full: bool;
         /// The seed of random features and of the simulated sampled check

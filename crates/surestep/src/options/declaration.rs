@@ -42,7 +42,7 @@ pub enum Arity {
     One,
     /// Any number, each given on its own.
     Repeated,
-    /// At least one, which may be joined by commas.
+    /// Several, which may be joined by commas.
     Listed,
 }
 
@@ -106,6 +106,8 @@ pub struct Declaration {
     pub is_positional: bool,
     /// Whether it must be given.
     pub is_required: bool,
+    /// Whether a list that has a default may be given empty.
+    pub may_be_empty: bool,
 }
 
 impl Declaration {
@@ -121,6 +123,7 @@ impl Declaration {
             range: None,
             is_positional: false,
             is_required: false,
+            may_be_empty: false,
         }
     }
 
@@ -138,6 +141,10 @@ impl Declaration {
 
     pub(crate) fn listed(self) -> Self {
         Self { arity: Arity::Listed, placeholder: "LIST", ..self }
+    }
+
+    pub(crate) fn or_empty(self) -> Self {
+        Self { may_be_empty: true, ..self }
     }
 
     pub(crate) fn under(self, heading: &'static str) -> Self {
@@ -219,8 +226,8 @@ impl<T: OptionValue> Field for T {
     }
 
     fn check(&self, declaration: &Declaration) -> Result<(), Faults> {
-        let is_needed =
-            declaration.is_required || (declaration.arity == Arity::Listed && declaration.default.is_some());
+        let is_list_with_default = declaration.arity == Arity::Listed && declaration.default.is_some();
+        let is_needed = declaration.is_required || (is_list_with_default && !declaration.may_be_empty);
         if is_needed && self.is_absent() {
             return Err(declaration.fault("it is missing", "give it a value").into());
         }
