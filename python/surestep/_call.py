@@ -33,6 +33,8 @@ class Call:
     def __init__(self, command: str, keywords: Mapping[str, Any]) -> None:
         self.command = command
         self.keywords = {name: value for name, value in keywords.items() if value is not None}
+        if not isinstance(self.keywords.get("column", {}), Mapping):
+            raise refuse("column", f"it is {keywords['column']!r:.60}", "give a dict of role to header")
         self.inputs: dict[str, Any] = {}
         self._states: Any = None
 

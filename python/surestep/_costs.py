@@ -46,7 +46,20 @@ def find(key: str, returned: Any, info: Mapping[str, Any]) -> float:
         wanted = "cost" if key == "cost" else f"cost_{short}"
         help = f"report info[{wanted!r}] at every step, with 0 where there is none"
         raise refuse("step", f"there is no cost {key!r}: info has the keys {list(info)}{inside}", help)
+    if key != "cost":
+        require_one_value(key, found, whole if isinstance(whole, Mapping) else {})
+        require_one_value(key, found, {name: info[name] for name in [f"cost_{short}"] if name in info})
     return number(found, key)
+
+
+def require_one_value(key: str, found: Any, costs: Mapping[Any, Any]) -> None:
+    """Refuses `costs` that have another value than was `found` under another spelling of the cost `key`."""
+    short = key.removeprefix("cost_")
+    for name in (short, f"cost_{short}"):
+        other = costs.get(name, found)
+        if other is not found and not isinstance(other, Disputed) and not np.array_equal(other, found):
+            cause = f"the cost {key!r} is {found!r:.40}, and also {other!r:.40} as {name!r}"
+            raise refuse("costs", cause, "give it once, or give the two costs names that differ by more than cost_")
 
 
 def _require_agreement(returned: float, in_info: Any) -> None:

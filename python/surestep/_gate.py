@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from . import _keywords, _native
 from ._arrays import doubles, plain, require_same_order
-from ._costs import number
-from ._errors import refuse
+from ._costs import number, require_one_value
+from ._errors import InputError, refuse
 from ._options import cost_keys, flag, options
 from ._signatures import with_keywords_of
 from ._unlimited import CostNames
@@ -18,6 +18,15 @@ from .results import Decision, Gating
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+
+def _numbers(column: Any) -> NDArray[np.float64]:
+    try:
+        return doubles(np.atleast_1d(plain(column, "episode")))
+    except InputError:
+        raise
+    except (TypeError, ValueError) as error:
+        raise refuse("episode", f"{column!r:.60} are not numbers", "give one number for each step") from error
 
 
 class Gate:
@@ -58,13 +67,29 @@ class Gate:
     ) -> None:
         """Adds an episode, an entry for each step. Unless it `terminated` or reached the horizon, it is cut off.
 
-        Add episodes in the order in which they started. If they run side by side, use `begin`.
+        Add episodes in the order in which they started. If they run side by side, use `begin`. One that is refused
+        counts as cut off at its start, or going on would leave it out.
         """
+        try:
+            amounts, ratios, ended = self._steps(
+                costs, terminated, rewards, behavior_probabilities, target_probabilities
+            )
+        except InputError:
+            self.begin().end()
+            raise
+        self._native.add(amounts, ratios, ended)
+
+    def _steps(
+        self, costs: Any, terminated: Any, rewards: Any, behavior_probabilities: Any, target_probabilities: Any
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64], bool]:
+        """An episode's amounts step by step, its ratios, and whether it terminated."""
+        if isinstance(costs, list | tuple) and costs and all(isinstance(step, Mapping) for step in costs):
+            costs = {key: [step.get(key) for step in costs] for key in dict.fromkeys(k for s in costs for k in s)}
         given: dict[str, Any] = dict(costs) if isinstance(costs, Mapping) else {"costs": costs}
         given |= {"rewards": rewards, "behavior": behavior_probabilities, "target": target_probabilities}
         require_same_order(given, "episode")
         columns = [*self._amounts(costs, rewards), self._ratio(behavior_probabilities, target_probabilities)]
-        *amounts, ratios = (doubles(np.atleast_1d(plain(column, "episode"))) for column in columns)
+        *amounts, ratios = (_numbers(column) for column in columns)
         ratios = np.ones(amounts[0].shape) if target_probabilities is None else ratios
         if ratios.ndim != 1 or any(column.shape != ratios.shape for column in amounts):
             found = [column.shape for column in (*amounts, ratios)]
@@ -74,7 +99,7 @@ class Gate:
         )
         if any(earlier) or len(earlier) not in (0, len(ratios) - 1):
             raise refuse("terminated", "its flags do not fit one episode", "give one flag, or one for each step")
-        self._native.add(np.stack(amounts, 1).ravel(), np.ascontiguousarray(ratios), ended)
+        return np.stack(amounts, 1).ravel(), np.ascontiguousarray(ratios), ended
 
     @property
     def episodes(self) -> int:
@@ -106,6 +131,8 @@ class Gate:
         if not isinstance(costs, Mapping) or any(key not in costs for key in self._costs):
             raise refuse("costs", "a limited cost is missing", f"give a dict with the keys {self._costs}")
         if len(costs) > len(set(self._costs)):
+            for key in self._costs:
+                require_one_value(key, costs[key], costs)
             self._ignored |= dict.fromkeys(self._names.unlimited_in_dict(costs))
         if self._has_floor and reward is None:
             raise refuse("reward", "min_return needs it, and it is missing", "give the reward of each step")

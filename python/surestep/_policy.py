@@ -66,7 +66,7 @@ def _name(name: object) -> Name:
 class TablePolicy(Mapping[Name, Mapping[Name, float | Fraction]]):
     """The probability of each action in each state. Call it with a state to draw an action.
 
-    A name that is a whole number is an `int`, as Gymnasium has it.
+    A name that is a whole number is an `int`, as Gymnasium has it. Any other action is drawn in the type that it came in.
     """
 
     # For a policy that was pickled without them.
@@ -88,7 +88,7 @@ class TablePolicy(Mapping[Name, Mapping[Name, float | Fraction]]):
             if min(chances) < 0 or not abs(sum(chances) - 1) <= 1e-6:
                 raise refuse("policy", f"state {name!r} has the probabilities {row}", "make them add up to 1")
 
-    def __call__(self, state: Any) -> Name:
+    def __call__(self, state: Any) -> Any:
         """Draws an action."""
         if getattr(state, "ndim", 0) > 0 or isinstance(state, list):
             entries = np.ravel(state).tolist()
@@ -96,7 +96,8 @@ class TablePolicy(Mapping[Name, Mapping[Name, float | Fraction]]):
         row = next((self._table[name] for name in (_name(state), str(state), "*") if name in self._table), None)
         if row is None:
             raise refuse("policy", f"there is no action for the state {state!r}", "give a state of its problem")
-        return self._random.choices(list(row), [float(chance) for chance in row.values()])[0]
+        action = self._random.choices(list(row), [float(chance) for chance in row.values()])[0]
+        return action if isinstance(action, int) else self._types.by_role["action"].get(action, action)
 
     act = __call__
 

@@ -66,7 +66,11 @@ def _times(part: Any) -> NDArray[np.datetime64] | None:
     """Timestamps of NumPy or pandas, in UTC if they have a zone. None for any other column."""
     dtype: Any = getattr(part, "dtype", None)
     is_time = getattr(dtype, "kind", None) == "M" and not hasattr(dtype, "pyarrow_dtype")
-    return np.asarray(part, dtype.base) if is_time and not isinstance(part, np.ma.MaskedArray) else None
+    if not is_time or isinstance(part, np.ma.MaskedArray):
+        return None
+    times = np.asarray(part, dtype.base)
+    # A count of days or hours would be too small to be known for a date.
+    return times.astype("M8[s]") if np.datetime_data(times.dtype)[0] in "YMWDhm" else times
 
 
 def _cells(part: Any) -> Any:
@@ -76,7 +80,7 @@ def _cells(part: Any) -> Any:
     if (times := _times(part)) is not None:
         ticks, is_missing = times.astype(np.int64), np.isnat(times)
         return _cells(np.ma.array(ticks, mask=is_missing) if is_missing.any() else ticks)
-    if hasattr(part, "null_count") and part.null_count():
+    if str(getattr(part, "dtype", "")) in _OUTSIDE_ARROW or hasattr(part, "null_count") and part.null_count():
         part = part.to_list()
     elif hasattr(part, "isna") and part.isna().any():
         part = [None if missing else cell for cell, missing in zip(part.array, part.isna(), strict=True)]
@@ -89,6 +93,8 @@ def _cells(part: Any) -> Any:
             return np.require(part, requirements="A")
         if part.ndim == 1 and np.can_cast(part.dtype, np.int64):
             return part.astype(np.int64)
+    if all(isinstance(cell, int | np.signedinteger) and abs(cell) < 1 << 63 for cell in part):
+        return np.array(part, np.int64)
     return [cell if type(cell) is str else None if _is_missing(cell) else name_text(cell) for cell in part]
 
 

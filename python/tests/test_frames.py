@@ -270,3 +270,21 @@ def test_a_policy_with_whole_names_stored_as_text_still_reads():
     pq.write_table(pa.table({"state": ["1", "2"], "action": ["2", "1"], "probability": [1.0, 1.0]}), "old.parquet")
     assert surestep.evaluate(two_states([1, 2]), "old.parquet", discount=0.5, start=1, exact=True).exact.return_ == 3
     assert surestep.load_policy("old.parquet")(1) == 2
+
+
+@pytest.mark.parametrize("kind", [pl.DataFrame, pd.DataFrame, dict])
+@pytest.mark.parametrize("names", [["1", "2"], [1, 2], [0.5, 2.0]], ids=str)
+def test_a_policy_in_parquet_has_the_types_of_its_problem(kind, names):
+    result = surestep.solve(kind(two_states(names)), discount=0.5, start=names[0], policy_out="policy.parquet")
+    written = pq.read_table("policy.parquet").to_pydict()
+    assert repr(written["state"]) == repr(written["action"][::-1]) == repr(names)
+    assert result.policy(names[1]) == (0.5 if names[0] == 0.5 else 1)
+
+
+def test_dates_order_the_episodes_in_every_form():
+    days = np.datetime64("2020-01-01") + np.arange(2_000)
+    shuffled = np.random.default_rng(0).permutation(2_000)
+    columns = {"cost": (shuffled >= 1_940) * 1.0, "logged_at": days[shuffled]}
+    pl.DataFrame(columns).write_parquet("log.parquet")
+    for log in (columns, pl.DataFrame(columns), "log.parquet"):
+        assert surestep.gate(log, **ONE_STEP).latest_episodes_reject

@@ -91,3 +91,12 @@ def test_a_gate_accounts_for_the_costs_in_a_dict():
     gate = Gate(**question, ignore="haet")
     gate.begin().step({"heat": 0, "haet": 1, "wear": 1})
     assert gate.result().ignored == ["haet", "wear"]
+
+
+def test_a_refused_episode_counts_as_cut_off_and_two_spellings_must_agree():
+    gate = surestep.Gate(limit={"heat": 0.1}, max_cost=1, horizon=1, on_policy=True)
+    for other in ("haet", "cost_heat") * 50:
+        gate.add_episode([{"heat": 0, "cost_heat": 0}])
+        with pytest.raises(surestep.InputError, match=other):
+            gate.add_episode({"heat": [0], other: [1]})
+    assert (gate.verdict, gate.result().cut_off_episodes) == ("undecided", 100)

@@ -28,4 +28,4 @@ pub use output::write_atomically;
 pub use problem::{Overrides, find_cost, load_policy, load_problem, parse_problem, read_policy_rows, write_policy};
 pub use reading::{Reading, ignored_note};
 pub use suggest::choose_from;
-pub use table::{Batch, Batches, Cell, Column, ColumnKind, NameKind, Table, is_cost, normalize_header, write_table};
+pub use table::{Batch, Batches, Cell, Column, ColumnKind, NameColumn, Table, is_cost, normalize_header, write_table};

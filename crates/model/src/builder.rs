@@ -3,7 +3,7 @@
 use surestep_numeric::Number;
 
 use crate::names::as_number;
-use crate::{Fault, FaultKind, Faults, Mdp, Names, Place, Rescaled};
+use crate::{Fault, FaultKind, Faults, Mdp, NameKind, Names, Place, Rescaled};
 
 /// Marks a terminated outcome in `next` until the states are counted.
 const ENDS: u32 = 1 << 31;
@@ -90,6 +90,12 @@ impl<N: Number> MdpBuilder<N> {
                 "list fewer next states, or merge states",
             )
             .of_kind(FaultKind::TooLarge))
+    }
+
+    /// Notes the types in which a table has the names of the states and of the actions.
+    pub fn note_stored_kinds(&mut self, states: Option<NameKind>, actions: Option<NameKind>) {
+        self.mdp.states.stored_as = states;
+        self.mdp.actions.stored_as = actions;
     }
 
     /// Adds an outcome.
@@ -193,7 +199,9 @@ impl<N: Number> MdpBuilder<N> {
         order.sort_by_key(|&state| keys[state]);
         let mut renumbered = vec![0; order.len()];
         order.iter().zip(0..).for_each(|(&state, new)| renumbered[state] = new);
-        self.mdp.states = order.iter().map(|&state| states.get(state)).collect();
+        let mut in_order: Names = order.iter().map(|&state| states.get(state)).collect();
+        in_order.stored_as = states.stored_as;
+        self.mdp.states = in_order;
         self.runs.iter_mut().for_each(|run| run.state = renumbered[run.state as usize]);
         self.mdp.next.iter_mut().for_each(|next| *next = renumbered[(*next & !ENDS) as usize] | *next & ENDS);
     }

@@ -18,7 +18,7 @@ pub use chain::{Chain, support};
 pub use distribution::Rescaled;
 pub use logged::{FeatureBatch, FeatureLog};
 pub use mdp::{Mdp, Signal};
-pub use names::{Names, listing};
+pub use names::{NameKind, Names, listing};
 pub use policy::Policy;
 pub use prediction::{Features, Prediction, Weighting};
 pub use problem::{Limit, Problem, Proposal};

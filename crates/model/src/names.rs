@@ -4,6 +4,17 @@ use foldhash::HashMap;
 
 const ABSENT: u32 = u32::MAX;
 
+/// The type of a column of names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NameKind {
+    /// Integers.
+    Whole,
+    /// Doubles.
+    Double,
+    /// Text.
+    Text,
+}
+
 /// Distinct names in a fixed order.
 #[derive(Clone, Debug, Default)]
 pub struct Names {
@@ -11,6 +22,8 @@ pub struct Names {
     by_text: HashMap<Box<str>, u32>,
     /// Large models number their states, and an array finds those without hashing.
     by_number: Vec<u32>,
+    /// The type in which they came, if their table had types.
+    pub stored_as: Option<NameKind>,
 }
 
 /// The value of a name such as `0` or `125`, with no sign or leading zero and at most seven digits.

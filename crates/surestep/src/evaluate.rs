@@ -85,8 +85,8 @@ impl<N: Number> Evaluated<N> {
         let figures = prefixes.flat_map(|prefix| [format!("{prefix}value"), format!("{prefix}advantage")]);
         let headers: Vec<String> =
             ["state", "action", "probability", "occupancy"].map(str::to_owned).into_iter().chain(figures).collect();
-        let states = surestep_formats::NameKind::of_states(mdp);
-        let actions = surestep_formats::NameKind::of_actions(mdp);
+        let states = surestep_formats::NameColumn::of_states(mdp);
+        let actions = surestep_formats::NameColumn::of_actions(mdp);
         let row = |(state, choice): (usize, usize)| {
             let chance = &self.policy.0[choice];
             let mut row = vec![

@@ -35,9 +35,10 @@ pub fn read_certificate(source: impl Into<Input>) -> Result<Certificate, Faults>
 
 pub(crate) fn read_certificate_in(reading: &Reading, source: &Input) -> Result<Certificate, Faults> {
     let malformed = |cause| {
-        source
-            .place()
-            .fault(format!("this is not a certificate that can be read: {cause}"), "write it again with --certificate")
+        source.place().fault(
+            format!("this is not a certificate that can be read: {cause}"),
+            "give the file that `--certificate FILE` wrote",
+        )
     };
     Ok(Certificate::from_json(&reading.text(source, MOST_MEGABYTES)?).map_err(malformed)?)
 }

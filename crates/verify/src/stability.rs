@@ -104,7 +104,7 @@ fn diverges(a: &Matrix, increment: &Matrix, witness: &Witness) -> Checked<()> {
         Witness::Polynomial { coefficients } => {
             // The increment has a component on every root of its minimal polynomial.
             let ascending = annihilator(a, increment, coefficients)?;
-            // No polynomial of lower degree annihilates u if u, Au, … up to that degree are independent.
+            // No polynomial of lower degree annihilates u if u, Au, …, Aᵈ⁻¹u are independent, with d that of p.
             let mut krylov = Vec::new();
             let mut power = increment.clone();
             for _ in 1..coefficients.len() {

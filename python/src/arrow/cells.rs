@@ -107,7 +107,8 @@ impl<'a> Values<'a> {
             }
             Int8 => self.integers(i8::from_ne_bytes),
             Int16 => self.integers(i16::from_ne_bytes),
-            Int32 | Date32 | Time32(_) => self.integers(i32::from_ne_bytes),
+            Int32 | Time32(_) => self.integers(i32::from_ne_bytes),
+            Date32 => Column::dates(self.fixed(i32::from_ne_bytes)),
             Int64 | Date64 | Time64(_) | Timestamp(..) => self.integers(i64::from_ne_bytes),
             UInt8 => self.integers(u8::from_ne_bytes),
             UInt16 => self.integers(u16::from_ne_bytes),

@@ -247,8 +247,8 @@ pub fn load_policy<N: Number>(
 
 /// Writes a row for each action that `policy` takes.
 pub fn write_policy<N: Number>(path: &Path, mdp: &Mdp<N>, policy: &Policy<N>) -> Result<(), Fault> {
-    let states = crate::NameKind::of_states(mdp);
-    let actions = crate::NameKind::of_actions(mdp);
+    let states = crate::NameColumn::of_states(mdp);
+    let actions = crate::NameColumn::of_actions(mdp);
     let in_state = |state| {
         policy.taken(mdp, state).map(move |(choice, chance)| {
             vec![states.cell(mdp.states().get(state)), actions.cell(mdp.action_name(choice)), Cell::of(Some(chance))]

@@ -105,6 +105,9 @@ pub fn from_table<N: Number>(
     let mut builder = MdpBuilder::new(table.file().clone(), states, costs);
     let mut count = 0;
     while !faults.is_full() && faults.keep(table.advance()) == Some(true) {
+        if count == 0 {
+            builder.note_stored_kinds(table.stored_kind(from), table.stored_kind(action));
+        }
         count += 1;
         MdpBuilder::<N>::check_size(count, || table.here())?;
         let mut read_row = || {

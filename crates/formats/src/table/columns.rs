@@ -5,7 +5,7 @@ use std::fmt::{Display, Write};
 use std::rc::Rc;
 
 use csv::StringRecord;
-use surestep_model::{Fault, Place};
+use surestep_model::{Fault, NameKind, Place};
 
 use super::open::Extent;
 use super::{ColumnKind, Opened, Source};
@@ -46,6 +46,11 @@ impl Column {
             format!("{sign}{whole}.{fraction}").trim_end_matches('0').trim_end_matches('.').to_owned()
         };
         Self::Texts(digits.map(|digits| digits.map(|digits| written(digits.to_string()))).collect())
+    }
+
+    /// Dates, given as days since 1970. Each is written with its year first, as it would be in a CSV file.
+    pub fn dates(days: impl Iterator<Item = Option<i32>>) -> Self {
+        Self::Texts(days.map(|day| day.map(|day| super::calendar::date_text(day.into()))).collect())
     }
 
     /// Binary names, such as UUIDs. Those that are not plain words are written in hexadecimal, so none is altered.
@@ -147,6 +152,14 @@ impl Source for Columns {
             Column::Integers(cells) => cells[self.row].map(|cell| cell as f64),
             Column::Singles(_) | Column::Texts(_) => None,
         }
+    }
+
+    fn stored_kind(&self, column: usize) -> Option<NameKind> {
+        Some(match self.batch.get(column)?.as_ref()?.0 {
+            Column::Doubles(_) | Column::Singles(_) => NameKind::Double,
+            Column::Integers(_) => NameKind::Whole,
+            Column::Texts(_) => NameKind::Text,
+        })
     }
 
     fn focus(&mut self, wanted: Vec<bool>) {

@@ -1,5 +1,6 @@
 //! The one table reader. It streams rows, and gives a table as people save it the same meaning as a clean one.
 
+mod calendar;
 mod cell;
 mod columns;
 mod delimited;
@@ -13,14 +14,14 @@ mod write;
 use std::borrow::Cow;
 use std::rc::Rc;
 
-use surestep_model::{Fault, FaultKind, Names, Place, Watch};
+use surestep_model::{Fault, FaultKind, NameKind, Names, Place, Watch};
 use surestep_numeric::Number;
 
 use cell::DecimalMark;
 pub(crate) use cell::{flag, name as plain_name};
 pub use columns::{Batch, Batches, Column};
 use open::Extent;
-pub use write::{Cell, NameKind, write_table};
+pub use write::{Cell, NameColumn, write_table};
 
 use crate::lookalike::{Content, words};
 
@@ -49,6 +50,10 @@ trait Source {
     fn text(&self, column: usize) -> &str;
     /// A cell that is stored as a finite number, which spares the way through text.
     fn double(&self, _column: usize) -> Option<f64> {
+        None
+    }
+    /// The type in which a column is stored, if the format has types.
+    fn stored_kind(&self, _column: usize) -> Option<NameKind> {
         None
     }
     /// Before the first row: says which columns will be read.
@@ -228,7 +233,12 @@ impl Table {
             .ok_or_else(|| self.bad_cell(column, "is empty", "fill it in"))
     }
 
-    /// The same, but a cell that is one of the `known` names as it stands is that name.
+    /// The type in which the current row stores a name, if the format has types.
+    pub(crate) fn stored_kind(&self, column: usize) -> Option<NameKind> {
+        self.source.stored_kind(column)
+    }
+
+    /// The same as [`name`](Self::name), but a cell that is one of the `known` names as it stands is that name.
     #[inline]
     pub fn name_among(&self, column: usize, known: &Names) -> Result<Cow<'_, str>, Fault> {
         let name = self.name(column)?;

@@ -102,6 +102,7 @@ enum Meaning {
     Unsigned,
     Decimal { scale: i32 },
     Half,
+    Date,
     Text,
 }
 
@@ -113,6 +114,7 @@ fn meaning(column: &ColumnDescriptor) -> Meaning {
         (Some(LogicalType::Integer(integer)), _) if !integer.is_signed => Meaning::Unsigned,
         (_, ConvertedType::UINT_32 | ConvertedType::UINT_64) => Meaning::Unsigned,
         (Some(LogicalType::Float16), _) => Meaning::Half,
+        (Some(LogicalType::Date), _) | (_, ConvertedType::DATE) => Meaning::Date,
         (Some(LogicalType::String | LogicalType::Enum), _) | (_, ConvertedType::UTF8) => Meaning::Text,
         _ => Meaning::Plain,
     }
@@ -123,6 +125,7 @@ fn read_column(reader: &mut ColumnReader, column: &ColumnDescriptor, rows: usize
     let integers = |cells: Vec<Option<i64>>| match meaning {
         Meaning::Decimal { scale } => Column::decimals(cells.into_iter(), scale),
         Meaning::Unsigned => Column::whole(cells.into_iter().map(|cell| Some(cell?.cast_unsigned().into())).collect()),
+        Meaning::Date => Column::dates(cells.into_iter().map(|cell| cell?.try_into().ok())),
         _ => Column::Integers(cells),
     };
     let bytes = |cells: Vec<Option<ByteArray>>| {
@@ -131,7 +134,7 @@ fn read_column(reader: &mut ColumnReader, column: &ColumnDescriptor, rows: usize
             Meaning::Decimal { scale } => Column::decimals(cells.map(|cell| cell.map(IBig::from_be_bytes)), scale),
             Meaning::Half => Column::halves(cells.map(|cell| Some(u16::from_le_bytes(cell?.try_into().ok()?)))),
             Meaning::Text => Column::Texts(cells.map(|cell| Some(String::from_utf8_lossy(cell?).into())).collect()),
-            Meaning::Plain | Meaning::Unsigned => Column::binary(cells),
+            Meaning::Plain | Meaning::Unsigned | Meaning::Date => Column::binary(cells),
         }
     };
     let widen = |cell: i32| if meaning == Meaning::Unsigned { cell.cast_unsigned().into() } else { i64::from(cell) };

@@ -9,13 +9,15 @@ use parquet::data_type::{ByteArray, ByteArrayType, DoubleType, Int64Type};
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::Type;
-use surestep_model::{Fault, Mdp};
+use surestep_model::{Fault, Mdp, NameKind};
 use surestep_numeric::{Number, exact_text};
 
 use super::cell::{name, needs_guard};
 use crate::write_atomically;
 
 const ROWS_IN_A_GROUP: usize = 1 << 16;
+/// The sizes that CSV files have without an exponent.
+const PLAIN_DOUBLES: std::ops::Range<f64> = 1e-6..1e16;
 
 /// One cell to write. All cells of a column are of one kind.
 #[derive(Clone, Debug)]
@@ -41,38 +43,48 @@ impl Cell {
     }
 }
 
-/// How a column of names is stored, so that it joins with the frames that the names came from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum NameKind {
-    /// As integers, because every name is one.
-    Whole,
-    /// As text.
-    Text,
-}
+/// Writes names in the type that they came in, so that the column joins with the frames that they came from.
+#[derive(Clone, Copy, Debug)]
+pub struct NameColumn(NameKind);
 
 /// The integer that is written exactly so. `007` and `+7` are other names than `7`.
 fn whole(name: &str) -> Option<i64> {
     name.parse().ok().filter(|number: &i64| number.to_string() == name)
 }
 
-impl NameKind {
-    fn of<'a>(mut names: impl Iterator<Item = &'a str>) -> Self {
-        if names.all(|name| whole(name).is_some()) { Self::Whole } else { Self::Text }
+/// The double that is written exactly so, also in a CSV file.
+fn double(name: &str) -> Option<f64> {
+    let is_plain = |number: &f64| *number == 0.0 || PLAIN_DOUBLES.contains(&number.abs());
+    name.parse().ok().filter(|number: &f64| is_plain(number) && number.to_string() == name)
+}
+
+impl NameColumn {
+    /// Names that came without a type are integers if they all can be.
+    fn of<'a>(stored_as: Option<NameKind>, mut names: impl Iterator<Item = &'a str>) -> Self {
+        Self(match stored_as {
+            Some(NameKind::Double) if names.all(|name| double(name).is_some()) => NameKind::Double,
+            Some(NameKind::Whole) | None if names.all(|name| whole(name).is_some()) => NameKind::Whole,
+            _ => NameKind::Text,
+        })
     }
 
-    /// The kind of the states in which there is an action to take.
+    /// For the states in which there is an action to take.
     pub fn of_states<N: Number>(mdp: &Mdp<N>) -> Self {
-        Self::of(mdp.acting_states().map(|state| mdp.states().get(state)))
+        Self::of(mdp.states().stored_as, mdp.acting_states().map(|state| mdp.states().get(state)))
     }
 
-    /// The kind of the actions.
+    /// For the actions.
     pub fn of_actions<N: Number>(mdp: &Mdp<N>) -> Self {
-        Self::of(mdp.actions().iter())
+        Self::of(mdp.actions().stored_as, mdp.actions().iter())
     }
 
-    /// The cell of one of the names that have this kind.
+    /// The cell of one of its names.
     pub fn cell(self, name: &str) -> Cell {
-        whole(name).filter(|_| self == Self::Whole).map_or_else(|| name.into(), Cell::Whole)
+        match self.0 {
+            NameKind::Whole => whole(name).map_or_else(|| name.into(), Cell::Whole),
+            NameKind::Double => Cell::Number(double(name)),
+            NameKind::Text => name.into(),
+        }
     }
 }
 
@@ -113,7 +125,7 @@ fn write_csv(file: &mut dyn Write, headers: &[&str], rows: &mut dyn Iterator<Ite
             Cell::Text(text) if needs_guard(&text) => format!("'{text}"),
             Cell::Text(text) | Cell::Exact(Some(text)) => text,
             Cell::Whole(number) => number.to_string(),
-            Cell::Number(Some(number)) if number != 0.0 && !(1e-6..1e16).contains(&number.abs()) => {
+            Cell::Number(Some(number)) if number != 0.0 && !PLAIN_DOUBLES.contains(&number.abs()) => {
                 format!("{number:e}")
             }
             Cell::Number(Some(number)) => (number + 0.0).to_string(),
