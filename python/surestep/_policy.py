@@ -66,7 +66,7 @@ def _name(name: object) -> Name:
 class TablePolicy(Mapping[Name, Mapping[Name, float | Fraction]]):
     """The probability of each action in each state. Call it with a state to draw an action.
 
-    A name that is a whole number is an `int`, as Gymnasium has it. Any other action is drawn in the type that it came in.
+    A name that is a whole number is an `int`, as Gymnasium has it. Any other action keeps the type that it came in.
     """
 
     # For a policy that was pickled without them.
