@@ -35,6 +35,17 @@ def by_state(array: Any, states: Any, place: str) -> dict[str, Any]:
     return {"state": names, **columns}
 
 
+def by_pair(array: Any, states: Any, place: str) -> dict[str, Any]:
+    """Features of the shape (S, A, n) as columns. Actions are numbered from 0."""
+    array = plain(array, place)
+    if array.ndim != 3:
+        raise refuse(place, f"the array has the shape {array.shape}", "give it the shape (states, actions, features)")
+    size, action_count, feature_count = array.shape
+    names = by_state(np.zeros(size), states, place)["state"]
+    columns = {f"x{at}": column for at, column in enumerate(array.reshape(-1, feature_count).T)}
+    return {"state": np.repeat(names, action_count), "action": np.tile(np.arange(action_count), size), **columns}
+
+
 def _choices(row: Any, place: str) -> Mapping[Any, Any]:
     row = by_label(row)
     if isinstance(row, list | set) or getattr(row, "ndim", 0) > 0:
@@ -84,14 +95,17 @@ def document(problem: Mapping[str, Any]) -> Document:
 def _frame(keys: Keys, value: Any, states: Any) -> Any:
     """The table that `value` stands for, if it is one."""
     is_array = isinstance(value, np.ndarray | list) or is_sparse(value)
-    if keys == ("prediction", "features") and hasattr(value, "iloc"):
-        # Every column but the state is a feature, which an index is not.
-        return value.rename_axis([name if str(name).lower() == "state" else None for name in value.index.names])
+    if keys in (("prediction", "features"), ("control", "features")) and hasattr(value, "iloc"):
+        # Every column but the state and the action is a feature, which an index is not.
+        roles = ("state", "action") if keys[0] == "control" else ("state",)
+        return value.rename_axis([name if str(name).lower() in roles else None for name in value.index.names])
+    if keys == ("control", "features") and is_array:
+        return by_pair(value, states, _label(keys))
     if is_frame(value) or (keys == ("transitions",) and isinstance(value, Mapping)):
         return value
     if keys[:-1] == ("policies",) and (is_array or isinstance(value, TablePolicy) or _is_columns(value)):
         return policy_columns(value, states, _label(keys))
-    if is_array and keys in (("start",), ("prediction", "features"), ("prediction", "weighting")):
+    if is_array and keys in (("start",), ("prediction", "features"), ("prediction", "weighting"), ("control", "weighting")):
         return by_state(value, states, _label(keys))
     return None
 
@@ -108,7 +122,7 @@ def _part(keys: Keys, value: Any, states: Any) -> Any:
     if isinstance(value, tuple) and last in ("state", "next_state"):
         raise refuse(_label(keys), "a tuple could be one state or several", "give a string for one, or a list")
     if isinstance(value, Mapping):
-        may_leave_out = keys in ((), ("prediction",), ("proposal",))
+        may_leave_out = keys in ((), ("prediction",), ("control",), ("proposal",))
         entries = [(key, item) for key, item in value.items() if item is not None or not may_leave_out]
         parts = {name_text(key): _part((*keys, key), item, states) for key, item in entries}
         if len(parts) < len(entries):

@@ -20,6 +20,7 @@ macro_rules! built_in {
 /// Every built-in problem.
 pub const BUILT_IN: &[BuiltIn] = built_in![
     "baird",
+    "baird-control",
     "rare-risk",
     "surrogate-gap",
     "w-to-2w",

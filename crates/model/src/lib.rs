@@ -3,6 +3,7 @@
 mod builder;
 pub mod certificate;
 mod chain;
+mod control;
 mod distribution;
 mod graph;
 mod logged;
@@ -12,15 +13,18 @@ mod policy;
 mod prediction;
 mod problem;
 mod simulate;
+mod weighting;
 
 pub use builder::{MdpBuilder, Outcome};
 pub use chain::{Chain, support};
+pub use control::Control;
 pub use distribution::Rescaled;
 pub use logged::{FeatureBatch, FeatureLog};
 pub use mdp::{Mdp, Signal};
 pub use names::{NameKind, Names, listing};
 pub use policy::Policy;
-pub use prediction::{Features, Prediction, Weighting};
+pub use prediction::{Features, Prediction};
 pub use problem::{Limit, Problem, Proposal};
 pub use simulate::{Draws, Random, Simulator, stream};
 pub use surestep_base::{Fault, FaultKind, Faults, Place, Watch};
+pub use weighting::Weighting;

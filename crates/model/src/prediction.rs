@@ -6,7 +6,7 @@ use rand::seq::index::sample;
 use surestep_numeric::{Number, SolveError};
 
 use crate::mdp::doubles;
-use crate::{Chain, Faults, Mdp, Place, Policy, Problem, Random, listing, support};
+use crate::{Chain, Faults, Mdp, Place, Policy, Problem, Random, Weighting, listing};
 
 /// The feature vector of each state.
 #[derive(Clone, Debug)]
@@ -18,15 +18,6 @@ pub enum Features<N> {
         /// How many features are 1 in each state.
         active: usize,
     },
-}
-
-/// How often each state is updated.
-#[derive(Clone, Debug)]
-pub enum Weighting<N> {
-    /// The behaviour policy's stationary distribution, restarting after each ending.
-    Stationary,
-    /// A distribution over the states.
-    Given(Vec<N>),
 }
 
 /// The `[prediction]` part of a problem.
@@ -67,12 +58,7 @@ impl<N: Number> Prediction<N> {
 
     /// The state weights μ.
     pub fn state_weights(&self, problem: &Problem<N>) -> Result<Vec<N>, SolveError> {
-        match &self.weighting {
-            Weighting::Given(weights) => Ok(weights.clone()),
-            Weighting::Stationary => {
-                Chain::new(&problem.mdp, &self.behavior).stationary(problem.start.as_deref().unwrap_or_default())
-            }
-        }
+        self.weighting.state_weights(problem, &self.behavior)
     }
 
     /// Checks that the task is defined: coverage, finite values and a unique weighting.
@@ -93,21 +79,7 @@ impl<N: Number> Prediction<N> {
             faults.push(self.place.fault(cause, "give that action a positive probability in the behaviour policy"));
         }
         faults.keep(problem.require_finite_values(&Chain::new(mdp, &self.target), "the target policy", &self.place));
-        if let Weighting::Stationary = self.weighting {
-            let behavior = Chain::new(mdp, &self.behavior);
-            let other_weighting = "set weighting = \"uniform\", or give each state a weight";
-            if problem.start.is_none() && support(&behavior.ending()).next().is_some() {
-                let cause =
-                    "episodes end, so the stationary weighting depends on where they restart, and there is no start";
-                faults.push(self.place.fault(cause, format!("add start = {{ STATE = 1 }}, or {other_weighting}")));
-            } else if let Err(apart) = behavior.recurrent_state(problem.start.as_deref().unwrap_or_default()) {
-                let [one, other] = apart.map(|state| mdp.states().get(state));
-                let cause = format!(
-                    "the behaviour's stationary distribution is not unique: states {one:?} and {other:?} never meet"
-                );
-                faults.push(self.place.fault(cause, other_weighting));
-            }
-        }
+        faults.keep(self.weighting.require_unique(problem, &self.behavior, &self.place));
         faults.or(())
     }
 
@@ -121,10 +93,7 @@ impl<N: Number> Prediction<N> {
                 Features::Given(rows) => Features::Given(doubles(rows)),
                 Features::Random { active } => Features::Random { active: *active },
             },
-            weighting: match &self.weighting {
-                Weighting::Given(weights) => Weighting::Given(doubles(weights)),
-                Weighting::Stationary => Weighting::Stationary,
-            },
+            weighting: self.weighting.to_doubles(),
             initial_weights: self.initial_weights.as_deref().map(doubles),
         }
     }

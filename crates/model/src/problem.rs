@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use surestep_numeric::{Number, Rational, Sparse};
 
 use crate::mdp::doubles;
-use crate::{Chain, Fault, Faults, Features, Mdp, Place, Policy, Prediction, listing, stream, support};
+use crate::{Chain, Control, Fault, Faults, Features, Mdp, Place, Policy, Prediction, listing, stream, support};
 
 /// An upper limit on the expected discounted sum of one cost.
 #[derive(Clone, Debug)]
@@ -50,6 +50,8 @@ pub struct Problem<N> {
     pub policies: BTreeMap<String, Policy<N>>,
     /// The prediction task.
     pub prediction: Option<Prediction<N>>,
+    /// The control task.
+    pub control: Option<Control<N>>,
     /// The proposed policy update.
     pub proposal: Option<Proposal<N>>,
     /// What reading changed, for the output to say.
@@ -119,6 +121,7 @@ impl<N: Number> Problem<N> {
             limits: self.limits.clone(),
             policies: self.policies.iter().map(|(name, policy)| (name.clone(), policy.to_doubles())).collect(),
             prediction: self.prediction.as_ref().map(Prediction::to_doubles),
+            control: self.control.as_ref().map(Control::to_doubles),
             proposal: self.proposal.as_ref().map(|proposal| Proposal {
                 place: proposal.place.clone(),
                 old: proposal.old.to_doubles(),

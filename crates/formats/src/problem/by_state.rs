@@ -18,7 +18,7 @@ pub fn find_state<N: Number>(mdp: &Mdp<N>, name: &str, place: &Place) -> Result<
 }
 
 /// Every column is a feature, but for a frame's index and for what may number or weight the states.
-fn feature_columns(roles: &mut Roles<'_>) -> Result<Vec<usize>, Fault> {
+pub fn feature_columns(roles: &mut Roles<'_>) -> Result<Vec<usize>, Fault> {
     let is_doubtful = |name: &str| lookalike::IDENTIFIER.matches(name) || matches!(name, "weight" | "probability");
     let data = roles.free().filter(|&(column, _)| !roles.is_index(column));
     let (doubtful, features): (Vec<(usize, &str)>, Vec<_>) = data.partition(|(_, name)| is_doubtful(name));
@@ -92,7 +92,7 @@ impl<'a, N: Number> ByState<'a, N> {
         };
         roles.settle(&mut table, &[])?;
         let (mut all, mut faults) = (Self::new(mdp, table.file().clone()), Faults::default());
-        check_feature_size(mdp, columns.len(), &all.place)?;
+        check_feature_size(mdp.size(), columns.len(), &all.place)?;
         while !faults.is_full() && faults.keep(table.advance()) == Some(true) {
             let row: Result<Vec<N>, Fault> = columns.iter().map(|&column| table.number(column)).collect();
             faults.keep(row.and_then(|row| all.set(&table.name_among(state, mdp.states())?, row, table.here())));
@@ -139,12 +139,10 @@ impl<'a, N: Number> ByState<'a, N> {
     /// The number of features, and a row for each state.
     pub fn into_features(self) -> Result<(usize, Vec<N>), Faults> {
         let (mdp, mut faults) = (self.mdp, Faults::default());
-        let mut lengths: Vec<usize> = self.rows.iter().flatten().map(|(row, _)| row.len()).collect();
-        lengths.sort_unstable();
-        let count = lengths.get(lengths.len() / 2).copied().filter(|&count| count > 0);
+        let count = usual_length(self.rows.iter().flatten().map(|(row, _)| row.len()));
         let count =
             count.ok_or_else(|| self.place.fault("there are no features", "give each state a list of numbers"))?;
-        check_feature_size(mdp, count, &self.place)?;
+        check_feature_size(mdp.size(), count, &self.place)?;
         for (name, slot) in mdp.states().iter().chain(["*"]).zip(&self.rows) {
             if let Some((row, place)) = slot.as_ref().filter(|(row, _)| row.len() != count) {
                 faults.push(place.fault(
@@ -170,14 +168,22 @@ impl<'a, N: Number> ByState<'a, N> {
     }
 }
 
-pub fn check_feature_size<N: Number>(mdp: &Mdp<N>, count: usize, place: &Place) -> Result<(), Fault> {
-    if mdp.size().saturating_mul(count) <= MOST_FEATURE_ENTRIES {
+/// Refuses so many `rows` of `count` features if they are too large.
+pub fn check_feature_size(rows: usize, count: usize, place: &Place) -> Result<(), Fault> {
+    if rows.saturating_mul(count) <= MOST_FEATURE_ENTRIES {
         return Ok(());
     }
     Err(place
         .fault(
-            format!("{} states with {count} features pass the limit of {MOST_FEATURE_ENTRIES} entries", mdp.size()),
+            format!("{rows} vectors of {count} features pass the limit of {MOST_FEATURE_ENTRIES} entries"),
             "use fewer features",
         )
         .of_kind(FaultKind::TooLarge))
+}
+
+/// The length that most of the vectors have, unless it is 0.
+pub fn usual_length(lengths: impl Iterator<Item = usize>) -> Option<usize> {
+    let mut lengths: Vec<usize> = lengths.collect();
+    lengths.sort_unstable();
+    lengths.get(lengths.len() / 2).copied().filter(|&length| length > 0)
 }

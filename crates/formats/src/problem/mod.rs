@@ -1,6 +1,7 @@
 //! Reads a problem: a problem file, a built-in name, or a bare table of transitions.
 
 mod arrays;
+mod by_pair;
 mod by_state;
 mod document;
 mod drn;
@@ -26,7 +27,7 @@ use crate::input::Held;
 use crate::roles::{Roles, typed};
 use crate::{BuiltIn, Input, Reading, choose_from, foreign, ignored_note, lookalike};
 
-const KEYS: [&str; 12] = [
+const KEYS: [&str; 13] = [
     "name",
     "discount",
     "states",
@@ -35,6 +36,7 @@ const KEYS: [&str; 12] = [
     "limits",
     "policies",
     "prediction",
+    "control",
     "proposal",
     "idle_states",
     "column",
@@ -165,16 +167,19 @@ fn assemble<N: Number>(
 ) -> Result<Problem<N>, Faults> {
     let (mut faults, mut rescaled, mut notes) = (Faults::default(), Rescaled::default(), Vec::new());
     faults.keep(root.check_keys(&KEYS));
-    let [prediction, proposal] = [("prediction", &parts::PREDICTION_KEYS[..]), ("proposal", &parts::PROPOSAL_KEYS[..])]
-        .map(|(key, known)| {
-            let part = root.get(key)?;
-            faults.keep(part.check_keys(known));
-            part.is_table().then_some(part)
-        });
+    let mut part = |key: &str, known: &[&str]| {
+        let part = root.get(key)?;
+        faults.keep(part.check_keys(known));
+        part.is_table().then_some(part)
+    };
+    let prediction = part("prediction", &parts::PREDICTION_KEYS);
+    let control = part("control", &parts::CONTROL_KEYS);
+    let proposal = part("proposal", &parts::PROPOSAL_KEYS);
+    let has_weighting = prediction.is_some() || control.is_some();
     let name = faults.keep(root.get("name").map(Node::name).transpose()).flatten().map(str::to_owned);
     let discount = faults.keep(overrides.discount(root.get("discount"), &place));
     let Some(mut transitions) = read_transitions(root, table, overrides, &mut faults) else { return Err(faults) };
-    let visits_matter = prediction.is_some() || proposal.is_some() || overrides.counts_visits;
+    let visits_matter = has_weighting || proposal.is_some() || overrides.counts_visits;
     faults.keep(settle_idle_states(&mut transitions, root, discount.as_ref(), visits_matter, &mut notes));
     let Transitions { builder, initial, has_reward, .. } = transitions;
     let mdp = builder.finish(&mut rescaled, &mut faults);
@@ -204,12 +209,13 @@ fn assemble<N: Number>(
 
     let mut policies = parts::Policies::from([("uniform".to_owned(), Some(Policy::uniform(&mdp)))]);
     if let Some(nodes) = root.get("policies").and_then(|part| faults.keep(part.entries())) {
-        let setting = policy::Setting::new(&mdp, start.as_deref(), prediction.is_some());
+        let setting = policy::Setting::new(&mdp, start.as_deref(), has_weighting);
         for node in nodes {
             policies.insert(node.key.to_owned(), faults.keep(policy::from_node(&setting, node, &mut rescaled)));
         }
     }
     let prediction = prediction.and_then(|part| parts::prediction(part, &mdp, &policies, &mut notes, &mut faults));
+    let control = control.and_then(|part| parts::control(part, &mdp, &policies, &mut notes, &mut faults));
     let proposal = proposal.and_then(|part| parts::proposal(part, &policies, &mut faults));
     let (Some(discount), true) = (discount, faults.is_empty()) else { return Err(faults) };
     let policies = policies.into_iter().filter_map(|(name, policy)| Some((name, policy?))).collect();
@@ -225,6 +231,7 @@ fn assemble<N: Number>(
         limits,
         policies,
         prediction,
+        control,
         proposal,
         notes,
         ignored,

@@ -1,16 +1,18 @@
-//! The `[prediction]` and `[proposal]` parts of a problem file.
+//! The `[prediction]`, `[control]` and `[proposal]` parts of a problem file.
 
 use std::collections::BTreeMap;
 
-use surestep_model::{Fault, Faults, Features, Mdp, Policy, Prediction, Proposal, Weighting};
+use surestep_model::{Control, Fault, Faults, Features, Mdp, Policy, Prediction, Proposal, Weighting};
 use surestep_numeric::{Number, Rational};
 
+use super::by_pair;
 use super::by_state::{ByState, check_feature_size};
 use super::document::Node;
 use crate::choose_from;
 
 pub const PREDICTION_KEYS: [&str; 6] =
     ["behavior", "target", "features", "random_features", "weighting", "initial_weights"];
+pub const CONTROL_KEYS: [&str; 4] = ["behavior", "features", "weighting", "initial_weights"];
 pub const PROPOSAL_KEYS: [&str; 3] = ["old", "new", "kl_radius"];
 
 /// The named policies. One that has faults of its own is `None`.
@@ -56,16 +58,7 @@ pub fn prediction<N: Number>(
     let [behavior, target] = ["behavior", "target"].map(|key| named_policy(part, key, policies, faults));
     let weighting = faults.keep(weighting(part, mdp, notes));
     let (feature_count, features) = faults.keep(features(part, mdp))?;
-    let weights = |node: Node<'_>| -> Result<Vec<N>, Fault> {
-        let weights = node.numbers()?;
-        let cause = format!("there are {} initial weights and {feature_count} features", weights.len());
-        if weights.len() == feature_count {
-            Ok(weights)
-        } else {
-            Err(node.place().fault(cause, "give one weight for each feature"))
-        }
-    };
-    let initial_weights = faults.keep(part.get("initial_weights").map(weights).transpose())?;
+    let initial_weights = faults.keep(initial_weights(part, feature_count))?;
     Some(Prediction {
         place: part.place(),
         behavior: behavior?,
@@ -75,6 +68,38 @@ pub fn prediction<N: Number>(
         weighting: weighting?,
         initial_weights,
     })
+}
+
+pub fn control<N: Number>(
+    part: Node<'_>,
+    mdp: &Mdp<N>,
+    policies: &Policies<N>,
+    notes: &mut Vec<String>,
+    faults: &mut Faults,
+) -> Option<Control<N>> {
+    let behavior = named_policy(part, "behavior", policies, faults);
+    let weighting = faults.keep(weighting(part, mdp, notes));
+    let features = faults.keep(part.require("features"))?;
+    let (feature_count, features) = faults.keep(by_pair::read_features(mdp, features))?;
+    let initial_weights = faults.keep(initial_weights(part, feature_count))?;
+    Some(Control {
+        place: part.place(),
+        behavior: behavior?,
+        feature_count,
+        features,
+        weighting: weighting?,
+        initial_weights,
+    })
+}
+
+fn initial_weights<N: Number>(part: Node<'_>, feature_count: usize) -> Result<Option<Vec<N>>, Fault> {
+    let Some(node) = part.get("initial_weights") else { return Ok(None) };
+    let weights = node.numbers()?;
+    if weights.len() != feature_count {
+        let cause = format!("there are {} initial weights and {feature_count} features", weights.len());
+        return Err(node.place().fault(cause, "give one weight for each feature"));
+    }
+    Ok(Some(weights))
 }
 
 fn features<N: Number>(part: Node<'_>, mdp: &Mdp<N>) -> Result<(usize, Features<N>), Faults> {
@@ -87,7 +112,7 @@ fn features<N: Number>(part: Node<'_>, mdp: &Mdp<N>) -> Result<(usize, Features<
     }
     random.check_keys(&["count", "active"])?;
     let (count, active) = (random.require("count")?.count()?, random.require("active")?.count()?);
-    check_feature_size(mdp, count, &random.place())?;
+    check_feature_size(mdp.size(), count, &random.place())?;
     if active > count {
         return Err(random
             .place()

@@ -19,10 +19,10 @@ pub struct Setting<'a, N> {
 
 impl<'a, N: Number> Setting<'a, N> {
     /// No action matters in a state where nothing more happens. Nor does it in one that only endings enter, unless
-    /// episodes `start` there or the problem `has_prediction`, which may weight it.
-    pub fn new(mdp: &'a Mdp<N>, start: Option<&[N]>, has_prediction: bool) -> Self {
+    /// episodes `start` there or the problem `has_weighting`, which may include it.
+    pub fn new(mdp: &'a Mdp<N>, start: Option<&[N]>, has_weighting: bool) -> Self {
         let mut is_ended_in = vec![false; mdp.size()];
-        let mut is_visited = vec![has_prediction; mdp.size()];
+        let mut is_visited = vec![has_weighting; mdp.size()];
         let mut is_inert = vec![true; mdp.size()];
         support(start.unwrap_or_default()).for_each(|state| is_visited[state] = true);
         for (state, outcome) in mdp.pairs().flat_map(|(state, choice)| mdp.outcomes(choice).map(move |at| (state, at)))
