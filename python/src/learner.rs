@@ -64,7 +64,14 @@ impl Learner {
                 "use learn for a sweep",
             ));
         };
-        if !(0.0..=1.0).contains(&discount) {
+        if setting.method.control().is_some() {
+            let help = "use td, and give it the features of the action taken and of the next action that you choose";
+            return Err(misused(
+                "method",
+                "a learner sees one next vector, and control needs one for each action",
+                help,
+            ));
+        } else if !(0.0..=1.0).contains(&discount) {
             return Err(misused("discount", format!("{discount} is outside [0, 1]"), "give a number from 0 to 1"));
         } else if let Some(cap) = cap.filter(|cap| cap.is_nan() || *cap < 0.0) {
             return Err(misused("lambda_", format!("the cap ξ of abtd is {cap}"), "give 0 or more"));

@@ -33,6 +33,7 @@ __all__ = [
     "SampledCheck",
     "Setting",
     "Stability",
+    "Trial",
 ]
 
 Cause = Literal[
@@ -311,6 +312,10 @@ class Fix(Record):
     """Sampled runs are stable in mean square at every step size up to this one."""
     value_error: float | None
     """The root mean square value error of its fixed point."""
+    trial: Trial | None
+    """What its sampled runs reached."""
+    recommended: bool | None
+    """Whether this is the fix to use."""
     fix: Remedy | None
     """The change to the update on a log."""
     least_ridge: float | None
@@ -466,6 +471,12 @@ class Setting(Record):
     """The second step size over the first, for methods that have two."""
     beta: float | None
     """The decay of ETD's follow-on trace."""
+    epsilon: float | None
+    """The chance of a uniform action, for SARSA and expected SARSA."""
+    ridge: float | None
+    """The ridge, in control."""
+    target_every: int | None
+    """The steps between two copies to the target network, for fitted Q."""
     initial_error: float
     """The root mean square value error before the first step."""
     mean_error: float
@@ -475,6 +486,10 @@ class Setting(Record):
     final_error: float
     """The error after the last step."""
     final_error_standard_error: float | None
+    """Its standard error over runs."""
+    return_: float | None
+    """In control: the true return of the last greedy policy, if every run has one."""
+    return_standard_error: float | None
     """Its standard error over runs."""
     diverged_runs: int
     """How many runs diverged."""
@@ -578,6 +593,8 @@ class Stability(Record):
     """Where the expected update ends."""
     fixes: list[Fix] | None
     """What converges instead, if anything was found."""
+    trial_steps: int | None
+    """The steps of the sampled runs that ranked the fixes."""
     side_results_skipped: bool | None
     """Whether the fixed point, sampled runs and fixes were skipped for the problem's size."""
     smaller_step_helps: bool | None
@@ -627,6 +644,19 @@ class TrainingRecord(Record):
     """What else is worth knowing about the input or the result."""
     ignored: list[str]
     """The columns, arrays and costs that played no part."""
+
+
+class Trial(Record):
+    """What seeded runs of a fix reached."""
+
+    step_size: float
+    """The step size that did best, which is at most the safe one."""
+    error: float
+    """The root mean square value error over the last tenth of the steps."""
+    initial_error: float
+    """The error before the first step."""
+    evidence: Evidence
+    """What these rest on."""
 
 
 class VerificationRecord(Record):

@@ -69,6 +69,18 @@ pub struct Reading<T = f64> {
     pub last_finite_step: T,
 }
 
+impl Reading {
+    /// Notes the `error` after this `step`.
+    pub fn note(&mut self, error: f64, step: u64) {
+        self.error = error;
+        self.peak = self.peak.max(error);
+        if error.is_finite() {
+            self.last_finite = error;
+            self.last_finite_step = step as f64;
+        }
+    }
+}
+
 /// The state of one feature.
 #[derive(Clone, Copy)]
 struct Weights<S: Simd, const VECTORS: usize> {
@@ -156,6 +168,7 @@ impl<S: Simd, const VECTORS: usize, const WIDTH: usize> Block<S, VECTORS, WIDTH>
             Method::Htd => vectorized!(HTD),
             Method::Td | Method::Etd | Method::Vtrace | Method::TreeBackup | Method::Abtd => vectorized!(TD),
             Method::Lstd => unreachable!("a least-squares method runs as a plain learner"),
+            Method::Control(_) => unreachable!("control has runs of its own"),
         }
     }
 
@@ -195,7 +208,8 @@ impl<S: Simd, const VECTORS: usize, const WIDTH: usize> Block<S, VECTORS, WIDTH>
                 | Method::ProximalGtd2
                 | Method::Tdrc
                 | Method::Htd
-                | Method::Lstd => (carried, rho, one),
+                | Method::Lstd
+                | Method::Control(_) => (carried, rho, one),
                 Method::Vtrace => (decay.times(all!((step.last_target / step.last_behavior).min(1.0))), one, rho),
                 Method::TreeBackup => (decay.times(all!(step.last_target)), one, rho),
                 Method::Abtd => (

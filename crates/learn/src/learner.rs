@@ -68,7 +68,8 @@ pub struct Transition<'a> {
 }
 
 /// A linear learner of any [`Method`]. At λ = 0 an update on sparse features touches only their entries, except in
-/// `tdrc`, `proximal-gtd2` and `lstd`.
+/// `tdrc`, `proximal-gtd2` and `lstd`. A method of control is TD on the features of pairs, of which the caller chooses
+/// the next.
 #[derive(Clone, Debug)]
 pub struct Learner {
     setting: Setting,
@@ -167,6 +168,8 @@ impl Learner {
         match method {
             // These differ only in their traces.
             Method::Td | Method::Etd | Method::Vtrace | Method::TreeBackup | Method::Abtd => sample.td(w, alpha),
+            // The caller chooses x′ among the next actions.
+            Method::Control(_) => sample.td(w, alpha),
             Method::Tdc => sample.tdc(w, h, alpha, eta),
             Method::Gtd2 => sample.gtd2(w, h, alpha, eta),
             Method::ProximalGtd2 => sample.proximal_gtd2(w, h, alpha, eta),

@@ -14,6 +14,9 @@
 //! assert_eq!(learner.weights(), [0.2, 0.0, 0.0]);
 //! ```
 
+mod control;
+mod course;
+mod error;
 mod kernel;
 mod learner;
 mod rules;
@@ -25,8 +28,9 @@ mod sweep;
 mod tests;
 mod world;
 
+pub use control::ControlRules;
 pub use learner::{Features, Learner, Snapshot, Transition};
-pub use setting::{Method, Setting};
+pub use setting::{ControlMethod, Method, Setting};
 pub use statistics::{CurvePoint, Estimate, Outcome};
 pub use surestep_stability::Sampling;
 pub use sweep::{Plan, Sweep};

@@ -43,7 +43,7 @@ impl TraceRule {
         match setting.method {
             // z ← ρ(γλz + x).
             // Precup, Sutton and Singh (2000), "Eligibility traces for off-policy policy evaluation".
-            Td | Tdc | Gtd2 | ProximalGtd2 | Tdrc | Htd | Lstd => {
+            Td | Tdc | Gtd2 | ProximalGtd2 | Tdrc | Htd | Lstd | Control(_) => {
                 Self { decay: rho * gamma * lambda * previous.goes_on, gain: rho, ratio: 1.0 }
             }
             // F ← 1 + βρ⁻F, and z ← ρ(γλz + (λ + (1 − λ)F)x).

@@ -29,11 +29,36 @@ pub enum Method {
     Abtd,
     /// Least-squares TD(λ).
     Lstd,
+    /// A method that learns the best action values.
+    Control(ControlMethod),
+}
+
+/// A sampled learner of action values. Each is one-step TD, towards another value of the next state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ControlMethod {
+    /// Towards the greatest action value.
+    QLearning,
+    /// The same under a copy of the weights that is renewed now and then: a target network.
+    FittedQ,
+    /// Towards the mean action value of the ε-greedy policy.
+    ExpectedSarsa,
+    /// Towards the value of the action that it takes next, as it acts ε-greedily itself.
+    Sarsa,
+}
+
+impl ControlMethod {
+    /// Whether it learns the values of an ε-greedy policy.
+    pub fn explores(self) -> bool {
+        match self {
+            Self::ExpectedSarsa | Self::Sarsa => true,
+            Self::QLearning | Self::FittedQ => false,
+        }
+    }
 }
 
 impl Method {
     /// Every method.
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 15] = [
         Self::Td,
         Self::Tdc,
         Self::Gtd2,
@@ -45,7 +70,21 @@ impl Method {
         Self::TreeBackup,
         Self::Abtd,
         Self::Lstd,
+        Self::Control(ControlMethod::QLearning),
+        Self::Control(ControlMethod::FittedQ),
+        Self::Control(ControlMethod::ExpectedSarsa),
+        Self::Control(ControlMethod::Sarsa),
     ];
+
+    /// The methods that learn a fixed policy's values.
+    pub fn of_prediction() -> impl Iterator<Item = Self> {
+        Self::ALL.into_iter().filter(|method| method.control().is_none())
+    }
+
+    /// Which method of control it is, if it is one.
+    pub fn control(self) -> Option<ControlMethod> {
+        if let Self::Control(method) = self { Some(method) } else { None }
+    }
 
     /// The name in options and in JSON.
     pub fn name(self) -> &'static str {
@@ -62,6 +101,10 @@ impl Method {
             Self::TreeBackup => "tree-backup",
             Self::Abtd => "abtd",
             Self::Lstd => "lstd",
+            Self::Control(ControlMethod::QLearning) => "q-learning",
+            Self::Control(ControlMethod::FittedQ) => "fitted-q",
+            Self::Control(ControlMethod::ExpectedSarsa) => "expected-sarsa",
+            Self::Control(ControlMethod::Sarsa) => "sarsa",
         }
     }
 
@@ -70,7 +113,7 @@ impl Method {
         use Method::*;
         match self {
             Tdc | Gtd2 | ProximalGtd2 | Tdrc | Htd => true,
-            Td | Etd | Vtrace | TreeBackup | Abtd | Lstd => false,
+            Td | Etd | Vtrace | TreeBackup | Abtd | Lstd | Control(_) => false,
         }
     }
 
@@ -79,7 +122,7 @@ impl Method {
         use Method::*;
         match self {
             Etd => true,
-            Td | Tdc | Gtd2 | ProximalGtd2 | Tdrc | Htd | Vtrace | TreeBackup | Abtd | Lstd => false,
+            Td | Tdc | Gtd2 | ProximalGtd2 | Tdrc | Htd | Vtrace | TreeBackup | Abtd | Lstd | Control(_) => false,
         }
     }
 
@@ -88,7 +131,7 @@ impl Method {
         use Method::*;
         match self {
             Lstd => true,
-            Td | Tdc | Gtd2 | ProximalGtd2 | Tdrc | Htd | Etd | Vtrace | TreeBackup | Abtd => false,
+            Td | Tdc | Gtd2 | ProximalGtd2 | Tdrc | Htd | Etd | Vtrace | TreeBackup | Abtd | Control(_) => false,
         }
     }
 
@@ -97,7 +140,7 @@ impl Method {
         use Method::*;
         match self {
             Htd => true,
-            Td | Tdc | Gtd2 | ProximalGtd2 | Tdrc | Etd | Vtrace | TreeBackup | Abtd | Lstd => false,
+            Td | Tdc | Gtd2 | ProximalGtd2 | Tdrc | Etd | Vtrace | TreeBackup | Abtd | Lstd | Control(_) => false,
         }
     }
 
@@ -106,7 +149,7 @@ impl Method {
         use Method::*;
         match self {
             Abtd => true,
-            Td | Tdc | Gtd2 | ProximalGtd2 | Tdrc | Htd | Etd | Vtrace | TreeBackup | Lstd => false,
+            Td | Tdc | Gtd2 | ProximalGtd2 | Tdrc | Htd | Etd | Vtrace | TreeBackup | Lstd | Control(_) => false,
         }
     }
 
@@ -121,7 +164,7 @@ impl Method {
             Self::Etd => Some(stability::Method::Etd),
             Self::Vtrace => Some(stability::Method::Vtrace),
             Self::TreeBackup => Some(stability::Method::TreeBackup),
-            Self::ProximalGtd2 | Self::Abtd | Self::Lstd => None,
+            Self::ProximalGtd2 | Self::Abtd | Self::Lstd | Self::Control(_) => None,
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Means over runs, with their standard errors.
 
 use crate::Setting;
-use crate::run::Trace;
+use crate::course::Trace;
 
 /// A rise by less than this share is rounding.
 const UNCHANGED: f64 = 1e-9;
@@ -82,6 +82,8 @@ pub struct Outcome {
     pub growth_rate: Estimate,
     /// The same for the expected update, where that is known.
     pub expected_growth_rate: Option<f64>,
+    /// In control: the true return of the last greedy policy, over the runs in which it has one.
+    pub greedy_return: Estimate,
     /// The error over time, if it was asked for.
     pub curve: Vec<CurvePoint>,
 }
@@ -98,6 +100,7 @@ impl Outcome {
             diverged_runs: 0,
             growth_rate: none,
             expected_growth_rate: None,
+            greedy_return: none,
             curve,
         }
     }
@@ -130,6 +133,7 @@ impl Outcome {
         self.final_error.add(trace.final_error);
         self.diverged_runs += u64::from(trace.diverged);
         trace.growth.into_iter().for_each(|growth| self.growth_rate.add(growth));
+        trace.greedy_return.into_iter().for_each(|value| self.greedy_return.add(value));
         for (point, (error, diverged)) in self.curve.iter_mut().zip(trace.curve) {
             point.error.add(error);
             point.diverged_runs += u64::from(diverged);

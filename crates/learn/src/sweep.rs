@@ -6,7 +6,7 @@ use surestep_numeric::{Dense, Rational};
 use surestep_stability::{Sampling, Settings, Source, Task};
 
 use crate::world::World;
-use crate::{Outcome, Setting, run};
+use crate::{ControlRules, Outcome, Setting, control, run};
 
 /// Settings that share one simulation of each run.
 const GROUP: usize = 256;
@@ -32,12 +32,19 @@ pub struct Plan {
     pub curve_every: Option<u64>,
     /// Whether to use the SIMD kernels, or else the plain learners.
     pub vectorized: bool,
+    /// What the methods of control share.
+    pub control: ControlRules,
 }
 
 impl Plan {
     /// The steps between the points of a curve of `steps`, unless another number is asked for.
     pub fn usual_spacing(steps: u64) -> u64 {
         steps.div_ceil(200)
+    }
+
+    /// Whether its methods are those of control.
+    pub fn is_control(&self) -> bool {
+        self.settings.iter().any(|setting| setting.method.control().is_some())
     }
 
     pub(crate) fn curve_steps(&self) -> impl Iterator<Item = u64> {
@@ -47,17 +54,36 @@ impl Plan {
 
 /// A sweep that is ready to run.
 pub struct Sweep<'a> {
-    world: World<'a>,
+    part: Part<'a>,
     plan: &'a Plan,
-    /// How often the sampling visits each state, where that is unique.
-    visits: Option<Vec<f64>>,
+}
+
+/// The part of the problem that is learned.
+enum Part<'a> {
+    Prediction {
+        world: World<'a>,
+        /// How often the sampling visits each state, where that is unique.
+        visits: Option<Vec<f64>>,
+    },
+    Control(control::World<'a>),
 }
 
 impl<'a> Sweep<'a> {
     /// Checks that `plan` can run on `problem`.
     pub fn new(problem: &'a Problem<f64>, plan: &'a Plan) -> Result<Self, Faults> {
+        if plan.is_control() {
+            if plan.settings.iter().any(|setting| setting.method.control().is_none()) {
+                let cause = "methods of prediction and of control have different errors, which cannot be compared";
+                return Err(Place::option("method").fault(cause, "run a sweep for each kind").into());
+            }
+            return Ok(Self { part: Part::Control(control::World::new(problem, plan)?), plan });
+        }
         let no_task = || {
-            problem.place.fault("there is no [prediction] to learn", "add one; `surestep examples collision` shows it")
+            let help = match problem.control {
+                Some(_) => "for its [control], pass `--method q-learning`",
+                None => "add one; `surestep examples collision` shows it",
+            };
+            problem.place.fault("there is no [prediction] to learn", help)
         };
         let mdp = &problem.mdp;
         let prediction = problem.prediction.as_ref().ok_or_else(no_task)?;
@@ -80,16 +106,16 @@ impl<'a> Sweep<'a> {
         let start = Draws::single(&start);
         let simulator = Simulator::new(mdp);
         let behavior = Draws::of_policy(mdp, &prediction.behavior);
-        Ok(Self {
-            world: World { problem, prediction, sampling, weights, values, simulator, behavior, start },
-            plan,
-            visits,
-        })
+        let world = World { problem, prediction, sampling, weights, values, simulator, behavior, start };
+        Ok(Self { part: Part::Prediction { world, visits }, plan })
     }
 
     /// The source of transitions.
     pub fn sampling(&self) -> Sampling {
-        self.world.sampling
+        match &self.part {
+            Part::Prediction { world, .. } => world.sampling,
+            Part::Control(world) => world.sampling,
+        }
     }
 
     /// The outcome of each setting, in order. If `watch` stops it, those of the settings that finished.
@@ -109,7 +135,10 @@ impl<'a> Sweep<'a> {
             let traces: Vec<_> = wave
                 .par_iter()
                 .with_max_len(1)
-                .map(|&(group, index)| run::run(&self.world, plan, group, index, watch))
+                .map(|&(group, index)| match &self.part {
+                    Part::Prediction { world, .. } => run::run(world, plan, group, index, watch),
+                    Part::Control(world) => world.run(plan, group, index, watch),
+                })
                 .collect();
             // Adding runs in their order makes the sums independent of the threads.
             for ((group, index), traces) in wave.into_iter().zip(traces) {
@@ -132,10 +161,10 @@ impl<'a> Sweep<'a> {
 
     /// ABTD's ξ runs from 0 through 1/max max(π, b) at ζ = ½ to 1/min max(π, b) at ζ = 1.
     fn with_cap(&self, setting: &Setting) -> Setting {
-        if !setting.method.takes_zeta() {
-            return *setting;
-        }
-        let prediction = self.world.prediction;
+        let prediction = match &self.part {
+            Part::Prediction { world, .. } if setting.method.takes_zeta() => world.prediction,
+            _ => return *setting,
+        };
         let caps = prediction
             .target
             .0
@@ -151,10 +180,10 @@ impl<'a> Sweep<'a> {
 
     /// ln max |1 − αz| over the eigenvalues z ≠ 0 of A.
     fn add_expected_growth(&self, outcomes: &mut [Outcome]) {
-        let World { problem, prediction, .. } = self.world;
+        let Part::Prediction { world: World { problem, prediction, .. }, ref visits } = self.part else { return };
         let is_known =
             matches!(prediction.features, Features::Given(_)) && prediction.feature_count <= MOST_FEATURES_FOR_GROWTH;
-        let Some(task) = self.visits.clone().filter(|_| is_known).map(|visits| Task::new(problem, prediction, visits))
+        let Some(task) = visits.clone().filter(|_| is_known).map(|visits| Task::new(problem, prediction, visits))
         else {
             return;
         };

@@ -75,7 +75,7 @@ fn the_mean_increment_at_frozen_weights_is_the_expected_one() {
     let task = task(&problem);
     let (w, h) = ([1.0, -2.0, 0.5], [0.7, 0.4, -1.0]);
     let alpha = 1e-6;
-    for method in Method::ALL.into_iter().filter(|method| *method != Method::Lstd) {
+    for method in Method::of_prediction().filter(|method| *method != Method::Lstd) {
         // A tiny proximal step is a GTD2 step, and ABTD with a cap below every 1/max(π, b) is Tree Backup.
         let like = method.expected().unwrap_or(if method == Method::Abtd {
             stability::Method::TreeBackup
@@ -133,7 +133,7 @@ fn sparse_features_learn_as_dense_ones_and_lstd_finds_the_values() {
         let Features::Dense(x) = features else { unreachable!() };
         x.iter().copied().enumerate().filter(|(_, x)| *x != 0.0).collect()
     }
-    for (method, lambda) in Method::ALL.into_iter().flat_map(|method| [(method, 0.0), (method, 0.5)]) {
+    for (method, lambda) in Method::of_prediction().flat_map(|method| [(method, 0.0), (method, 0.5)]) {
         let mut learners =
             [0; 2].map(|_| Learner::new(Setting { lambda, ..Setting::new(method, 0.01) }, 1.0, vec![0.0; 4]));
         feed(&problem, &task(&problem), Sampling::Trajectory, 50_000, &mut stream(0, 2), |transition| {
@@ -177,9 +177,18 @@ fn grid(method: Method) -> Vec<Setting> {
 #[test]
 fn vector_kernels_match_the_plain_learners() {
     let sweep = |problem: &Problem<f64>, vectorized| {
-        let settings = Method::ALL.into_iter().flat_map(grid).collect();
+        let settings = Method::of_prediction().flat_map(grid).collect();
         let curve_every = Some(Plan::usual_spacing(700));
-        let plan = Plan { settings, runs: 3, steps: 700, seed: 0, sampling: None, curve_every, vectorized };
+        let plan = Plan {
+            settings,
+            runs: 3,
+            steps: 700,
+            seed: 0,
+            sampling: None,
+            curve_every,
+            vectorized,
+            control: Default::default(),
+        };
         Sweep::new(problem, &plan).unwrap().run(&Watch::default())
     };
     let collision = |features: usize| {

@@ -35,7 +35,7 @@ mod train;
 mod verify;
 mod words;
 
-pub use analyze::{Analysis, AnalyzeOptions, analyze};
+pub use analyze::{Analysis, AnalyzeOptions, Ranking, Trial, analyze};
 pub use answer::{Answer, Status};
 pub use diagnose::{DiagnoseOptions, Diagnosed, diagnose};
 pub use evaluate::{Evaluated, evaluate, evaluate_exactly};

@@ -1,6 +1,6 @@
 //! Where the transitions of a sampled run come from.
 
-use surestep_model::{Chain, Prediction, Problem, Weighting};
+use surestep_model::{Chain, Policy, Prediction, Problem, Weighting};
 
 /// Shares of visits that differ by less than this are the same.
 const SAME_SHARE: f64 = 1e-9;
@@ -51,10 +51,21 @@ pub struct Source {
 impl Source {
     /// The sampling that was `asked` for, or else a trajectory if that visits states as `weights` does.
     pub fn new(problem: &Problem<f64>, prediction: &Prediction<f64>, weights: &[f64], asked: Option<Sampling>) -> Self {
+        Self::of_behavior(problem, &prediction.behavior, &prediction.weighting, weights, asked)
+    }
+
+    /// The same for any `behavior`, with the `weighting` that gave the `weights`.
+    pub fn of_behavior(
+        problem: &Problem<f64>,
+        behavior: &Policy<f64>,
+        weighting: &Weighting<f64>,
+        weights: &[f64],
+        asked: Option<Sampling>,
+    ) -> Self {
         let start = problem.start.as_deref().unwrap_or(weights);
-        let stationary = match prediction.weighting {
+        let stationary = match weighting {
             Weighting::Stationary => Some(weights.to_vec()),
-            Weighting::Given(_) => Chain::new(&problem.mdp, &prediction.behavior).stationary(start).ok(),
+            Weighting::Given(_) => Chain::new(&problem.mdp, behavior).stationary(start).ok(),
         };
         let is_stationary = stationary.as_ref().is_some_and(|shares| {
             shares.iter().zip(weights).all(|(share, weight)| (share - weight).abs() < SAME_SHARE)

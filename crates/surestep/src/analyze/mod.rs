@@ -1,6 +1,8 @@
 //! `analyze`: proves whether a value update diverges, and whether a proposed policy keeps its limits.
 
+mod fixes;
 mod proposal;
+mod ranking;
 mod sampled;
 mod stability;
 
@@ -14,6 +16,7 @@ use surestep_stability::{Method, RandomFeatures, Sampling, Settings, Stability};
 use surestep_verify::format::Certificate;
 
 pub(crate) use proposal::disagreement;
+pub use ranking::{Ranking, Trial};
 
 use crate::options::{Options, Range, options, require};
 use crate::{Answer, Spelling, Status, pages, records, words};
@@ -33,11 +36,13 @@ options! {
         pub step_size: Option<Rational> = shown_as("A").within(Range::Above(0));
         /// With --step-size: the number of expected steps after which to report the weights
         pub steps: Option<u64> = shown_as("N");
+        /// The steps of the sampled runs that rank the fixes, or 0 for none (default: a million, and fewer past 8 features)
+        pub trial_steps: Option<u64> = shown_as("N").within(Range::Between(0, 1_000_000_000));
         /// The sample sizes at which to find the chance that CPO's sampled check accepts the proposal
         pub episodes: Vec<u32> = listed().or_empty().by_default("1,100,1000").within(Range::AtLeast(1));
         /// Compute side results on a large problem too
         pub full: bool;
-        /// The seed of random features and of the simulated sampled check
+        /// The seed of random features, of the runs that rank the fixes, and of the simulated sampled check
         pub seed: u64 = shown_as("N").by_default("0");
     }
     heading "Options", rules check_together
@@ -71,6 +76,8 @@ pub struct Analysis {
     pub problem: Problem<Rational>,
     /// The verdict on its `[prediction]` part.
     pub stability: Option<Stability>,
+    /// The runs that put the fixes of `stability` in their order.
+    pub ranking: Option<Ranking>,
     /// The verdict on its `[proposal]` part.
     pub proposal: Option<Assessment>,
     /// Every claim that was proved, if there is any.
@@ -96,7 +103,7 @@ pub fn analyze(mut problem: Problem<Rational>, options: &AnalyzeOptions) -> Resu
     problem.draw_features(options.seed);
     let stated = certificate::problem(&problem);
     let (mut prover, mut faults) = (Prover::new(&stated), Faults::default());
-    let stability = problem.prediction.as_ref().and_then(|prediction| {
+    let mut stability = problem.prediction.as_ref().and_then(|prediction| {
         let options = surestep_stability::Options {
             settings,
             step_size: options.step_size.clone(),
@@ -106,6 +113,10 @@ pub fn analyze(mut problem: Problem<Rational>, options: &AnalyzeOptions) -> Resu
             full: options.full,
         };
         faults.keep(surestep_stability::analyze(&problem, prediction, &options, &mut prover))
+    });
+    let ranking = stability.as_mut().zip(problem.prediction.as_ref()).and_then(|(stability, prediction)| {
+        let steps = options.trial_steps.unwrap_or(ranking::usual_steps(prediction.feature_count));
+        ranking::rank(&problem, &mut stability.fixes, stability.sampled.as_ref()?.sampling, steps, options.seed)
     });
     let proposal = problem.proposal.as_ref().and_then(|proposal| {
         let options = surestep_solve::proposal::Options {
@@ -117,7 +128,7 @@ pub fn analyze(mut problem: Problem<Rational>, options: &AnalyzeOptions) -> Resu
     });
     let claims = prover.into_claims();
     let certificate = (!claims.is_empty()).then(|| Certificate::new(stated, claims));
-    faults.or(Analysis { problem, stability, proposal, certificate, seed: options.seed })
+    faults.or(Analysis { problem, stability, ranking, proposal, certificate, seed: options.seed })
 }
 
 impl Answer for Analysis {
@@ -127,7 +138,7 @@ impl Answer for Analysis {
 
     fn summary(&self) -> Summary {
         let mut summary = Summary::new(words::title(&self.problem));
-        self.stability.iter().for_each(|found| stability::describe(found, &mut summary));
+        self.stability.iter().for_each(|found| stability::describe(found, self.ranking.as_ref(), &mut summary));
         self.proposal.iter().for_each(|found| proposal::describe(found, &mut summary));
         self.problem.notes.iter().for_each(|note| summary.text(note));
         summary

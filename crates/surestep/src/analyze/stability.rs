@@ -2,16 +2,16 @@
 
 use surestep_numeric::{Evidence, Number, exact_text, short};
 use surestep_report::Summary;
-use surestep_stability::{Cause, Change, Fix, SIDE_RESULT_FEATURES, SIDE_RESULT_STATES, Stability, Verdict};
+use surestep_stability::{Cause, SIDE_RESULT_FEATURES, SIDE_RESULT_STATES, Stability, Verdict};
 
-use super::sampled;
+use super::{Ranking, fixes, sampled};
 use crate::{Status, words};
 
 pub fn status(stability: &Stability) -> Status {
     stability.decision.verdict.into()
 }
 
-pub fn describe(stability: &Stability, summary: &mut Summary) {
+pub fn describe(stability: &Stability, ranking: Option<&Ranking>, summary: &mut Summary) {
     let (decision, title) = (&stability.decision, stability.options.settings.title());
     let verdict = match decision.verdict {
         Verdict::Undecided => format!("{title} is undecided"),
@@ -25,7 +25,7 @@ pub fn describe(stability: &Stability, summary: &mut Summary) {
         Verdict::Undecided => summary.text("No proof was found within the size for exact work, and the update is too large or too close to the edge to call in floating point."),
     }
     sampled::describe(stability, summary);
-    describe_fixes(stability, summary);
+    fixes::describe(stability, ranking, summary);
     if decision.evidence == Evidence::Numerical {
         summary.text("Exact work grows with the digits of the probabilities, and with the solves for a stationary weighting, ETD or λ > 0. Short fractions, a given weighting or less dependent features may bring a proof within reach.");
     }
@@ -111,41 +111,4 @@ fn describe_divergence(stability: &Stability, summary: &mut Summary) {
     let follows_weighting = stability.sampled.as_ref().is_none_or(|sampled| sampled.follows_weighting);
     let scope = if follows_weighting { "" } else { " under this weighting" };
     summary.text(format!("No step size helps{scope}: from almost every start, the weights {how}.{given} The verdict is about the expected update, not about each random run."));
-}
-
-fn describe_fixes(stability: &Stability, summary: &mut Summary) {
-    let Some(sampled) = stability.sampled.as_ref().filter(|_| stability.decision.verdict == Verdict::Diverges) else {
-        return;
-    };
-    let fixes = &stability.fixes;
-    let runs = format!("sampled runs {}", sampled.sampling.phrase());
-    let more = if stability.fixes_cut_short && !stability.options.full {
-        " The work ran out on some candidates; --full allows more."
-    } else {
-        ""
-    };
-    if fixes.is_empty() {
-        summary.text(format!("No fix was found that is known to hold for {runs}.{more}"));
-        return;
-    }
-    let row = |fix: &Fix| {
-        let (discount, moved) = match fix.change {
-            Change::Discount => (format!(" at discount {}", exact_text(&fix.settings.discount)), "discount"),
-            Change::Method | Change::Lambda => (String::new(), "λ"),
-        };
-        let edge = fix.threshold.as_ref().map(|value| format!("; the edge is at {moved} {}", words::figure(value)));
-        [
-            fix.settings.title() + &discount,
-            fix.evidence.label().to_owned() + &edge.unwrap_or_default(),
-            exact_text(&fix.safe_step_size),
-            fix.fixed_point.as_ref().map_or(String::new(), |point| short(point.value_error)),
-        ]
-    };
-    summary.table(["What converges instead", "In expectation", "Step size", "Final error"], fixes.iter().map(row));
-    let mut unchanged = fixes.iter().filter(|fix| fix.change != Change::Discount);
-    let best = unchanged.find_map(|fix| fix.fixed_point.as_ref());
-    summary.text(format!(
-        "Up to its step size, each is stable in mean square in {runs} (numerical). What converges only in expectation is left out.{}{more}",
-        best.map_or(String::new(), |point| format!(" The least value error of any weights is {}.", short(point.best_value_error)))
-    ));
 }

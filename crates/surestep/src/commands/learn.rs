@@ -43,7 +43,7 @@ impl Learn {
     /// Runs the sweep. If it is stopped, the finished settings are kept.
     ///
     /// # Errors
-    /// If an option or the problem is faulty, the problem has no prediction, or a file cannot be written.
+    /// If an option or the problem is faulty, the problem has no part for these methods, or a file cannot be written.
     pub fn run<'a>(&self, context: impl Into<Context<'a>>) -> Result<Done<Learned>, Failure> {
         self.validate()?;
         let curves = self.curves.as_deref();
@@ -52,7 +52,7 @@ impl Learn {
         let sweep = |job: &Job<'_>| {
             let problem = job.load(&self.problem, &self.overrides)?;
             // A spacing that is asked for serves the page too.
-            let mut plan = self.options.plan(curves.is_some() || self.options.every.is_some())?;
+            let mut plan = self.options.on(&problem).plan(curves.is_some() || self.options.every.is_some())?;
             if plan.settings.len() <= FEW_SETTINGS {
                 plan.curve_every.get_or_insert(Plan::usual_spacing(plan.steps));
             }

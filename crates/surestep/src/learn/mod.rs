@@ -34,7 +34,7 @@ pub struct Learned {
 /// Runs `plan` on `problem`. If `watch` stops it, the finished settings are kept.
 ///
 /// # Errors
-/// If the problem has no prediction, or one that is not defined or that these settings cannot sample.
+/// If the problem has no part for these methods, or one that is not defined or that these settings cannot sample.
 pub fn learn(problem: Problem<f64>, plan: Plan, watch: &Watch) -> Result<Learned, Faults> {
     let sweep = Sweep::new(&problem, &plan)?;
     let (sampling, outcomes) = (sweep.sampling(), sweep.run(watch));
@@ -63,7 +63,7 @@ impl Learned {
         let Setting { method, step_size, lambda, eta, beta } = *setting;
         [
             (!method.is_least_squares()).then_some(step_size),
-            Some(lambda),
+            method.control().is_none().then_some(lambda),
             method.has_second_weights().then_some(eta),
             method.is_emphatic().then(|| beta.unwrap_or(self.problem.gamma())),
         ]
@@ -94,7 +94,22 @@ impl Learned {
             .into_iter()
             .zip(self.parameters(setting))
             .filter_map(|(name, value)| Some(format!("{name} = {}", short(value?))));
-        named.collect::<Vec<_>>().join(", ")
+        let rules = ["ε", "κ"].into_iter().zip(self.control_parameters(setting));
+        let rules =
+            rules.filter_map(|(name, value)| Some(format!("{name} = {}", short(value.filter(|it| *it > 0.0)?))));
+        named.chain(rules).collect::<Vec<_>>().join(", ")
+    }
+
+    /// ε and the ridge, where the method has them.
+    pub(crate) fn control_parameters(&self, setting: &Setting) -> [Option<f64>; 2] {
+        let method = setting.method.control();
+        let rules = &self.plan.control;
+        [method.filter(|method| method.explores()).map(|_| rules.epsilon), method.map(|_| rules.ridge)]
+    }
+
+    /// The true return of the last greedy policy, if every run has one.
+    pub(crate) fn greedy_return<'a>(&self, outcome: &'a Outcome) -> Option<&'a Estimate> {
+        Some(&outcome.greedy_return).filter(|estimate| estimate.count == self.plan.runs)
     }
 }
 
@@ -140,6 +155,8 @@ impl Answer for Learned {
         };
         summary.verdict(verdict, Evidence::Statistical.label(), tone);
         let source = self.sampling.phrase();
+        let error =
+            if plan.is_control() { "distance from the action values that the method aims at" } else { "value error" };
         let is_all = self.outcomes.len() <= MOST_ROWS_SHOWN;
         let shown: Vec<&Outcome> =
             if is_all { self.outcomes.iter().collect() } else { self.best_or_least_bad().collect() };
@@ -149,7 +166,7 @@ impl Answer for Learned {
             (false, false) => " This is one setting of each method; --json gives them all.",
         };
         summary.text(format!(
-            "Each had {} of {} {source}. Errors are the root mean square value error, ± its standard error.{which}",
+            "Each had {} of {} {source}. Errors are the root mean square {error}, ± its standard error.{which}",
             words::counted(plan.runs, "run"),
             words::counted(plan.steps, "step")
         ));
@@ -167,6 +184,14 @@ impl Answer for Learned {
             ]
         };
         summary.table(["Method", "Setting", "Mean error", "Final error", "Diverged runs"], shown.iter().map(row));
+        if shown.iter().any(|it| self.greedy_return(it).is_some()) {
+            summary.text("A small error need not mean a good policy. This is the true return of the last greedy one:");
+            let row = |it: &&Outcome| {
+                let value = with_error(self.greedy_return(it)?);
+                Some([it.setting.method.name().to_owned(), self.setting_text(&it.setting), value])
+            };
+            summary.table(["Method", "Setting", "Return"], shown.iter().filter_map(row));
+        }
         let unsound: Vec<&str> =
             self.best_or_least_bad().filter(|it| !it.is_sound()).map(|it| it.setting.method.name()).collect();
         if has_choice && !unsound.is_empty() {
@@ -202,6 +227,10 @@ impl Answer for Learned {
                 "The sweep was interrupted, with {} to go.",
                 words::counted((plan.settings.len() - self.outcomes.len()) as u64, "setting")
             ));
+        }
+        if self.problem.prediction.is_some() && self.problem.control.is_some() {
+            let (part, method) = if plan.is_control() { ("prediction", "td") } else { ("control", "q-learning") };
+            summary.text(format!("The problem's [{part}] was not run; `--method {method}` runs it."));
         }
         self.problem.notes.iter().for_each(|note| summary.text(note));
         summary

@@ -1,11 +1,9 @@
 //! The page of `analyze`.
 
-use surestep_numeric::{Number, exact_text, short};
+use surestep_numeric::{Number, Rational, exact_text, short};
 use surestep_report::{Axis, Chart, Figure, Mark, Picture};
 use surestep_solve::proposal::{self, Assessment};
-use surestep_stability::{
-    Change, Fix, MOST_TRAJECTORY_FEATURES, Settings, Stability, Trajectory, Verdict, trajectories,
-};
+use surestep_stability::{Fix, MOST_TRAJECTORY_FEATURES, Settings, Stability, Trajectory, Verdict, trajectories};
 
 use super::{against_limit, bar, diagram, spectrum, worst_first};
 use crate::Analysis;
@@ -21,17 +19,18 @@ fn name(analysis: &Analysis, settings: &Settings) -> String {
     settings.title() + &changed.unwrap_or_default()
 }
 
-/// The fix to name first: one that answers the same question, and does not end far off.
-fn first_choice(fixes: &[Fix]) -> Option<&Fix> {
-    let error = |fix: &Fix| fix.fixed_point.as_ref().map_or(f64::INFINITY, |point| point.value_error);
-    let is_other_question = |fix: &Fix| fix.change == Change::Discount;
-    let least = fixes.iter().filter(|fix| !is_other_question(fix)).map(error).fold(f64::INFINITY, f64::min);
-    fixes.iter().min_by_key(|fix| (is_other_question(fix), error(fix) > 2.0 * least + 1e-9))
+/// The fix that is recommended, or else the first, with the step size to run it at.
+fn first_choice<'a>(analysis: &'a Analysis, fixes: &'a [Fix]) -> Option<(&'a Fix, &'a Rational)> {
+    let ranking = analysis.ranking.as_ref();
+    match ranking.zip(ranking.and_then(|ranking| ranking.recommended())) {
+        Some((ranking, index)) => Some((&fixes[index], &ranking.trials[index].step_size)),
+        None => fixes.first().map(|fix| (fix, &fix.safe_step_size)),
+    }
 }
 
 fn stability_advice(analysis: &Analysis, stability: &Stability) -> String {
     let runs = stability.sampled.as_ref().map_or(String::new(), |sampled| format!(" {}", sampled.sampling.phrase()));
-    match (stability.decision.verdict, &stability.safe_step_size, first_choice(&stability.fixes)) {
+    match (stability.decision.verdict, &stability.safe_step_size, first_choice(analysis, &stability.fixes)) {
         (_, Some(size), _) => format!(
             "Use a step size of at most {} for sampled runs{runs}. Try them with surestep learn.",
             exact_text(size)
@@ -43,11 +42,11 @@ fn stability_advice(analysis: &Analysis, stability: &Stability) -> String {
         (Verdict::Converges, ..) => format!(
             "Take no step size from this page: none is known to hold for sampled runs{runs}, which may blow up at every one. Analyze another method, or see with surestep learn whether any setting lowers the error."
         ),
-        (Verdict::Diverges, _, Some(fix)) => format!(
-            "Do not run {} here: no step size helps. Choose from what converges instead, such as {}, at a step size of at most {}{runs}.",
+        (Verdict::Diverges, _, Some((fix, step_size))) => format!(
+            "Do not run {} here: no step size helps. Run {} instead, at step size {}{runs}.",
             stability.options.settings.title(),
             name(analysis, &fix.settings),
-            exact_text(&fix.safe_step_size)
+            exact_text(step_size)
         ),
         (Verdict::Diverges, ..) => format!(
             "Do not run this method here: no step size helps, and no fix was found that is known to hold for sampled runs{runs}."

@@ -12,9 +12,14 @@ pub fn advice(learned: &Learned) -> Vec<String> {
     vec![match learned.best().min_by(|one, other| one.mean_error.mean.total_cmp(&other.mean_error.mean)) {
         _ if learned.status() == Status::Undecided => "Run the sweep again, to its end.".to_owned(),
         Some(best) => format!(
-            "Start from {} with {}, which did best among those whose error neither grew nor is set to grow. surestep analyze tells whether it stays stable, which no finite run can.",
+            "Start from {} with {}, which did best among those whose error neither grew nor is set to grow. {}",
             best.setting.method.name(),
-            learned.setting_text(&best.setting)
+            learned.setting_text(&best.setting),
+            if learned.plan.is_control() {
+                "No finite run can tell whether it stays stable. surestep analyze decides the expected update of each method but sarsa."
+            } else {
+                "surestep analyze tells whether it stays stable, which no finite run can."
+            }
         ),
         None => "Use none of these settings: in each, the error grew or is set to grow. surestep analyze gives a step size or a fix where it knows one that holds.".to_owned(),
     }]

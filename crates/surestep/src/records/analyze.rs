@@ -74,6 +74,8 @@ record! {
         pub fixed_point: Option<FixedPoint>,
         /// What converges instead, if anything was found.
         pub fixes: Option<Vec<Fix>>,
+        /// The steps of the sampled runs that ranked the fixes.
+        pub trial_steps: Option<u64>,
         /// Whether the fixed point, sampled runs and fixes were skipped for the problem's size.
         pub side_results_skipped: bool,
     }
@@ -124,6 +126,24 @@ record! {
         pub safe_step_size: Figure,
         /// The root mean square value error of its fixed point.
         pub value_error: Option<Real>,
+        /// What its sampled runs reached.
+        pub trial: Option<Trial>,
+        /// Whether this is the fix to use.
+        pub recommended: bool,
+    }
+}
+
+record! {
+    /// What seeded runs of a fix reached.
+    pub struct Trial {
+        /// The step size that did best, which is at most the safe one.
+        pub step_size: Figure,
+        /// The root mean square value error over the last tenth of the steps.
+        pub error: Real,
+        /// The error before the first step.
+        pub initial_error: Real,
+        /// What these rest on.
+        pub evidence: Evidence,
     }
 }
 
@@ -205,7 +225,7 @@ impl Analysis {
         AnalysisRecord {
             problem: self.problem.place.source.to_string(),
             name: self.problem.name.clone(),
-            stability: self.stability.as_ref().map(Stability::of),
+            stability: self.stability.as_ref().map(|found| Stability::of(found).ranked(self.ranking.as_ref())),
             proposal: self.proposal.as_ref().map(Proposal::of),
             notes: Sentence::each(&self.problem.notes),
             ignored: self.problem.ignored.clone(),
@@ -247,8 +267,26 @@ impl Stability {
             iterate: found.iterate.as_ref().map(|weights| weights.iter().map(Figure::from).collect()),
             fixed_point: found.fixed_point.as_ref().map(FixedPoint::of),
             fixes: (!found.fixes.is_empty()).then(|| found.fixes.iter().map(Fix::of).collect()),
+            trial_steps: None,
             side_results_skipped: found.side_results_skipped,
         }
+    }
+}
+
+impl Stability {
+    fn ranked(mut self, ranking: Option<&crate::Ranking>) -> Self {
+        let Some(ranking) = ranking else { return self };
+        self.trial_steps = Some(ranking.steps);
+        for (index, (fix, trial)) in self.fixes.iter_mut().flatten().zip(&ranking.trials).enumerate() {
+            fix.recommended = ranking.recommended() == Some(index);
+            fix.trial = Some(Trial {
+                step_size: Figure::from(&trial.step_size),
+                error: Real(trial.error),
+                initial_error: Real(trial.initial_error),
+                evidence: Evidence::Statistical,
+            });
+        }
+        self
     }
 }
 
@@ -280,6 +318,8 @@ impl Fix {
             sampled_step_size_limit: fix.sampled_step_size_limit.map(Real),
             safe_step_size: Figure::from(&fix.safe_step_size),
             value_error: fix.fixed_point.as_ref().map(|point| Real(point.value_error)),
+            trial: None,
+            recommended: false,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The records of `learn`.
 
-use surestep_learn::Outcome;
+use surestep_learn::{ControlMethod, Outcome};
 
 use super::declaration::{record, serialize_as_record};
 use super::{Evidence, Real, Sampling};
@@ -19,6 +19,12 @@ record! {
         pub eta: Option<Real>,
         /// The decay of ETD's follow-on trace.
         pub beta: Option<Real>,
+        /// The chance of a uniform action, for SARSA and expected SARSA.
+        pub epsilon: Option<Real>,
+        /// The ridge, in control.
+        pub ridge: Option<Real>,
+        /// The steps between two copies to the target network, for fitted Q.
+        pub target_every: Option<u64>,
         /// The root mean square value error before the first step.
         pub initial_error: Real,
         /// That error, averaged over steps.
@@ -29,6 +35,10 @@ record! {
         pub final_error: Real,
         /// Its standard error over runs.
         pub final_error_standard_error: Option<Real>,
+        /// In control: the true return of the last greedy policy, if every run has one.
+        pub r#return: Option<Real>,
+        /// Its standard error over runs.
+        pub return_standard_error: Option<Real>,
         /// How many runs diverged.
         pub diverged_runs: u64,
         /// Whether a run diverged, or the error grew.
@@ -61,17 +71,25 @@ impl Learned {
 
     fn setting_record(&self, outcome: &Outcome, is_best: bool) -> Setting {
         let [step_size, _, eta, beta] = self.parameters(&outcome.setting);
+        let [epsilon, ridge] = self.control_parameters(&outcome.setting);
+        let has_target_network = outcome.setting.method.control() == Some(ControlMethod::FittedQ);
+        let greedy_return = self.greedy_return(outcome);
         Setting {
             method: outcome.setting.method.name(),
             step_size: step_size.map(Real),
             lambda: Real(outcome.setting.lambda),
             eta: eta.map(Real),
             beta: beta.map(Real),
+            epsilon: epsilon.map(Real),
+            ridge: ridge.map(Real),
+            target_every: has_target_network.then_some(self.plan.control.target_every),
             initial_error: Real(outcome.initial_error.mean),
             mean_error: Real(outcome.mean_error.mean),
             mean_error_standard_error: outcome.mean_error.standard_error().map(Real),
             final_error: Real(outcome.final_error.mean),
             final_error_standard_error: outcome.final_error.standard_error().map(Real),
+            r#return: greedy_return.map(|estimate| Real(estimate.mean)),
+            return_standard_error: greedy_return.and_then(|estimate| estimate.standard_error()).map(Real),
             diverged_runs: outcome.diverged_runs,
             error_grew: outcome.error_grew(),
             best: is_best,

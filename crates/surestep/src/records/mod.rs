@@ -31,7 +31,7 @@ mod train;
 mod values;
 mod verify;
 
-pub use analyze::{Advantage, AnalysisRecord, Fix, FixedPoint, Proposal, ProposedCost, SampledCheck, Stability};
+pub use analyze::{Advantage, AnalysisRecord, Fix, FixedPoint, Proposal, ProposedCost, SampledCheck, Stability, Trial};
 pub(crate) use declaration::to_json;
 pub use diagnose::{DiagnosisRecord, DrivingRow, Fitted, LoggedFix, LoggedStability};
 pub use gate::{Bounds, GatingRecord};

@@ -21,6 +21,7 @@ fn learned(
 ) -> Outcome {
     let problem = Problem { discount: settings.discount.clone(), ..problem.clone() };
     let plan = Plan {
+        control: Default::default(),
         settings: vec![learner_setting(settings, step_size.to_double())],
         runs: 10,
         steps,
@@ -165,4 +166,20 @@ fn learn_recommends_no_setting_whose_error_grew() {
     }
     assert_eq!(recommended, 2);
     assert!(run("learn baird --method td,tdc").out.contains("No setting of td is recommended"));
+}
+
+#[test]
+fn the_recommended_fix_does_best_on_fresh_runs() {
+    let json = |arguments: &str| crate::support::run(&format!("{arguments} --json")).json();
+    let found = json("analyze baird");
+    let fixes = found["stability"]["fixes"].as_array().unwrap();
+    assert_eq!(found["stability"]["trial_steps"], 1_000_000);
+    assert!(fixes[0]["recommended"] == true && fixes[0]["method"] == "tdrc", "{found}");
+    let fresh_error = |fix: &serde_json::Value| {
+        let setting = format!("--method {} --step-size {}", fix["method"], fix["trial"]["step_size"]);
+        json(&format!("learn baird {setting} --steps 1e6 --runs 2 --seed 9"))["final_error"].as_f64().unwrap()
+    };
+    let tdc = fixes.iter().find(|fix| fix["method"] == "tdc").unwrap();
+    assert!(fresh_error(&fixes[0]) < 0.01 && fresh_error(tdc) > 1.0);
+    assert!((fresh_error(tdc) / tdc["trial"]["error"].as_f64().unwrap() - 1.0).abs() < 0.5);
 }

@@ -5,6 +5,7 @@ mod advice;
 mod bad_problems;
 mod baird;
 mod cases;
+mod control_files;
 mod diagnose;
 mod diagnose_edges;
 mod docs;

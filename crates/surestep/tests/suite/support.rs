@@ -93,7 +93,8 @@ pub fn load<N: Number>(name: &str) -> Problem<N> {
 }
 
 pub fn analyze(problem: Problem<Rational>, change: impl FnOnce(&mut AnalyzeOptions)) -> Analysis {
-    let mut options = AnalyzeOptions::default();
+    // Most tests are about the fixes themselves, and short runs will do to order them.
+    let mut options = AnalyzeOptions { trial_steps: Some(1_000), ..Default::default() };
     change(&mut options);
     surestep::analyze(problem, &options).unwrap()
 }
