@@ -80,7 +80,7 @@ fn a_sweep_repeats_at_any_number_of_threads_and_writes_its_curves() {
 fn the_default_sampling_follows_the_weighting() {
     assert_eq!(run("learn w-to-2w --step-size 0.1 --runs 2 --json").json()["sampling"], "independent");
     run("learn w-to-2w --method etd").assert_refused(&["--sampling trajectory"]);
-    run("learn baird --method sarsa").assert_refused(&["\"tree-backup\""]);
+    run("learn baird --method monte-carlo").assert_refused(&["\"tree-backup\""]);
     run("learn baird --step-size 0.1..1").assert_refused(&["2^-18..2^0"]);
     run("learn baird --lambda 0,1.5").assert_refused(&["--lambda"]);
 }
