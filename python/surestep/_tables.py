@@ -93,7 +93,7 @@ def _cells(part: Any) -> Any:
             return np.require(part, requirements="A")
         if part.ndim == 1 and np.can_cast(part.dtype, np.int64):
             return part.astype(np.int64)
-    if all(isinstance(cell, int | np.signedinteger) and abs(cell) < 1 << 63 for cell in part):
+    if all(isinstance(cell, int | np.signedinteger) and abs(int(cell)) < 1 << 63 for cell in part):
         return np.array(part, np.int64)
     return [cell if type(cell) is str else None if _is_missing(cell) else name_text(cell) for cell in part]
 
