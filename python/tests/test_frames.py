@@ -87,12 +87,13 @@ NUMBERS = [9, 1, 20, 100]
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 TEXTS = [pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary(), pa.binary_view()]
 DECIMALS = [pa.decimal32(9, 2), pa.decimal64(12, 2), pa.decimal128(20, 2), pa.decimal256(50, 2)]
-TIMES = [pa.date32(), pa.time32("s"), pa.time64("us"), pa.timestamp("ns"), pa.timestamp("s", "Asia/Tokyo")]
+TIMES = [pa.time32("s"), pa.time64("us"), pa.timestamp("ns"), pa.timestamp("s", "Asia/Tokyo")]
 CELLS = [
     *[(pa.array([*NUMBERS, None], kind), NUMBERS[1:]) for kind in INTEGERS + TIMES],
     *[(pa.array([*WORDS, None], kind), WORDS[1:]) for kind in TEXTS],
     *[(pa.array([*map(Decimal, ["9", "-0.25", "3"]), None], kind), ["-0.25", "3"]) for kind in DECIMALS],
     *[(pa.array([9, 0.1, 2, None]).cast(kind), ["0.1", "2"]) for kind in ("float16", "float32", "float64")],
+    (pa.array([*NUMBERS, None], pa.date32()), ["1970-01-02", "1970-01-21", "1970-04-11"]),
     (pa.array([0, 2**64 - 1, None], "uint64"), [2**64 - 1]),
     (pa.array([True, False, True, None]), [0, 1]),
     (pa.array([*WORDS, None]).dictionary_encode(), WORDS[1:]),
