@@ -7,6 +7,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+pub use crate::blow_up::format::*;
 use crate::{Fraction, Matrix};
 
 pub const FORMAT: &str = "surestep-certificate";
@@ -122,6 +123,8 @@ pub struct Proposal {
 #[allow(clippy::large_enum_variant)] // A certificate has few claims.
 pub enum Claim {
     Stability(StabilityClaim),
+    TraceCycle(TraceCycleClaim),
+    AlmostSure(AlmostSureClaim),
     Proposal(ProposalClaim),
     TrustRegion(TrustRegionClaim),
     SampledCheck(SampledCheckClaim),

@@ -10,6 +10,7 @@
 
 #![deny(clippy::float_arithmetic)]
 
+mod blow_up;
 mod definite;
 pub mod format;
 mod logarithm;
@@ -78,6 +79,8 @@ impl<'a> Checker<'a> {
                 self.last_system = Some((claim.update.clone(), system));
                 checked
             }
+            Claim::TraceCycle(claim) => blow_up::trace_cycle::check(&self.model, claim),
+            Claim::AlmostSure(claim) => blow_up::almost_sure::check(&self.model, claim),
             Claim::Proposal(claim) => proposal::check_costs(&self.model, claim),
             Claim::TrustRegion(claim) => proposal::check_trust_region(&self.model, claim),
             Claim::Evaluation(claim) => optimum::check_evaluation(&self.model, claim),
