@@ -1,17 +1,19 @@
 //! The step size to advise, which must hold for sampled runs.
 
-use surestep_numeric::{Rational, round_down};
+use surestep_numeric::{Evidence, Rational, round_down};
 
 use crate::sampled::{Limit, Runs};
 use crate::{Decision, Settings};
 
-/// The step sizes of one method in sampled runs. All are numerical.
+/// The step sizes of one method in sampled runs.
 #[derive(Clone, Debug)]
 pub struct StepSizes {
     /// Where runs turn unstable in mean square, if that was located.
     pub limit: Option<f64>,
     /// Runs are stable in mean square at every step size up to this one. It is absent if no weight ever moves.
     pub safe: Option<Rational>,
+    /// The checker accepted that for every step size up to this one, which is at least `safe`.
+    pub proved: Option<Rational>,
 }
 
 impl StepSizes {
@@ -19,7 +21,16 @@ impl StepSizes {
     pub(crate) fn new(sampled: Limit, decision: &Decision) -> Self {
         let most = sampled.safe.min(decision.step_size_limit.unwrap_or(f64::INFINITY) / 2.0);
         let within_proof = |size: Rational| decision.proved_step_size.iter().cloned().fold(size, Rational::min);
-        Self { limit: sampled.is_sharp.then_some(sampled.step_size), safe: round_down(most, 2).map(within_proof) }
+        Self {
+            limit: sampled.is_sharp.then_some(sampled.step_size),
+            safe: round_down(most, 2).map(within_proof),
+            proved: None,
+        }
+    }
+
+    /// What `safe` rests on.
+    pub fn evidence(&self) -> Evidence {
+        if self.proved.is_some() { Evidence::Proved } else { Evidence::Numerical }
     }
 }
 

@@ -2,13 +2,13 @@
 
 use surestep_model::certificate::Prover;
 use surestep_model::{Faults, Prediction, Problem};
-use surestep_numeric::{Figure, Number, Rational};
+use surestep_numeric::{Evidence, Figure, Number, Rational};
 
 use crate::judge::Judge;
-use crate::sampled::Runs;
+use crate::sampled::{MeanSquare, Runs};
 use crate::{
-    Decision, Fix, FixedPoint, MeanSquare, Obstacle, RandomFeatures, Sampling, Settings, StepSizes, Verdict, advice,
-    fixed_point, fixes, iterate,
+    Covered, Decision, Finding, Fix, FixedPoint, Obstacle, RandomFeatures, Sampling, Settings, StepSizes, Verdict,
+    advice, fixed_point, fixes, iterate,
 };
 
 /// Past this many features, side results are computed only on request.
@@ -33,7 +33,7 @@ pub struct Options {
     pub full: bool,
 }
 
-/// What sampled runs do, in floating point.
+/// What sampled runs do.
 #[derive(Clone, Debug)]
 pub struct Sampled {
     /// Their source of transitions.
@@ -42,8 +42,8 @@ pub struct Sampled {
     pub follows_weighting: bool,
     /// Their step sizes, or why none is known.
     pub step_sizes: Result<StepSizes, Obstacle>,
-    /// The verdict at the step size that was asked about.
-    pub at_step_size: Option<MeanSquare>,
+    /// The verdict at the step size that was asked about, or else at small ones. It is absent if that is undecided.
+    pub finding: Option<Finding>,
 }
 
 /// Everything found about one expected update.
@@ -133,14 +133,21 @@ fn sampled(runs: &Runs<'_>, options: &Options, decision: &Decision) -> Sampled {
             other => other,
         }),
     };
-    let at = |step_size: f64| match limit {
-        Ok(limit) if step_size <= limit.safe => MeanSquare::Stable,
-        _ => runs.at(&options.settings, step_size),
+    let step_sizes = limit.map(|limit| StepSizes::new(limit, decision));
+    let finding = match (&options.step_size, &step_sizes) {
+        (Some(step_size), _) => {
+            let only = Covered::Only(step_size.clone());
+            let is_safe = limit.is_ok_and(|limit| step_size.to_double() <= limit.safe);
+            match if is_safe { MeanSquare::Stable } else { runs.at(&options.settings, step_size.to_double()) } {
+                MeanSquare::Stable => Some(Finding::stable(only, Evidence::Numerical)),
+                MeanSquare::Unstable => Some(Finding::unstable(only, Evidence::Numerical)),
+                MeanSquare::Undecided => None,
+            }
+        }
+        (None, Ok(sizes)) => {
+            Some(Finding::stable(sizes.safe.clone().map_or(Covered::Every, Covered::UpTo), sizes.evidence()))
+        }
+        (None, Err(_)) => None,
     };
-    Sampled {
-        sampling: runs.source.sampling,
-        follows_weighting,
-        step_sizes: limit.map(|limit| StepSizes::new(limit, decision)),
-        at_step_size: options.step_size.as_ref().map(|step_size| at(step_size.to_double())),
-    }
+    Sampled { sampling: runs.source.sampling, follows_weighting, step_sizes, finding }
 }

@@ -54,6 +54,8 @@ pub struct Fix {
     pub sampled_step_size_limit: Option<f64>,
     /// Sampled runs are stable in mean square at every step size up to this one.
     pub safe_step_size: Rational,
+    /// What that rests on.
+    pub step_size_evidence: Evidence,
     /// Where it ends, if that can be computed and the runs visit states as the weighting does.
     pub fixed_point: Option<FixedPoint>,
 }
@@ -146,6 +148,7 @@ impl Search<'_, '_> {
                 step_size_limit: decision.step_size_limit?,
                 mean_square_step_size_limit: advice::independent_limit(runs, &settings, Some(&step_sizes)),
                 sampled_step_size_limit: step_sizes.limit,
+                step_size_evidence: step_sizes.evidence(),
                 safe_step_size: step_sizes.safe?,
                 fixed_point: runs.source.follows_weighting.then(fixed_point).flatten(),
             })

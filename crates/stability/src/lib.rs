@@ -6,6 +6,7 @@
 mod advice;
 mod analysis;
 mod decision;
+mod finding;
 mod fixed_point;
 mod fixes;
 mod iterate;
@@ -23,11 +24,10 @@ mod update;
 pub use advice::StepSizes;
 pub use analysis::{Options, SIDE_RESULT_FEATURES, SIDE_RESULT_STATES, Sampled, Stability, analyze};
 pub use decision::{Cause, Decision, Verdict};
+pub use finding::{Covered, Finding, SampledVerdict, Starts};
 pub use fixed_point::FixedPoint;
 pub use fixes::{Change, Fix};
 pub use method::{Method, Settings};
-pub use sampled::{
-    FEATURE_DRAWS, MOST_FORM_ENTRIES, MOST_TRACE_VALUES, MeanSquare, Obstacle, RandomFeatures, Sampling, Source,
-};
+pub use sampled::{FEATURE_DRAWS, MOST_FORM_ENTRIES, MOST_TRACE_VALUES, Obstacle, RandomFeatures, Sampling, Source};
 pub use trajectory::{MOST_TRAJECTORY_FEATURES, Trajectory, trajectories};
 pub use update::{ExpectedUpdate, Task, bellman_sweep};

@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use crate::{Fraction, Matrix};
 
 pub const FORMAT: &str = "surestep-certificate";
-pub const VERSION: u32 = 1;
+/// Each version only adds to the one before, so the earlier ones are read in the same way.
+pub const VERSION: u32 = 2;
 
 /// Name to number. A name that is absent has zero.
 pub type Table = BTreeMap<String, Fraction>;
@@ -39,10 +40,10 @@ impl Certificate {
             version: u32,
         }
         let header: Header = serde_json::from_str(text).map_err(|error| error.to_string())?;
-        if (header.format.as_str(), header.version) != (FORMAT, VERSION) {
+        if header.format != FORMAT || !(1..=VERSION).contains(&header.version) {
             let Header { format, version } = header;
             return Err(format!(
-                "its format is {format:?}, version {version}; this release reads {FORMAT:?}, version {VERSION}"
+                "its format is {format:?}, version {version}; this release reads {FORMAT:?}, up to version {VERSION}"
             ));
         }
         serde_json::from_str(text).map_err(|error| error.to_string())

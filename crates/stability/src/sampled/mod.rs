@@ -51,17 +51,6 @@ pub enum MeanSquare {
     Unstable,
 }
 
-impl MeanSquare {
-    /// The word that users see.
-    pub fn label(self) -> &'static str {
-        match self {
-            Self::Stable => "stable",
-            Self::Undecided => "undecided",
-            Self::Unstable => "unstable",
-        }
-    }
-}
-
 /// Why no step size is known to hold for sampled runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Obstacle {

@@ -3,7 +3,8 @@
 use surestep_numeric::{exact_text, short};
 use surestep_report::Summary;
 use surestep_stability::{
-    FEATURE_DRAWS, MOST_FORM_ENTRIES, MOST_TRACE_VALUES, MeanSquare, Obstacle, Sampled, Stability, StepSizes, Verdict,
+    FEATURE_DRAWS, MOST_FORM_ENTRIES, MOST_TRACE_VALUES, Obstacle, Sampled, SampledVerdict, Stability, StepSizes,
+    Verdict,
 };
 
 pub fn describe(stability: &Stability, summary: &mut Summary) {
@@ -22,13 +23,24 @@ pub fn describe(stability: &Stability, summary: &mut Summary) {
             reason(*obstacle, stability.options.full)
         )),
     }
-    if let Some((step_size, verdict)) = stability.options.step_size.as_ref().zip(sampled.at_step_size) {
+    if let Some(step_size) = &stability.options.step_size {
         let runs = format!("sampled runs {}", sampled.sampling.phrase());
         let step_size = exact_text(step_size);
-        summary.text(match verdict {
-            MeanSquare::Undecided => format!("Whether {runs} are stable at step size {step_size} is undecided."),
-            _ => format!("At step size {step_size}, {runs} are {} in mean square (numerical).", verdict.label()),
+        summary.text(match &sampled.finding {
+            None => format!("Whether {runs} are stable at step size {step_size} is undecided."),
+            Some(found) => {
+                format!("At step size {step_size}, {runs} {} ({}).", conduct(found.verdict), found.evidence.label())
+            }
         });
+    }
+}
+
+/// The words that follow "sampled runs" in a sentence.
+fn conduct(verdict: SampledVerdict) -> &'static str {
+    match verdict {
+        SampledVerdict::Stable => "are stable in mean square",
+        SampledVerdict::Unstable => "are unstable in mean square",
+        SampledVerdict::Diverges => "diverge almost surely",
     }
 }
 

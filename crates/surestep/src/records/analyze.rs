@@ -4,9 +4,7 @@ use surestep_solve::proposal;
 use surestep_stability as stability;
 
 use super::declaration::{record, serialize_as_record};
-use super::{
-    ByName, Cause, Change, Convergence, Evidence, Feasibility, Figure, MeanSquare, Obstacle, Real, Sampling, Sentence,
-};
+use super::{ByName, Cause, Change, Convergence, Evidence, Feasibility, Figure, Real, Sampled, Sentence};
 use crate::Analysis;
 use crate::analyze::disagreement;
 
@@ -58,16 +56,10 @@ record! {
         pub proved_step_size: Option<Figure>,
         /// The limit on independent draws. Along a trajectory it can be many times too high.
         pub mean_square_step_size_limit: Option<Real>,
-        /// The sampling that the keys on sampled runs and the fixes hold for.
-        pub sampling: Option<Sampling>,
-        /// The least step size at which sampled runs were found to turn unstable.
-        pub sampled_step_size_limit: Option<Real>,
+        /// What sampled runs do.
+        pub sampled: Sampled,
         /// Sampled runs are stable in mean square at every step size up to this one.
         pub safe_step_size: Option<Figure>,
-        /// Why no safe step size is known.
-        pub no_safe_step_size: Option<Obstacle>,
-        /// The verdict on sampled runs at the given step size.
-        pub at_step_size: Option<MeanSquare>,
         /// The weights after the given number of expected steps.
         pub iterate: Option<Vec<Figure>>,
         /// Where the expected update ends.
@@ -122,6 +114,8 @@ record! {
         pub sampled_step_size_limit: Option<Real>,
         /// Sampled runs are stable in mean square at every step size up to this one.
         pub safe_step_size: Figure,
+        /// What the safe step size rests on.
+        pub step_size_evidence: Evidence,
         /// The root mean square value error of its fixed point.
         pub value_error: Option<Real>,
     }
@@ -222,10 +216,6 @@ fn eta(settings: &stability::Settings) -> Option<Figure> {
 impl Stability {
     fn of(found: &stability::Stability) -> Self {
         let stability::Stability { options, decision, .. } = found;
-        let sampled = found.sampled.as_ref();
-        let step_sizes = sampled.map(|sampled| sampled.step_sizes.as_ref());
-        let at_step_size =
-            sampled.and_then(|sampled| sampled.at_step_size).map_or(MeanSquare::Undecided, MeanSquare::from);
         Self {
             method: options.settings.method.name(),
             lambda: Figure::from(&options.settings.lambda),
@@ -239,11 +229,8 @@ impl Stability {
             step_size_limit: decision.step_size_limit.map(Real),
             proved_step_size: decision.proved_step_size.as_ref().map(Figure::from),
             mean_square_step_size_limit: found.mean_square_step_size_limit.map(Real),
-            sampling: sampled.map(|sampled| sampled.sampling).or(options.sampling).map(Sampling::from),
-            sampled_step_size_limit: step_sizes.and_then(|sizes| sizes.ok()?.limit).map(Real),
+            sampled: Sampled::of(found),
             safe_step_size: found.safe_step_size.as_ref().map(Figure::from),
-            no_safe_step_size: step_sizes.and_then(Result::err).copied().map(Obstacle::from),
-            at_step_size: options.step_size.is_some().then_some(at_step_size),
             iterate: found.iterate.as_ref().map(|weights| weights.iter().map(Figure::from).collect()),
             fixed_point: found.fixed_point.as_ref().map(FixedPoint::of),
             fixes: (!found.fixes.is_empty()).then(|| found.fixes.iter().map(Fix::of).collect()),
@@ -279,6 +266,7 @@ impl Fix {
             mean_square_step_size_limit: fix.mean_square_step_size_limit.map(Real),
             sampled_step_size_limit: fix.sampled_step_size_limit.map(Real),
             safe_step_size: Figure::from(&fix.safe_step_size),
+            step_size_evidence: fix.step_size_evidence.into(),
             value_error: fix.fixed_point.as_ref().map(|point| Real(point.value_error)),
         }
     }

@@ -75,18 +75,6 @@ label! {
 }
 
 label! {
-    /// Whether sampled runs are stable in mean square.
-    pub enum MeanSquare from surestep_stability::MeanSquare {
-        /// The mean square of the weights stays bounded.
-        Stable,
-        /// It grows without bound.
-        Unstable,
-        /// Neither was shown.
-        Undecided,
-    }
-}
-
-label! {
     /// Why the expected update w += α(b − Aw) diverges.
     pub enum Cause from surestep_stability::Cause {
         /// An eigenvalue of A has a negative real part.

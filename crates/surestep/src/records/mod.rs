@@ -25,6 +25,7 @@ mod gate;
 mod labels;
 mod learn;
 mod policies;
+mod sampled;
 #[cfg(test)]
 mod schema;
 mod train;
@@ -36,11 +37,12 @@ pub(crate) use declaration::to_json;
 pub use diagnose::{DiagnosisRecord, DrivingRow, Fitted, LoggedFix, LoggedStability};
 pub use gate::{Bounds, GatingRecord};
 pub use labels::{
-    Cause, Change, Check, Convergence, Decision, Evidence, Feasibility, MeanSquare, Obstacle, Optimality, Remedy,
-    Sampling, Validity,
+    Cause, Change, Check, Convergence, Decision, Evidence, Feasibility, Obstacle, Optimality, Remedy, Sampling,
+    Validity,
 };
 pub use learn::Setting;
 pub use policies::{EvaluationRecord, FrontierPoint, SolutionRecord, TaskEvaluationRecord};
+pub use sampled::{Sampled, SampledStarts, SampledVerdict, StepSizes};
 pub use train::{TrainedCost, TrainingRecord};
 pub use values::{ByName, Figure, Real, Sentence};
 pub use verify::{Claim, VerificationRecord};

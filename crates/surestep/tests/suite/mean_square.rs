@@ -6,7 +6,7 @@ use surestep::Problem;
 use surestep::learners::{self, Features, Learner, Sampling, Setting, Transition};
 use surestep::model::{Random, stream, support};
 use surestep::numeric::{Matrix, Number, Rational};
-use surestep::stability::{MeanSquare, Method, Obstacle, Settings, Stability};
+use surestep::stability::{Method, Obstacle, SampledVerdict, Settings, Stability};
 
 use crate::support::{analyze, assert_close, load, parse, q, run};
 
@@ -247,9 +247,12 @@ fn a_stable_step_size_above_an_unstable_stretch_is_not_advised() {
         assert_close(limit(&found(problem.clone(), Method::Td, "0", Sampling::Trajectory)).unwrap(), first_root, 1e-4);
         let at = |step_size| {
             let analysis = analyze(problem.clone(), |options| options.step_size = Some(q(step_size)));
-            analysis.stability.unwrap().sampled.unwrap().at_step_size.unwrap()
+            analysis.stability.unwrap().sampled.unwrap().finding.unwrap().verdict
         };
-        assert_eq!(["0.1", "0.585", "1.01"].map(at), [MeanSquare::Stable, MeanSquare::Unstable, MeanSquare::Stable]);
+        assert_eq!(
+            ["0.1", "0.585", "1.01"].map(at),
+            [SampledVerdict::Stable, SampledVerdict::Unstable, SampledVerdict::Stable]
+        );
     }
 }
 
@@ -276,10 +279,16 @@ fn traces_without_a_bound_get_no_step_size() {
 fn the_sampling_is_that_of_learn() {
     for name in ["baird", "w-to-2w", "kolter", "boyan", "tsitsiklis-van-roy"] {
         let learned = run(&format!("learn {name} --step-size 0.01 --runs 1 --steps 1 --json")).json();
-        assert_eq!(run(&format!("analyze {name} --json")).json()["stability"]["sampling"], learned["sampling"]);
+        assert_eq!(
+            run(&format!("analyze {name} --json")).json()["stability"]["sampled"]["sampling"],
+            learned["sampling"]
+        );
     }
     run("analyze baird --method etd --sampling independent").assert_refused(&["--sampling trajectory"]);
-    assert_eq!(run("analyze kolter --lambda 0.5 --json").json()["stability"]["no_safe_step_size"], "needs_trajectory");
+    assert_eq!(
+        run("analyze kolter --lambda 0.5 --json").json()["stability"]["sampled"]["no_safe_step_size"],
+        "needs_trajectory"
+    );
 }
 
 #[test]
@@ -295,7 +304,7 @@ fn a_step_size_is_decided_without_a_number_of_steps() {
         ("tsitsiklis-van-roy --step-size 1/4 --sampling trajectory", "stable"),
     ] {
         let found = run(&format!("analyze {arguments} --json")).json();
-        assert_eq!(found["stability"]["at_step_size"], verdict, "{arguments}");
+        assert_eq!(found["stability"]["sampled"]["verdict"], verdict, "{arguments}");
         assert!(found["stability"].get("iterate").is_none());
     }
 }

@@ -187,7 +187,7 @@ fn verify_tells_valid_wrong_and_unreadable_apart() {
     let folder = Folder::new()
         .with("good.json", good.to_string())
         .with("wrong.json", changed(&good, "/problem/discount", "1/2".into()).to_string())
-        .with("future.json", changed(&good, "/version", 2.into()).to_string())
+        .with("future.json", changed(&good, "/version", 3.into()).to_string())
         .with("cut.json", &good.to_string()[..500]);
     for (arguments, exit) in [
         ("good.json --problem baird", 0),

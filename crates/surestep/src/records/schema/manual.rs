@@ -7,11 +7,12 @@ use serde_json::{Map, Value};
 use super::{definitions, in_repository, referred_name, when_present};
 
 /// Each page with tables of keys, and the records that they describe.
-const PAGES: [(&str, &[&str]); 6] = [
+const PAGES: [(&str, &[&str]); 7] = [
     ("analyze.md", &["Stability", "Proposal"]),
     ("diagnose.md", &["DiagnosisRecord"]),
     ("gate.md", &["GatingRecord"]),
     ("learn.md", &["Setting"]),
+    ("sampled.md", &["Stability"]),
     ("solve.md", &["SolutionRecord", "EvaluationRecord"]),
     ("train.md", &["TrainingRecord"]),
 ];
