@@ -8,7 +8,7 @@ use crate::judge::Judge;
 use crate::sampled::{MeanSquare, Runs};
 use crate::{
     Covered, Decision, Finding, Fix, FixedPoint, Obstacle, RandomFeatures, Sampling, Settings, StepSizes, Verdict,
-    advice, fixed_point, fixes, iterate,
+    advice, blow_up, fixed_point, fixes, iterate,
 };
 
 /// Past this many features, side results are computed only on request.
@@ -101,6 +101,7 @@ pub fn analyze(
     let doubles = wanted.then(|| judge.doubles(settings)).flatten();
     let runs = doubles.and_then(|doubles| Runs::new(doubles, options.sampling, options.random_features, options.full));
     let sampled = runs.as_ref().map(|runs| sampled(runs, options, &decision));
+    let sampled = sampled.map(|sampled| blow_up::strengthened(sampled, &judge, options, prover));
     let step_sizes = sampled.as_ref().and_then(|sampled| sampled.step_sizes.as_ref().ok());
     let found = match &runs {
         Some(runs) if decision.verdict == Verdict::Diverges => fixes::find(&judge, runs, settings, prover),

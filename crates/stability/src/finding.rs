@@ -20,6 +20,8 @@ pub enum Covered {
     Only(Rational),
     /// Every positive one up to this one.
     UpTo(Rational),
+    /// Every one from the first to the second.
+    Between(Rational, Rational),
     /// Every one below some bound that is not known.
     SmallEnough,
     /// All but countably many, so that no interval is free of them.
@@ -33,6 +35,8 @@ pub enum Covered {
 pub enum Starts {
     /// All of them.
     Every,
+    /// All at which some update has a TD error. The others never move.
+    EveryMoving,
     /// All but a set of measure zero.
     AlmostEvery,
 }

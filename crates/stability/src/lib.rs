@@ -5,6 +5,7 @@
 
 mod advice;
 mod analysis;
+mod blow_up;
 mod decision;
 mod finding;
 mod fixed_point;

@@ -1,6 +1,7 @@
 //! A certificate as proofs that people can follow. The steps are those that the checker makes, in its order.
 
 mod argument;
+mod blow_up;
 mod givens;
 mod maths;
 mod policies;
@@ -33,6 +34,8 @@ pub fn claims(certificate: &Certificate, room: &mut usize) -> Markup {
         };
         let argument = match claim {
             Claim::Stability(claim) => stability::argue(problem, claim, checker.last_update()),
+            Claim::TraceCycle(claim) => blow_up::trace_cycle(problem, claim),
+            Claim::AlmostSure(claim) => blow_up::almost_sure(problem, claim),
             Claim::Proposal(claim) => proposal::costs(problem, claim),
             Claim::TrustRegion(claim) => proposal::trust_region(problem, claim),
             Claim::SampledCheck(claim) => proposal::sampled_check(problem, claim),

@@ -26,6 +26,8 @@ label! {
         Only,
         /// Every one up to the stated step size.
         UpTo,
+        /// Every one from the least step size to the stated one.
+        Between,
         /// Every one below some bound that is not known.
         SmallEnough,
         /// All but countably many.
@@ -40,6 +42,8 @@ label! {
     pub enum SampledStarts from stability::Starts {
         /// All of them.
         Every,
+        /// All at which some update has a TD error. The others never move.
+        EveryMoving,
         /// All but a set of measure zero.
         AlmostEvery,
     }
@@ -58,6 +62,8 @@ record! {
         pub step_sizes: Option<StepSizes>,
         /// The one step size that it covers, or the largest.
         pub step_size: Option<Figure>,
+        /// The least step size that it covers, if it covers those between two.
+        pub least_step_size: Option<Figure>,
         /// The initial weights that the verdict covers.
         pub starts: Option<SampledStarts>,
         /// The least step size at which runs were found to turn unstable in mean square.
@@ -86,6 +92,10 @@ impl Sampled {
             sampling: sampled.map(|sampled| sampled.sampling).or(found.options.sampling).map(Sampling::from),
             step_sizes,
             step_size: step_size.flatten(),
+            least_step_size: finding.and_then(|finding| match &finding.step_sizes {
+                Covered::Between(least, _) => Some(least.into()),
+                _ => None,
+            }),
             starts: finding.map(|finding| finding.starts.into()),
             step_size_limit: stable.and_then(|sizes| sizes.limit).map(Real),
             proved_step_size: stable.and_then(|sizes| sizes.proved.as_ref()).map(Figure::from),
@@ -98,6 +108,7 @@ fn covered(step_sizes: &Covered) -> (StepSizes, Option<Figure>) {
     match step_sizes {
         Covered::Only(step_size) => (StepSizes::Only, Some(step_size.into())),
         Covered::UpTo(step_size) => (StepSizes::UpTo, Some(step_size.into())),
+        Covered::Between(_, step_size) => (StepSizes::Between, Some(step_size.into())),
         Covered::SmallEnough => (StepSizes::SmallEnough, None),
         Covered::AlmostEvery => (StepSizes::AlmostEvery, None),
         Covered::Every => (StepSizes::Every, None),

@@ -79,7 +79,8 @@ fn require_growing_volume(updates: &Updates, size: usize, claim: &AlmostSureClai
     // With no zero between them the sum is concave in α, so the ends suffice.
     for step_size in ends {
         let least_logarithm = |gain| logarithm::enclose(&determinant(step_size, gain).abs(), PRECISION).low;
-        let growth: BigRational = updates.frequencies.iter().zip(&updates.gains).map(|(p, gain)| p * least_logarithm(gain)).sum();
+        let growth: BigRational =
+            updates.frequencies.iter().zip(&updates.gains).map(|(p, gain)| p * least_logarithm(gain)).sum();
         let needed = &claim.rate.0 * step_size * BigRational::from_integer(size.into());
         require(growth >= needed, "the determinants do not grow at this rate")?;
     }

@@ -79,7 +79,8 @@ pub fn is_definite(mut rows: Vec<Vec<BigInt>>) -> bool {
         }
         for row in done + 1..rows.len() {
             for column in done + 1..=row {
-                rows[row][column] = (&pivot * &rows[row][column] - &rows[row][done] * &rows[column][done]) / &last_pivot;
+                rows[row][column] =
+                    (&pivot * &rows[row][column] - &rows[row][done] * &rows[column][done]) / &last_pivot;
             }
         }
         last_pivot = pivot;
@@ -100,7 +101,8 @@ mod tests {
     fn each_bernstein_polynomial_has_one_coefficient() {
         for (power, binomial) in [1, 5, 10, 10, 5, 1].into_iter().enumerate() {
             let at = |point: i32| binomial * point.pow(power as u32) * (5 - point).pow(5 - power as u32);
-            let values = [0, 1, 2, 3, 4, 5].map(|point| Matrix::new(vec![vec![at(point).into()]], 3125.into()).unwrap());
+            let values =
+                [0, 1, 2, 3, 4, 5].map(|point| Matrix::new(vec![vec![at(point).into()]], 3125.into()).unwrap());
             for index in 0..=DEGREE {
                 let coefficient = bernstein(index, values.iter()).unwrap().entry(0, 0);
                 assert_eq!(coefficient, BigInt::from(index == power).into());
@@ -111,7 +113,9 @@ mod tests {
     #[test]
     fn a_singular_or_indefinite_matrix_is_not_definite() {
         // The determinant is 3 · corner − 14.
-        let with = |corner, scale: i32| [[2, 1, 3], [1, 2, 1], [3, 1, 0]].map(|row| row.map(|x| if x == 0 { corner } else { x * scale }));
+        let with = |corner, scale: i32| {
+            [[2, 1, 3], [1, 2, 1], [3, 1, 0]].map(|row| row.map(|x| if x == 0 { corner } else { x * scale }))
+        };
         let decide = |rows: [[i32; 3]; 3]| is_definite(rows.map(|row| row.map(BigInt::from).to_vec()).to_vec());
         assert_eq!([13, 14, 15].map(|corner| decide(with(corner, 3))), [false, false, true]);
     }

@@ -4,11 +4,18 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::format::{Method, Sampling};
+use crate::format::Method;
 use crate::{Fraction, Matrix};
 
 /// The ends of a cell are counted in units of 2 to the minus this.
 pub const CUT_PLACES: u32 = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Sampling {
+    Trajectory,
+    Independent,
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -18,9 +18,7 @@ use num_bigint::BigInt;
 use num_rational::BigRational;
 use num_traits::{One, Signed, Zero};
 
-use super::bounds::{
-    DEGREE, PLACES, bernstein, down, form_down, greatest, is_definite, one, product_up, root_up, up,
-};
+use super::bounds::{DEGREE, PLACES, bernstein, down, form_down, greatest, is_definite, one, product_up, root_up, up};
 use super::format::{CUT_PLACES, Piece};
 use super::updates::{Reduced, Updates};
 use crate::{Checked, Fraction, Matrix, require};
@@ -39,7 +37,8 @@ pub fn check(updates: &Updates, piece: &Piece, rate: &BigRational) -> Checked<()
     // With no s, every y has θ = 1.
     let whole = 1u64 << CUT_PLACES;
     let least_share = if piece.leading == size { whole } else { 0 };
-    let covers = piece.cuts.first() == Some(&least_share) && piece.cuts.last() == Some(&whole) && piece.cuts.is_sorted();
+    let covers =
+        piece.cuts.first() == Some(&least_share) && piece.cuts.last() == Some(&whole) && piece.cuts.is_sorted();
     require(covers && piece.cuts.len() <= MOST_CELLS + 1, "the cells do not cover [0, 1], or are more than 4,096")?;
     let has_shape = piece.multipliers.shape() == (piece.cuts.len() - 1, 2 * (DEGREE + 1));
     require(has_shape, "the multipliers do not match the cells")?;
@@ -259,7 +258,13 @@ impl Cell {
     /// The lower triangle of a coefficient of h(F − 2 · rate · I), less a form that is not negative on the cell.
     ///
     /// That form is μ(θ − low) for a multiplier μ ≥ 0, and μ(θ − high) for μ < 0. The result counts squared units.
-    fn lowered_drift(&self, forms: &Forms, reciprocal: &BigInt, multiplier: &BigInt, leading: usize) -> Vec<Vec<BigInt>> {
+    fn lowered_drift(
+        &self,
+        forms: &Forms,
+        reciprocal: &BigInt,
+        multiplier: &BigInt,
+        leading: usize,
+    ) -> Vec<Vec<BigInt>> {
         let end = &self.ends[usize::from(multiplier.is_negative())];
         let entry = |row: usize, column: usize| {
             let mut sum = (&forms.first[row][column] << PLACES) + reciprocal * &forms.second[row][column];
