@@ -1,4 +1,4 @@
-"""A proved stability verdict, beside python-flint's characteristic polynomial and roots."""
+"""A proved stability verdict, beside python-flint's characteristic polynomial and roots, and the step sizes of sampled runs."""
 
 import math
 import tempfile
@@ -59,9 +59,48 @@ def compare(count: int, kind: str) -> list[object]:
     return [count, kind, found["verdict"], ours.seconds, round(ours.megabytes), checked.seconds, seconds, speedup]
 
 
+def write_mixing_problem(folder: Path, states: int, count: int) -> None:
+    """Writes an off-policy problem whose behaviour mixes fast: two actions, each with two random successors."""
+    rng = np.random.default_rng(states)
+    successors = np.array([rng.permutation(states) for _ in range(SUCCESSORS)])
+    rows = [
+        f"{state},{'ab'[index // 2]},{to},1/2,{state % 3}"
+        for state in range(states)
+        for index, to in enumerate(successors[:, state])
+    ]
+    (folder / "transitions.csv").write_text("\n".join(["state,action,next_state,probability,reward", *rows]))
+    table = np.c_[np.arange(states), rng.integers(0, 9, (states, count)) / 16]
+    header = ",".join(map(str, ["state", *range(count)]))
+    np.savetxt(folder / "features.csv", table, "%g", ",", header=header, comments="")
+    (folder / "problem.toml").write_text(
+        'discount = 0.9\nstart = 0\ntransitions = "transitions.csv"\n[policies]\n'
+        'target = { "*" = { a = 0.75, b = 0.25 } }\n'
+        '[prediction]\nbehavior = "uniform"\ntarget = "target"\nfeatures = "features.csv"\n'
+    )
+
+
+def sampled_runs(states: int, count: int) -> list[object]:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        write_mixing_problem(folder, states, count)
+        usual = surestep("analyze", folder / "problem.toml", repeats=1)
+        full = surestep("analyze", folder / "problem.toml", "--full", "--certificate", folder / "proof.json", repeats=1)
+        checked = surestep("verify", folder / "proof.json", repeats=1)
+        megabytes = (folder / "proof.json").stat().st_size / 1e6
+    limit = usual.result["stability"]["sampled"]["step_size_limit"]
+    proved = full.result["stability"]["sampled"]["proved_step_size"]
+    assert checked.result["verdict"] == "valid"
+    return [states, count, usual.seconds, full.seconds, f"{proved / limit:.0%}", megabytes, checked.seconds]
+
+
 if __name__ == "__main__":
     flint.ctx.threads = 1
     print_table(
         ["Features", "Problem", "Verdict", "`analyze`, s", "MB", "`verify`, s", "FLINT, s", "Speed-up"],
         (compare(count, kind) for count in (128, 256) for kind in KINDS),
+    )
+    print()
+    print_table(
+        ["States", "Features", "Limit, s", "With `--full`, s", "Share proved", "Certificate, MB", "`verify`, s"],
+        [sampled_runs(1000, 32)],
     )

@@ -2,10 +2,11 @@
 
 use surestep_model::certificate::Prover;
 use surestep_model::{Faults, Prediction, Problem};
-use surestep_numeric::{Evidence, Figure, Number, Rational};
+use surestep_numeric::{Figure, Number, Rational};
 
 use crate::judge::Judge;
-use crate::sampled::{MeanSquare, Runs};
+use crate::mean_square::Subject;
+use crate::sampled::Runs;
 use crate::{
     Covered, Decision, Finding, Fix, FixedPoint, Obstacle, RandomFeatures, Sampling, Settings, StepSizes, Verdict,
     advice, fixed_point, fixes, iterate,
@@ -15,6 +16,10 @@ use crate::{
 pub const SIDE_RESULT_FEATURES: usize = 64;
 /// Past this many states, side results are computed only on request.
 pub const SIDE_RESULT_STATES: usize = 128;
+/// Past those sizes, sampled runs are still analysed unasked up to this many states × weights².
+const SAMPLED_FORM_ENTRIES: usize = 1 << 20;
+/// A smaller form counts as one of this many weights, since each state has costs of its own.
+const SMALL_FORM: usize = 16;
 
 /// What to analyse.
 #[derive(Clone, Debug)]
@@ -67,7 +72,7 @@ pub struct Stability {
     pub fixes_cut_short: bool,
     /// The weights after the steps that were asked for, unless doubles overflow on the way.
     pub iterate: Option<Vec<Figure>>,
-    /// Whether the side results were left out for the size of the problem.
+    /// Whether the fixed point and the fixes were left out for the size of the problem.
     pub side_results_skipped: bool,
 }
 
@@ -98,18 +103,22 @@ pub fn analyze(
     let wanted =
         options.full || (prediction.feature_count <= SIDE_RESULT_FEATURES && problem.mdp.size() <= SIDE_RESULT_STATES);
     let converges = wanted && decision.verdict == Verdict::Converges;
-    let doubles = wanted.then(|| judge.doubles(settings)).flatten();
+    let weight_count = judge.weight_count(settings);
+    let fits_sampled = problem.mdp.size() * weight_count.max(SMALL_FORM).pow(2) <= SAMPLED_FORM_ENTRIES;
+    let is_sampled = wanted || (prediction.feature_count <= SIDE_RESULT_FEATURES && fits_sampled);
+    let doubles = is_sampled.then(|| judge.doubles(settings)).flatten();
     let runs = doubles.and_then(|doubles| Runs::new(doubles, options.sampling, options.random_features, options.full));
-    let sampled = runs.as_ref().map(|runs| sampled(runs, options, &decision));
+    let sampled =
+        runs.as_ref().map(|runs| sampled(&Subject { judge: &judge, runs, settings }, options, &decision, prover));
     let step_sizes = sampled.as_ref().and_then(|sampled| sampled.step_sizes.as_ref().ok());
     let found = match &runs {
-        Some(runs) if decision.verdict == Verdict::Diverges => fixes::find(&judge, runs, settings, prover),
+        Some(runs) if wanted && decision.verdict == Verdict::Diverges => fixes::find(&judge, runs, settings, prover),
         _ => fixes::Found::default(),
     };
     Ok(Stability {
         options: options.clone(),
         mean_square_step_size_limit: runs
-            .filter(|_| converges)
+            .filter(|_| decision.verdict == Verdict::Converges)
             .and_then(|runs| advice::independent_limit(&runs, settings, step_sizes)),
         safe_step_size: step_sizes.and_then(|sizes| sizes.safe.clone()),
         sampled,
@@ -122,7 +131,8 @@ pub fn analyze(
     })
 }
 
-fn sampled(runs: &Runs<'_>, options: &Options, decision: &Decision) -> Sampled {
+fn sampled(subject: &Subject<'_>, options: &Options, decision: &Decision, prover: &mut Prover<'_>) -> Sampled {
+    let runs = subject.runs;
     let follows_weighting = runs.source.follows_weighting;
     // Doubles do not overrule the verdict on the same expected update.
     let limit = match decision.verdict {
@@ -133,19 +143,15 @@ fn sampled(runs: &Runs<'_>, options: &Options, decision: &Decision) -> Sampled {
             other => other,
         }),
     };
-    let step_sizes = limit.map(|limit| StepSizes::new(limit, decision));
+    let step_sizes = limit.map(|limit| {
+        let sizes = StepSizes::new(limit, decision);
+        StepSizes { proved: sizes.safe.as_ref().and_then(|safe| subject.prove_near(&limit, safe, prover)), ..sizes }
+    });
     let finding = match (&options.step_size, &step_sizes) {
-        (Some(step_size), _) => {
-            let only = Covered::Only(step_size.clone());
-            let is_safe = limit.is_ok_and(|limit| step_size.to_double() <= limit.safe);
-            match if is_safe { MeanSquare::Stable } else { runs.at(&options.settings, step_size.to_double()) } {
-                MeanSquare::Stable => Some(Finding::stable(only, Evidence::Numerical)),
-                MeanSquare::Unstable => Some(Finding::unstable(only, Evidence::Numerical)),
-                MeanSquare::Undecided => None,
-            }
-        }
+        (Some(step_size), _) => subject.at(step_size, step_sizes.as_ref().ok(), prover),
         (None, Ok(sizes)) => {
-            Some(Finding::stable(sizes.safe.clone().map_or(Covered::Every, Covered::UpTo), sizes.evidence()))
+            let largest = sizes.proved.as_ref().or(sizes.safe.as_ref());
+            Some(Finding::stable(largest.cloned().map_or(Covered::Every, Covered::UpTo), sizes.evidence()))
         }
         (None, Err(_)) => None,
     };

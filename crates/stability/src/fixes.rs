@@ -5,6 +5,7 @@ use surestep_model::certificate::Prover;
 use surestep_numeric::{Evidence, Figure, Number, Rational, Roots, ratio, round_down};
 
 use crate::judge::Judge;
+use crate::mean_square::Subject;
 use crate::sampled::Runs;
 use crate::search::{generic_polynomial, is_cheap};
 use crate::spectrum::growth_rates;
@@ -138,7 +139,9 @@ impl Search<'_, '_> {
         let fix = self.prover.attempt(|prover| {
             let decision = Some(judge.decide(&settings, update.as_ref(), None, prover))
                 .filter(|decision| decision.verdict == Verdict::Converges)?;
-            let step_sizes = StepSizes::new(limit, &decision);
+            let mut step_sizes = StepSizes::new(limit, &decision);
+            let subject = Subject { judge, runs, settings: &settings };
+            step_sizes.proved = step_sizes.safe.as_ref().and_then(|safe| subject.prove_up_to(safe, safe, prover));
             let fixed_point = || fixed_point::find(judge, &settings, update.as_ref(), &decision);
             Some(Fix {
                 change,

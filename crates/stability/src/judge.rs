@@ -61,7 +61,7 @@ impl<'a> Judge<'a> {
         }
     }
 
-    fn weight_count(&self, settings: &Settings) -> usize {
+    pub fn weight_count(&self, settings: &Settings) -> usize {
         self.prediction.feature_count * if settings.method.has_second_weights() { 2 } else { 1 }
     }
 

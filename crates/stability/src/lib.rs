@@ -13,6 +13,7 @@ mod iterate;
 mod judge;
 pub mod logged;
 mod lyapunov;
+mod mean_square;
 mod method;
 pub mod numerical;
 mod sampled;

@@ -7,6 +7,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+pub use crate::mean_square::format as mean_square;
 use crate::{Fraction, Matrix};
 
 pub const FORMAT: &str = "surestep-certificate";
@@ -123,6 +124,7 @@ pub struct Proposal {
 #[allow(clippy::large_enum_variant)] // A certificate has few claims.
 pub enum Claim {
     Stability(StabilityClaim),
+    MeanSquare(mean_square::Claim),
     Proposal(ProposalClaim),
     TrustRegion(TrustRegionClaim),
     SampledCheck(SampledCheckClaim),

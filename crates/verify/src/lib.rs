@@ -14,6 +14,7 @@ mod definite;
 pub mod format;
 mod logarithm;
 mod matrix;
+mod mean_square;
 mod model;
 mod number;
 mod optimum;
@@ -78,6 +79,7 @@ impl<'a> Checker<'a> {
                 self.last_system = Some((claim.update.clone(), system));
                 checked
             }
+            Claim::MeanSquare(claim) => mean_square::check(&self.model, claim),
             Claim::Proposal(claim) => proposal::check_costs(&self.model, claim),
             Claim::TrustRegion(claim) => proposal::check_trust_region(&self.model, claim),
             Claim::Evaluation(claim) => optimum::check_evaluation(&self.model, claim),

@@ -177,7 +177,7 @@ fn tracing_chain<'a>(model: &Model<'a>, prediction: &Prediction, method: Method)
 }
 
 /// Φ, with a row of zeros for each state that has no actions.
-fn features(model: &Model, prediction: &Prediction) -> Checked<Matrix> {
+pub fn features(model: &Model, prediction: &Prediction) -> Checked<Matrix> {
     let count = prediction.features.values().next().map_or(0, Vec::len);
     let zeros = vec![Fraction::zero(); count];
     let mut rows = vec![zeros.as_slice(); model.size];
@@ -193,7 +193,7 @@ fn features(model: &Model, prediction: &Prediction) -> Checked<Matrix> {
 }
 
 /// Checks that `witness` is the one stationary distribution of `behavior`, restarted after each ending.
-fn stationary(model: &Model, behavior: &Chain, witness: &Matrix) -> Checked<Matrix> {
+pub fn stationary(model: &Model, behavior: &Chain, witness: &Matrix) -> Checked<Matrix> {
     let size = model.size;
     let ones = Matrix::vector(&vec![Fraction::one(); size])?;
     let is_distribution = witness.dot(&ones)?.is_one() && witness.rows.iter().all(|row| !row[0].is_negative());

@@ -3,6 +3,7 @@
 mod argument;
 mod givens;
 mod maths;
+mod mean_square;
 mod policies;
 mod polynomial;
 mod proposal;
@@ -33,6 +34,7 @@ pub fn claims(certificate: &Certificate, room: &mut usize) -> Markup {
         };
         let argument = match claim {
             Claim::Stability(claim) => stability::argue(problem, claim, checker.last_update()),
+            Claim::MeanSquare(claim) => mean_square::argue(problem, claim),
             Claim::Proposal(claim) => proposal::costs(problem, claim),
             Claim::TrustRegion(claim) => proposal::trust_region(problem, claim),
             Claim::SampledCheck(claim) => proposal::sampled_check(problem, claim),

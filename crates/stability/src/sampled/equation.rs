@@ -6,8 +6,9 @@
 
 use std::cell::Cell;
 
-use surestep_linalg::{Matrix, SignIteration, SparseLu};
+use surestep_linalg::{Matrix, SignIteration};
 
+use super::chain::{self, Chain};
 use super::gmres::{self, System};
 use super::moment::{Factors, SecondMoment};
 use super::{MeanSquare, Obstacle};
@@ -16,8 +17,6 @@ use super::{MeanSquare, Obstacle};
 const EDGE: f64 = 1e-12;
 /// A decrease below this share of the form itself may be rounding.
 const ROUNDING: f64 = 1e-15;
-/// The multiplications that a solve with the chain's factors is charged for each entry.
-const CHAIN_SOLVE_WORK: usize = 16;
 
 /// The multiplications that may still be spent. Counting them, not seconds, makes an answer repeatable.
 pub struct Budget(Cell<usize>);
@@ -107,8 +106,8 @@ impl Equation<'_> {
 struct AtStepSize<'a> {
     equation: Equation<'a>,
     step_size: f64,
-    /// The factors of I − P, shifted by a typical size of αL.
-    chain: SparseLu,
+    /// I − P, shifted by a typical size of αL.
+    chain: Chain<'a>,
 }
 
 impl<'a> AtStepSize<'a> {
@@ -119,8 +118,7 @@ impl<'a> AtStepSize<'a> {
             None if moment.is_closed() => moment.largest_update(),
             None => 0.0,
         };
-        let shift = (0..moment.state_count()).map(|state| (state, state, step_size * rate));
-        let chain = SparseLu::new(moment.state_count(), &mut moment.chain_entries().chain(shift))?;
+        let chain = Chain::new(moment, step_size * rate)?;
         Some(Self { equation, step_size, chain })
     }
 }
@@ -133,7 +131,7 @@ impl System for AtStepSize<'_> {
 
     fn precondition(&self, residual: &Matrix) -> Option<Matrix> {
         let Equation { moment, averaged, budget } = self.equation;
-        budget.spend(CHAIN_SOLVE_WORK * moment.entry_count());
+        budget.spend(chain::SOLVE_WORK * moment.entry_count());
         let Some(averaged) = averaged else { return self.chain.solve(residual) };
         budget.spend(4 * moment.weight_count().pow(3));
         let shared = averaged.lyapunov.solve(&moment.mean_form(residual, &averaged.shares));

@@ -10,16 +10,16 @@ use super::MeanSquare;
 use super::equation::Equation;
 use super::moment::{Factors, SecondMoment};
 
-const MOST_KNOTS: usize = 400;
+pub const MOST_KNOTS: usize = 400;
 /// The most knots that wait for the segments below them. Each halves a segment.
 const MOST_HALVINGS: usize = 40;
 /// The residual allowed at a knot, as a share of its decrease.
-const TOLERANCE: f64 = 1e-4;
+const TOLERANCE: f64 = 0.05;
 
 /// Positive definite forms whose decrease at this step size is positive definite, or 0 at the step size 0.
-struct Knot {
-    step_size: f64,
-    forms: Matrix,
+pub struct Knot {
+    pub step_size: f64,
+    pub forms: Matrix,
 }
 
 /// How far stability was shown.
@@ -30,8 +30,8 @@ pub struct Coverage {
     pub unstable: Option<f64>,
 }
 
-/// Covers as much of (0, `top`] as it can, from below.
-pub fn cover(equation: &Equation<'_>, top: f64) -> Coverage {
+/// Covers as much of (0, `top`] as it can, from below. It shows `keep` each knot that it reaches, in short digits.
+pub fn cover(equation: &Equation<'_>, top: f64, most_knots: usize, mut keep: impl FnMut(&Knot)) -> Coverage {
     let moment = equation.moment;
     let identity = Matrix::identity(moment.weight_count());
     let stopped = |stable_up_to: f64, at: f64, verdict: MeanSquare| Coverage {
@@ -45,17 +45,20 @@ pub fn cover(equation: &Equation<'_>, top: f64) -> Coverage {
     let Some((origin, first_rate)) = origin(equation, &at_top.forms, top) else {
         return Coverage { stable_up_to: 0.0, unstable: None };
     };
-    let mut reached = Knot { step_size: 0.0, forms: origin };
-    let mut waiting = vec![Knot { step_size: top, forms: at_top.forms }];
+    let knot = |step_size, forms, margin| Knot { step_size, forms: moment.rounded(&forms, step_size, margin) };
+    let mut reached = knot(0.0, origin, top);
+    keep(&reached);
+    let mut waiting = vec![knot(top, at_top.forms, top)];
     let mut knots = 2;
     while let Some(next) = waiting.pop() {
         equation.budget.spend(4 * moment.work());
         if holds_between(moment, &reached, &next) {
             reached = next;
+            keep(&reached);
             continue;
         }
         knots += 1;
-        if knots > MOST_KNOTS || waiting.len() >= MOST_HALVINGS || equation.budget.is_spent() {
+        if knots > most_knots.min(MOST_KNOTS) || waiting.len() >= MOST_HALVINGS || equation.budget.is_spent() {
             break;
         }
         let step_size = reached.step_size.midpoint(next.step_size);
@@ -67,7 +70,7 @@ pub fn cover(equation: &Equation<'_>, top: f64) -> Coverage {
         if middle.verdict != MeanSquare::Stable {
             return stopped(reached.step_size, step_size, middle.verdict);
         }
-        waiting.extend([next, Knot { step_size, forms: middle.forms }]);
+        waiting.extend([next, knot(step_size, middle.forms, scale)]);
     }
     Coverage { stable_up_to: reached.step_size, unstable: None }
 }

@@ -3,7 +3,7 @@
 use surestep_linalg::Matrix;
 
 use super::equation::{Budget, Equation};
-use super::interval::cover;
+use super::interval::{MOST_KNOTS, cover};
 use super::{Limit, MeanSquare, Obstacle, SAFE_SHARE};
 
 /// How often the first step size is halved, or doubled, in search of the other verdict.
@@ -89,9 +89,11 @@ pub fn find(equation: &Equation<'_>, cover_budget: &Budget, ceiling: f64) -> Res
             return Err(failure());
         }
         let wanted = SAFE_SHARE * bracket.stable;
-        let coverage = cover(&covering, wanted);
+        let coverage = cover(&covering, wanted, MOST_KNOTS, |_| ());
         let looks_further = is_cheap && coverage.stable_up_to == wanted;
-        let further = || looks_further.then(|| cover(equation, NEARLY_ALL * bracket.stable).unstable).flatten();
+        let further = || {
+            looks_further.then(|| cover(equation, NEARLY_ALL * bracket.stable, MOST_KNOTS, |_| ()).unstable).flatten()
+        };
         if let Some(unstable) = coverage.unstable.or_else(further) {
             bracket = Bracket::below(unstable);
             first = unstable / 2.0;

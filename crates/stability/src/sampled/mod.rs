@@ -4,9 +4,12 @@
 //! square if its second moment contracts, and then that of the weights stays bounded.
 //!
 //! `rule` gives each Aₜ, `process` the chain that draws them, and `parts` its pieces. `equation` decides one step size,
-//! `interval` all up to one, and `limit` and `independent` find where stability ends. All of it is in doubles.
+//! `interval` all up to one, and `limit` and `independent` find where stability ends. `escape` confirms an
+//! instability. All of it is in doubles, and `witness` turns it into what the checker reads.
 
+mod chain;
 mod equation;
+mod escape;
 mod gmres;
 mod independent;
 mod interval;
@@ -16,6 +19,7 @@ mod parts;
 mod process;
 mod rule;
 mod sampling;
+mod witness;
 
 use surestep_linalg::Matrix;
 use surestep_model::{Features, Prediction, stream};
@@ -24,10 +28,12 @@ use crate::Settings;
 use crate::judge::Doubles;
 use equation::{Averaged, Budget, Equation};
 use moment::SecondMoment;
+use parts::Part;
 pub use process::MOST_TRACE_VALUES;
 use process::{Process, World};
 use rule::Rule;
 pub use sampling::{Sampling, Source};
+pub use witness::{CLAIM_DIGITS, Witness};
 
 /// The limit on states × weights², where a state with traces counts once for each of their values.
 pub const MOST_FORM_ENTRIES: usize = 1 << 21;
@@ -129,7 +135,7 @@ pub struct Runs<'a> {
     prediction: &'a Prediction<f64>,
     pub source: Source,
     random_features: Option<RandomFeatures>,
-    work: usize,
+    is_full: bool,
 }
 
 impl<'a> Runs<'a> {
@@ -141,14 +147,18 @@ impl<'a> Runs<'a> {
     ) -> Option<Self> {
         let prediction = doubles.problem.prediction.as_ref()?;
         let source = Source::new(&doubles.problem, prediction, &doubles.task.weights, sampling);
-        Some(Self { doubles, prediction, source, random_features, work: if full { FULL_WORK } else { USUAL_WORK } })
+        Some(Self { doubles, prediction, source, random_features, is_full: full })
+    }
+
+    fn work(&self) -> usize {
+        if self.is_full { FULL_WORK } else { USUAL_WORK }
     }
 
     fn budgets(&self) -> Budgets {
-        Budgets { search: Budget::new(self.work), cover: Budget::new(self.work) }
+        Budgets { search: Budget::new(self.work()), cover: Budget::new(self.work()) }
     }
 
-    fn parts(&self, settings: &Settings, sampling: Sampling, features: &Matrix) -> Result<Vec<SecondMoment>, Obstacle> {
+    fn process(&self, settings: &Settings, sampling: Sampling, features: &Matrix) -> Result<Process, Obstacle> {
         let world = World { mdp: &self.doubles.problem.mdp, prediction: self.prediction, features };
         let rule = Rule::new(settings);
         let process = match sampling {
@@ -160,7 +170,7 @@ impl<'a> Runs<'a> {
         if sampling == Sampling::Trajectory && updates * process.weight_count().pow(2) > MOST_FORM_ENTRIES {
             return Err(Obstacle::TooLarge);
         }
-        Ok(parts::split(process).ok_or(Obstacle::Unresolved)?.iter().map(SecondMoment::new).collect())
+        Ok(process)
     }
 
     /// Lowers `known` to what also holds on `features`.
@@ -172,7 +182,9 @@ impl<'a> Runs<'a> {
         features: &Matrix,
         budgets: &Budgets,
     ) -> Result<Limit, Obstacle> {
-        self.parts(settings, sampling, features)?.iter().try_fold(known, |known, moment| {
+        let parts = parts::split(self.process(settings, sampling, features)?).ok_or(Obstacle::Unresolved)?;
+        parts.iter().filter(|part| part.moves()).try_fold(known, |known, part| {
+            let moment = &SecondMoment::new(&part.process);
             let averaged = moment.is_closed().then(|| Averaged::new(moment)).transpose()?;
             let own = match &averaged {
                 Some(averaged) if moment.state_count() == 1 => {
@@ -211,20 +223,29 @@ impl<'a> Runs<'a> {
 
     /// The verdict on `settings` at one step size. With random features, it is the worst over their draws.
     pub fn at(&self, settings: &Settings, step_size: f64) -> MeanSquare {
-        let budget = Budget::new(self.work);
-        let of_part = |moment: &SecondMoment| {
+        let budget = Budget::new(self.work());
+        let of_part = |process: &Process, part: &Part| {
+            let moment = &SecondMoment::new(&part.process);
             let averaged = moment.is_closed().then(|| Averaged::new(moment)).transpose();
-            if moment.state_count() == 1 && matches!(averaged, Err(Obstacle::Grows)) {
+            if self.source.sampling == Sampling::Independent && matches!(averaged, Err(Obstacle::Grows)) {
                 // On independent draws the mean follows the expected update, and the second moment is no smaller.
                 return MeanSquare::Unstable;
             }
             let averaged = averaged.ok().flatten();
-            Equation { moment, averaged: averaged.as_ref(), budget: &budget }.probe(step_size, None).verdict
+            let solution = Equation { moment, averaged: averaged.as_ref(), budget: &budget }.probe(step_size, None);
+            let escape = || escape::find(process, part, &solution.forms, self.prediction.feature_count, step_size);
+            match solution.verdict {
+                MeanSquare::Unstable if escape().is_none() => MeanSquare::Undecided,
+                verdict => verdict,
+            }
         };
-        let on_features = |features: Matrix| match self.parts(settings, self.source.sampling, &features) {
-            Ok(parts) => parts.iter().map(of_part).max().unwrap_or(MeanSquare::Stable),
-            Err(_) => MeanSquare::Undecided,
+        let verdict = |features: &Matrix| {
+            let process = self.process(settings, self.source.sampling, features).ok()?;
+            let parts = parts::split(process.clone())?;
+            let verdicts = parts.iter().filter(|part| part.moves()).map(|part| of_part(&process, part));
+            Some(verdicts.max().unwrap_or(MeanSquare::Stable))
         };
+        let on_features = |features: Matrix| verdict(&features).unwrap_or(MeanSquare::Undecided);
         self.other_features().map(on_features).fold(on_features(self.doubles.task.features.clone()), MeanSquare::max)
     }
 

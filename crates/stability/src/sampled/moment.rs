@@ -139,6 +139,23 @@ impl SecondMoment {
             + self.ridge.iter().copied().fold(0.0, f64::max)
     }
 
+    /// The chance of each other state after `state`.
+    pub fn moves(&self, state: usize) -> &[(usize, f64)] {
+        &self.departures[state].moves
+    }
+
+    /// `forms` made symmetric, in as few binary digits as keep all but a sixteenth of a decrease of `margin` · I.
+    pub fn rounded(&self, forms: &Matrix, step_size: f64, margin: f64) -> Matrix {
+        let n = self.weight_count();
+        let largest = self.largest_update();
+        // Rounding changes a form by at most n/2 units in norm, and M stretches that. Near α = 0 the decrease is αL.
+        let unit = margin.min(largest.recip()) / (16.0 * n as f64 * (1.0 + step_size * largest).powi(2));
+        let unit = unit.log2().floor().exp2();
+        Matrix::from_fn(forms.rows(), n * n, |state, at| {
+            (forms[(state, at)].midpoint(forms[(state, at % n * n + at / n)]) / unit).round() * unit
+        })
+    }
+
     /// The entries of I − P, by row and column.
     pub fn chain_entries(&self) -> impl Iterator<Item = (usize, usize, f64)> {
         self.departures.iter().enumerate().flat_map(|(index, state)| {

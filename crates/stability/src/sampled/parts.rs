@@ -4,7 +4,7 @@
 //! each class, and in the transient states when leaving them counts as reaching 0. Within a part the weights move only
 //! along the directions of its terms, which need not span everything, as with dependent features.
 
-use surestep_linalg::{Matrix, View, length};
+use surestep_linalg::{Matrix, add_scaled, dot, length};
 use surestep_numeric::Sparse;
 
 use super::process::{Outcome, Process, State};
@@ -12,9 +12,27 @@ use super::process::{Outcome, Process, State};
 /// Unit directions span a dimension if its singular value is at least this share of the largest.
 const SPANNED: f64 = 1e-11;
 
-/// The closed classes and then the transient states, each in coordinates of the directions that it moves in. Parts in
-/// which no weight moves are left out.
-pub fn split(process: Process) -> Option<Vec<Process>> {
+/// A closed class, or the transient states.
+pub struct Part {
+    /// Its states in the whole process, in ascending order.
+    pub states: Vec<usize>,
+    /// The weights whose changes fix those of all others, in ascending order.
+    pub coordinates: Vec<usize>,
+    /// For each coordinate, a row with the change of all weights that goes with it.
+    pub basis: Matrix,
+    /// What happens in these states, in these coordinates.
+    pub process: Process,
+}
+
+impl Part {
+    /// Whether any weight moves in it.
+    pub fn moves(&self) -> bool {
+        !self.coordinates.is_empty()
+    }
+}
+
+/// The closed classes, and then the transient states if there are any.
+pub fn split(process: Process) -> Option<Vec<Part>> {
     let groups = groups(&process);
     let mut places = vec![None; process.states.len()];
     for (group, members) in groups.iter().enumerate() {
@@ -29,9 +47,12 @@ pub fn split(process: Process) -> Option<Vec<Process>> {
         };
         parts[group].states.push(State { outcomes: state.outcomes.into_iter().map(within).collect(), ..state });
     }
-    let mut parts = parts.into_iter().map(reduced).collect::<Option<Vec<Process>>>()?;
-    parts.retain(|part| part.weight_count() > 0);
-    Some(parts)
+    groups
+        .into_iter()
+        .zip(parts)
+        .filter(|(states, _)| !states.is_empty())
+        .map(|(states, part)| reduced(states, part))
+        .collect()
 }
 
 /// The states of each closed class, and then the transient ones, each in ascending order.
@@ -63,10 +84,11 @@ fn groups(process: &Process) -> Vec<Vec<usize>> {
     groups
 }
 
-/// `part` in an orthonormal basis of its directions. The weights under a ridge come last, and are kept as they are.
-fn reduced(mut part: Process) -> Option<Process> {
+/// `part` in coordinates of its directions. The weights under a ridge come last, and are all kept.
+fn reduced(states: Vec<usize>, mut part: Process) -> Option<Part> {
+    let size = part.weight_count();
     if !part.states.iter().any(|state| state.is_update) {
-        return Some(Process { ridge: Vec::new(), ..part });
+        return Some(Part { states, coordinates: Vec::new(), basis: Matrix::zeros(0, size), process: part });
     }
     let free = part.ridge.iter().take_while(|&&ridge| ridge == 0.0).count();
     let mut directions = Vec::new();
@@ -76,21 +98,44 @@ fn reduced(mut part: Process) -> Option<Process> {
             directions.extend(term.direction[..free].iter().map(|entry| entry / length));
         }
     }
-    let basis = if directions.is_empty() {
+    let spanning = if directions.is_empty() {
         Matrix::zeros(free, 0)
     } else {
         let svd = Matrix::new(directions.len() / free, free, directions).svd()?;
         svd.right.first_columns(svd.rank(SPANNED))
     };
-    if basis.columns() == free {
-        return Some(part);
+    if spanning.columns() == free {
+        return Some(Part { states, coordinates: (0..size).collect(), basis: Matrix::identity(size), process: part });
     }
-    let in_basis =
-        |vector: &[f64]| [View::new(&vector[..free], 1, free).times(basis.view()).entries(), &vector[free..]].concat();
+    let rows = echelon(&spanning);
+    let coordinates: Vec<usize> = rows.iter().map(|&(pivot, _)| pivot).chain(free..size).collect();
+    let basis = Matrix::from_fn(coordinates.len(), size, |row, at| match rows.get(row) {
+        Some((_, entries)) => entries.get(at).copied().unwrap_or(0.0),
+        None => f64::from(at == coordinates[row]),
+    });
+    let chosen = |vector: &[f64]| coordinates.iter().map(|&at| vector[at]).collect();
     for term in part.states.iter_mut().flat_map(|state| &mut state.outcomes).flat_map(|outcome| &mut outcome.terms) {
-        term.direction = in_basis(&term.direction);
-        term.reading = in_basis(&term.reading);
+        term.direction = chosen(&term.direction);
+        term.reading = (0..basis.rows()).map(|row| dot(basis.row(row), &term.reading)).collect();
     }
-    part.ridge.drain(basis.columns()..free);
-    Some(part)
+    part.ridge = chosen(&part.ridge);
+    Some(Part { states, coordinates, basis, process: part })
+}
+
+/// A basis of the independent columns of `spanning`, by Gauss–Jordan elimination. Each vector comes with its pivot, where
+/// it is 1 and the others are 0. The checker finds the same basis exactly from the pivots.
+fn echelon(spanning: &Matrix) -> Vec<(usize, Vec<f64>)> {
+    let mut rows: Vec<(usize, Vec<f64>)> = (0..spanning.columns()).map(|at| (0, spanning.column(at))).collect();
+    for index in 0..rows.len() {
+        let row = &rows[index].1;
+        let pivot = (0..row.len()).max_by(|&i, &j| row[i].abs().total_cmp(&row[j].abs())).unwrap_or(0);
+        let scaled: Vec<f64> = row.iter().map(|entry| entry / row[pivot]).collect();
+        for (_, other) in &mut rows {
+            let factor = -other[pivot];
+            add_scaled(other, factor, &scaled);
+        }
+        rows[index] = (pivot, scaled);
+    }
+    rows.sort_by_key(|&(pivot, _)| pivot);
+    rows
 }

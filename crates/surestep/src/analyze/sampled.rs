@@ -48,13 +48,24 @@ fn advice(stability: &Stability, sampled: &Sampled, step_sizes: &StepSizes) -> S
     let runs = format!("Sampled runs {}", sampled.sampling.phrase());
     let Some(safe) = &step_sizes.safe else { return format!("{runs} never change the weights.") };
     let limit = step_sizes.limit.filter(|limit| limit.is_finite());
-    let limit = limit.map_or(String::new(), |limit| format!(", and turn unstable at about {}", short(limit)));
-    let draws = stability.options.random_features.map_or(String::new(), |_| {
-        format!(" That holds for each of the first {FEATURE_DRAWS} draws of the random features from this seed.")
-    });
-    let safe = exact_text(safe);
+    let limit =
+        limit.map_or(String::new(), |limit| format!(", and turn unstable at about {} (numerical)", short(limit)));
+    let largest = exact_text(step_sizes.proved.as_ref().unwrap_or(safe));
+    let evidence = step_sizes.evidence().label();
+    let draws = match (stability.options.random_features, &step_sizes.proved) {
+        (None, _) => String::new(),
+        (Some(_), None) => {
+            format!(" That holds for each of the first {FEATURE_DRAWS} draws of the random features from this seed.")
+        }
+        (Some(_), Some(_)) => format!(
+            " The proof is about this draw of the random features only. The advice holds for the first {FEATURE_DRAWS} draws from this seed (numerical)."
+        ),
+    };
+    let is_large = stability.side_results_skipped && step_sizes.proved.is_none();
+    let more = if is_large { " Add --full to look for a proof." } else { "" };
     format!(
-        "{runs} are stable in mean square at every step size up to {safe}{limit} (numerical). Use at most {safe}.{draws}"
+        "{runs} are stable in mean square at every step size up to {largest} ({evidence}){limit}. Use at most {}.{draws}{more}",
+        exact_text(safe)
     )
 }
 

@@ -50,10 +50,11 @@ pub fn describe(stability: &Stability, summary: &mut Summary) {
         ));
     }
     if stability.side_results_skipped && decision.verdict != Verdict::Undecided {
-        let skipped = if decision.verdict == Verdict::Converges {
-            "The fixed point and the step sizes of sampled runs"
-        } else {
-            "The fixes and sampled runs"
+        let skipped = match (decision.verdict == Verdict::Converges, stability.sampled.is_some()) {
+            (true, true) => "The fixed point and its errors",
+            (true, false) => "The fixed point and the step sizes of sampled runs",
+            (false, true) => "The fixes",
+            (false, false) => "The fixes and sampled runs",
         };
         summary.text(format!("{skipped} are skipped past {SIDE_RESULT_FEATURES} features or {SIDE_RESULT_STATES} states; add --full for them."));
     }
@@ -117,6 +118,9 @@ fn describe_fixes(stability: &Stability, summary: &mut Summary) {
     let Some(sampled) = stability.sampled.as_ref().filter(|_| stability.decision.verdict == Verdict::Diverges) else {
         return;
     };
+    if stability.side_results_skipped {
+        return;
+    }
     let fixes = &stability.fixes;
     let runs = format!("sampled runs {}", sampled.sampling.phrase());
     let more = if stability.fixes_cut_short && !stability.options.full {

@@ -66,7 +66,7 @@ record! {
         pub fixed_point: Option<FixedPoint>,
         /// What converges instead, if anything was found.
         pub fixes: Option<Vec<Fix>>,
-        /// Whether the fixed point, sampled runs and fixes were skipped for the problem's size.
+        /// Whether the fixed point and the fixes were skipped for the problem's size.
         pub side_results_skipped: bool,
     }
 }
