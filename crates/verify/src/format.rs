@@ -8,6 +8,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 pub use crate::blow_up::format::*;
+pub use crate::mean_square::format as mean_square;
 use crate::{Fraction, Matrix};
 
 pub const FORMAT: &str = "surestep-certificate";
@@ -126,6 +127,7 @@ pub enum Claim {
     Stability(StabilityClaim),
     TraceCycle(TraceCycleClaim),
     AlmostSure(AlmostSureClaim),
+    MeanSquare(mean_square::Claim),
     Proposal(ProposalClaim),
     TrustRegion(TrustRegionClaim),
     SampledCheck(SampledCheckClaim),

@@ -15,6 +15,7 @@ mod definite;
 pub mod format;
 mod logarithm;
 mod matrix;
+mod mean_square;
 mod model;
 mod number;
 mod optimum;
@@ -81,6 +82,7 @@ impl<'a> Checker<'a> {
             }
             Claim::TraceCycle(claim) => blow_up::trace_cycle::check(&self.model, claim),
             Claim::AlmostSure(claim) => blow_up::almost_sure::check(&self.model, claim),
+            Claim::MeanSquare(claim) => mean_square::check(&self.model, claim),
             Claim::Proposal(claim) => proposal::check_costs(&self.model, claim),
             Claim::TrustRegion(claim) => proposal::check_trust_region(&self.model, claim),
             Claim::Evaluation(claim) => optimum::check_evaluation(&self.model, claim),

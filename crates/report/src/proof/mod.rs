@@ -4,6 +4,7 @@ mod argument;
 mod blow_up;
 mod givens;
 mod maths;
+mod mean_square;
 mod policies;
 mod polynomial;
 mod proposal;
@@ -36,6 +37,7 @@ pub fn claims(certificate: &Certificate, room: &mut usize) -> Markup {
             Claim::Stability(claim) => stability::argue(problem, claim, checker.last_update()),
             Claim::TraceCycle(claim) => blow_up::trace_cycle(problem, claim),
             Claim::AlmostSure(claim) => blow_up::almost_sure(problem, claim),
+            Claim::MeanSquare(claim) => mean_square::argue(problem, claim),
             Claim::Proposal(claim) => proposal::costs(problem, claim),
             Claim::TrustRegion(claim) => proposal::trust_region(problem, claim),
             Claim::SampledCheck(claim) => proposal::sampled_check(problem, claim),

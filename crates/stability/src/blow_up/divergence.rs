@@ -177,7 +177,7 @@ impl Search<'_> {
         let (piece, [least, mut reached]) = first(self, Rational::ZERO).or_else(|| first(self, least))?;
         let mut pieces = vec![piece];
         let mut width = reached.clone();
-        while (goes_on || reached < top) && !self.work.is_spent() && &width * Rational::from(40) > reached {
+        while (goes_on || reached < top) && !self.work.is_spent() && &width * Rational::from(100) > reached {
             let next = if reached < top { (&reached + &width).min(top.clone()) } else { &reached + &width };
             if let Some(piece) = self.piece(&[reached.clone(), next.clone()]) {
                 pieces.push(piece);

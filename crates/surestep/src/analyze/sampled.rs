@@ -14,6 +14,9 @@ pub fn describe(stability: &Stability, summary: &mut Summary) {
     }
     // The verdict has already said why there is no step size.
     let is_explained = sampled.follows_weighting && stability.decision.verdict != Verdict::Converges;
+    if let Some(proved) = super::blow_up::sentence(stability).filter(|_| sampled.step_sizes.is_err()) {
+        return summary.text(proved);
+    }
     match &sampled.step_sizes {
         Ok(step_sizes) => summary.text(advice(stability, sampled, step_sizes)),
         Err(_) if is_explained => {}
@@ -23,7 +26,9 @@ pub fn describe(stability: &Stability, summary: &mut Summary) {
             reason(*obstacle, stability.options.full)
         )),
     }
-    if let Some(step_size) = &stability.options.step_size {
+    if let Some(proved) = super::blow_up::sentence(stability) {
+        summary.text(proved);
+    } else if let Some(step_size) = &stability.options.step_size {
         let runs = format!("sampled runs {}", sampled.sampling.phrase());
         let step_size = exact_text(step_size);
         summary.text(match &sampled.finding {
@@ -48,13 +53,24 @@ fn advice(stability: &Stability, sampled: &Sampled, step_sizes: &StepSizes) -> S
     let runs = format!("Sampled runs {}", sampled.sampling.phrase());
     let Some(safe) = &step_sizes.safe else { return format!("{runs} never change the weights.") };
     let limit = step_sizes.limit.filter(|limit| limit.is_finite());
-    let limit = limit.map_or(String::new(), |limit| format!(", and turn unstable at about {}", short(limit)));
-    let draws = stability.options.random_features.map_or(String::new(), |_| {
-        format!(" That holds for each of the first {FEATURE_DRAWS} draws of the random features from this seed.")
-    });
-    let safe = exact_text(safe);
+    let limit =
+        limit.map_or(String::new(), |limit| format!(", and turn unstable at about {} (numerical)", short(limit)));
+    let largest = exact_text(step_sizes.proved.as_ref().unwrap_or(safe));
+    let evidence = step_sizes.evidence().label();
+    let draws = match (stability.options.random_features, &step_sizes.proved) {
+        (None, _) => String::new(),
+        (Some(_), None) => {
+            format!(" That holds for each of the first {FEATURE_DRAWS} draws of the random features from this seed.")
+        }
+        (Some(_), Some(_)) => format!(
+            " The proof is about this draw of the random features only. The advice holds for the first {FEATURE_DRAWS} draws from this seed (numerical)."
+        ),
+    };
+    let is_large = stability.side_results_skipped && step_sizes.proved.is_none();
+    let more = if is_large { " Add --full to look for a proof." } else { "" };
     format!(
-        "{runs} are stable in mean square at every step size up to {safe}{limit} (numerical). Use at most {safe}.{draws}"
+        "{runs} are stable in mean square at every step size up to {largest} ({evidence}){limit}. Use at most {}.{draws}{more}",
+        exact_text(safe)
     )
 }
 

@@ -50,10 +50,11 @@ pub fn describe(stability: &Stability, summary: &mut Summary) {
         ));
     }
     if stability.side_results_skipped && decision.verdict != Verdict::Undecided {
-        let skipped = if decision.verdict == Verdict::Converges {
-            "The fixed point and the step sizes of sampled runs"
-        } else {
-            "The fixes and sampled runs"
+        let skipped = match (decision.verdict == Verdict::Converges, stability.sampled.is_some()) {
+            (true, true) => "The fixed point and its errors",
+            (true, false) => "The fixed point and the step sizes of sampled runs",
+            (false, true) => "The fixes",
+            (false, false) => "The fixes and sampled runs",
         };
         summary.text(format!("{skipped} are skipped past {SIDE_RESULT_FEATURES} features or {SIDE_RESULT_STATES} states; add --full for them."));
     }
@@ -110,13 +111,20 @@ fn describe_divergence(stability: &Stability, summary: &mut Summary) {
     };
     let follows_weighting = stability.sampled.as_ref().is_none_or(|sampled| sampled.follows_weighting);
     let scope = if follows_weighting { "" } else { " under this weighting" };
-    summary.text(format!("No step size helps{scope}: from almost every start, the weights {how}.{given} The verdict is about the expected update, not about each random run."));
+    let caveat = match super::blow_up::sentence(stability) {
+        Some(_) => " That is the expected update.",
+        None => " The verdict is about the expected update, not about each random run.",
+    };
+    summary.text(format!("No step size helps{scope}: from almost every start, the weights {how}.{given}{caveat}"));
 }
 
 fn describe_fixes(stability: &Stability, summary: &mut Summary) {
     let Some(sampled) = stability.sampled.as_ref().filter(|_| stability.decision.verdict == Verdict::Diverges) else {
         return;
     };
+    if stability.side_results_skipped {
+        return;
+    }
     let fixes = &stability.fixes;
     let runs = format!("sampled runs {}", sampled.sampling.phrase());
     let more = if stability.fixes_cut_short && !stability.options.full {

@@ -4,6 +4,7 @@ mod accounting;
 mod advice;
 mod bad_problems;
 mod baird;
+mod blow_up;
 mod cases;
 mod diagnose;
 mod diagnose_edges;

@@ -38,7 +38,7 @@ fn is_valid(certificate: &Value) -> bool {
         .is_ok_and(|certificate| surestep::verify(&certificate, None).is_valid())
 }
 
-/// Each claim in a certificate of its own.
+/// Each claim with a verdict, in a certificate of its own. `blow_up` has the others.
 fn single_claims() -> Vec<Value> {
     let split = |whole: Value| {
         let alone = |claim: &Value| {
@@ -46,7 +46,13 @@ fn single_claims() -> Vec<Value> {
             part["claims"] = json!([claim]);
             part
         };
-        whole["claims"].as_array().unwrap().iter().map(alone).collect::<Vec<_>>()
+        whole["claims"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|claim| claim["verdict"].is_string())
+            .map(alone)
+            .collect::<Vec<_>>()
     };
     SOURCES.into_iter().map(certificate).flat_map(split).collect()
 }
