@@ -89,8 +89,10 @@ fn on_random_problems_each_proved_exponent_is_below_the_simulated_one() {
     };
     let mut witnesses = Vec::new();
     for _ in 0..12 {
-        let mut rows: Vec<Vec<f64>> = (0..5).map(|_| (0..2).map(|_| (1 + below(8)) as f64 / 8.0).collect()).collect();
-        rows[0] = vec![2.0, 1.5];
+        let mut rows: Vec<Vec<f64>> =
+            (0..5).map(|_| vec![(1 + below(8)) as f64 / 8.0, below(7) as f64 / 2.0 - 1.5]).collect();
+        // The first weight tends to grow and the second to shrink, so determinants fail at small steps.
+        rows[0] = vec![2.0, 0.25];
         let next: Vec<usize> = (0..5).map(|_| if below(4) == 0 { below(5) } else { 0 }).collect();
         let folder = Folder::new().with("p.toml", chain(&rows, &next, 0));
         for step_size in ["0.03", "1.1", "7"] {
