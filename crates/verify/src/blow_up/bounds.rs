@@ -112,11 +112,9 @@ mod tests {
 
     #[test]
     fn a_singular_or_indefinite_matrix_is_not_definite() {
-        // The determinant is 3 · corner − 14.
-        let with = |corner, scale: i32| {
-            [[2, 1, 3], [1, 2, 1], [3, 1, 0]].map(|row| row.map(|x| if x == 0 { corner } else { x * scale }))
-        };
+        // The determinant is 27 · (corner − 14).
+        let with = |corner| [[6, 3, 9], [3, 6, 3], [9, 3, corner]];
         let decide = |rows: [[i32; 3]; 3]| is_definite(rows.map(|row| row.map(BigInt::from).to_vec()).to_vec());
-        assert_eq!([13, 14, 15].map(|corner| decide(with(corner, 3))), [false, false, true]);
+        assert_eq!([13, 14, 15].map(|corner| decide(with(corner))), [false, false, true]);
     }
 }
