@@ -6,7 +6,7 @@
 
 use std::cell::Cell;
 
-use surestep_linalg::{Matrix, SignIteration};
+use surestep_linalg::{Matrix, SignIteration, add_scaled};
 
 use super::chain::{self, Chain};
 use super::gmres::{self, System};
@@ -17,6 +17,8 @@ use super::{MeanSquare, Obstacle};
 const EDGE: f64 = 1e-12;
 /// A decrease below this share of the form itself may be rounding.
 const ROUNDING: f64 = 1e-15;
+/// A first solve allows the whole tolerance to each group of this many states.
+const STATES_A_TOLERANCE: f64 = 16.0;
 
 /// The multiplications that may still be spent. Counting them, not seconds, makes an answer repeatable.
 pub struct Budget(Cell<usize>);
@@ -83,9 +85,23 @@ impl Equation<'_> {
         let Some(system) = AtStepSize::new(*self, step_size) else {
             return Solution { forms: guess, verdict: MeanSquare::Undecided };
         };
-        let forms = gmres::solve(&system, &right, guess, tolerance);
-        let rounding = Matrix::identity(moment.weight_count()).scaled(ROUNDING * forms.max_abs());
-        let verdict = if !moment.is_definite(&system.apply(&forms).plus(-1.0, &moment.everywhere(&rounding))) {
+        // The residual is measured over all states together. With many it is spread thin, so more of it may do.
+        let spread = (moment.state_count() as f64 / STATES_A_TOLERANCE).sqrt().max(1.0);
+        let solution = self.judged(&system, gmres::solve(&system, &right, guess, spread * tolerance));
+        if solution.verdict == MeanSquare::Undecided && spread > 1.0 {
+            return self.judged(&system, gmres::solve(&system, &right, solution.forms, tolerance));
+        }
+        solution
+    }
+
+    fn judged(&self, system: &AtStepSize<'_>, forms: Matrix) -> Solution {
+        let moment = self.moment;
+        let rounding = ROUNDING * forms.max_abs();
+        let mut decrease = system.apply(&forms);
+        for state in 0..decrease.rows() {
+            decrease.row_mut(state).iter_mut().step_by(moment.weight_count() + 1).for_each(|entry| *entry -= rounding);
+        }
+        let verdict = if !moment.is_definite(&decrease) {
             MeanSquare::Undecided
         } else if moment.is_definite(&forms) {
             MeanSquare::Stable
@@ -136,7 +152,11 @@ impl System for AtStepSize<'_> {
         budget.spend(4 * moment.weight_count().pow(3));
         let shared = averaged.lyapunov.solve(&moment.mean_form(residual, &averaged.shares));
         let shared = moment.everywhere(&shared.scaled(self.step_size.recip()));
-        Some(self.chain.solve(&residual.plus(-1.0, &self.apply(&shared)))?.plus(1.0, &shared))
+        let mut rest = self.apply(&shared);
+        rest.entries_mut().iter_mut().zip(residual.entries()).for_each(|(rest, residual)| *rest = residual - *rest);
+        let mut correction = self.chain.solve(&rest)?;
+        add_scaled(correction.entries_mut(), 1.0, shared.entries());
+        Some(correction)
     }
 
     fn may_step(&self, basis_size: usize) -> bool {

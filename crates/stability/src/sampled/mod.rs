@@ -42,9 +42,9 @@ pub const FEATURE_DRAWS: u64 = 30;
 /// The share of the limit that is advised. Near the limit, the noise in the weights grows without bound.
 const SAFE_SHARE: f64 = 0.5;
 /// The multiplications allowed to search for one method's limit, and again to cover the step sizes below it.
-const USUAL_WORK: usize = 3_000_000_000;
+const USUAL_WORK: usize = 5_000_000_000;
 /// The same on request.
-const FULL_WORK: usize = 30 * USUAL_WORK;
+const FULL_WORK: usize = 20 * USUAL_WORK;
 
 /// What the second moment does at one step size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -192,7 +192,8 @@ impl<'a> Runs<'a> {
                 }
                 _ => {
                     let equation = Equation { moment, averaged: averaged.as_ref(), budget: &budgets.search };
-                    limit::find(&equation, &budgets.cover, known.step_size)?
+                    // A chain that mixes fast has nearly the limit of independent draws.
+                    limit::find(&equation, &budgets.cover, known.step_size, || self.independent_limit(settings))?
                 }
             };
             Ok(known.and(own))

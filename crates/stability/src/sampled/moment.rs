@@ -228,6 +228,7 @@ impl SecondMoment {
         let n = self.weight_count();
         let partners = self.partners(forms, factors);
         let mut decrease = Matrix::zeros(self.state_count(), n * n);
+        let has_ridge = self.ridge.iter().any(|&ridge| ridge != 0.0);
         let mut of_terms = vec![0.0; n * n];
         for (index, state) in self.departures.iter().enumerate() {
             let own = forms.row(index);
@@ -243,14 +244,20 @@ impl SecondMoment {
             let [partners, readings] =
                 [&partners, &self.readings].map(|rows| View::new(&rows.entries()[span.clone()], state.rows.len(), n));
             multiply_into(&mut of_terms, partners.t(), readings, false);
-            let updates = f64::from(state.is_update);
-            for (i, ridge_i) in self.ridge.iter().enumerate() {
-                for (j, ridge_j) in self.ridge.iter().enumerate() {
-                    let at = i * n + j;
-                    let of_ridge = factors.linear * (ridge_i + ridge_j) - factors.quadratic * (ridge_i * ridge_j);
-                    result[at] = factors.constant * result[at]
-                        + updates * of_ridge * (own[at] - result[at])
-                        + (of_terms[at] + of_terms[j * n + i]);
+            if has_ridge && state.is_update {
+                for (i, ridge_i) in self.ridge.iter().enumerate() {
+                    for (j, ridge_j) in self.ridge.iter().enumerate() {
+                        let at = i * n + j;
+                        let of_ridge = factors.linear * (ridge_i + ridge_j) - factors.quadratic * (ridge_i * ridge_j);
+                        result[at] = factors.constant * result[at] + of_ridge * (own[at] - result[at]);
+                    }
+                }
+            } else {
+                result.iter_mut().for_each(|entry| *entry *= factors.constant);
+            }
+            for (i, (row, of_row)) in result.chunks_exact_mut(n).zip(of_terms.chunks_exact(n)).enumerate() {
+                for ((entry, of_row), other_row) in row.iter_mut().zip(of_row).zip(of_terms.chunks_exact(n)) {
+                    *entry += of_row + other_row[i];
                 }
             }
         }

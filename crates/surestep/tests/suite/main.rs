@@ -15,6 +15,7 @@ mod gate_logs;
 mod learners;
 mod library;
 mod mean_square;
+mod mean_square_proofs;
 mod model_files;
 mod optimum;
 mod oracle;

@@ -83,9 +83,9 @@ pub fn learner_setting(settings: &Settings, step_size: f64) -> Setting {
 /// A state, a choice and an outcome.
 type Step = (usize, usize, usize);
 
-struct Oracle {
-    problem: Problem<f64>,
-    settings: Settings,
+pub struct Oracle {
+    pub problem: Problem<f64>,
+    pub settings: Settings,
 }
 
 impl Oracle {
@@ -161,8 +161,18 @@ impl Oracle {
         map
     }
 
+    /// Whether the second moment grows on independent draws.
+    pub fn grows_on_draws(&self, step_size: f64) -> bool {
+        let weights = self.problem.prediction.as_ref().unwrap().state_weights(&self.problem).unwrap();
+        let mut map = self.kronecker(&[], step_size).scaled(0.0);
+        for (step, chance) in support(&weights).flat_map(|state| self.steps(state)) {
+            map = map.plus(weights[step.0] * chance, &self.kronecker(&[step], step_size));
+        }
+        map.eigenvalues().unwrap().iter().any(|z| z.norm() > 1.0 + 1e-9)
+    }
+
     /// Directions in which no weight moves have the eigenvalue 1, and do not count as growth.
-    fn grows(&self, step_size: f64) -> bool {
+    pub fn grows(&self, step_size: f64) -> bool {
         let map =
             if self.settings.is_one_step() { self.over_a_step(step_size) } else { self.over_an_episode(step_size) };
         map.eigenvalues().unwrap().iter().any(|z| z.norm() > 1.0 + 1e-9)
@@ -225,7 +235,7 @@ fn the_second_moment_contracts_up_to_the_limit_along_a_trajectory_and_not_past_i
     assert!(compared[0] > 120 && compared[1] > 35, "{compared:?}");
 }
 
-fn one_action(rows: &[(usize, usize, &str)], features: &str) -> Problem<Rational> {
+pub fn one_action(rows: &[(usize, usize, &str)], features: &str) -> Problem<Rational> {
     let row = |(state, next, chance): &(usize, usize, &str)| {
         format!("{{ state = {state}, action = 0, next_state = {next}, probability = '{chance}', reward = 1 }},")
     };

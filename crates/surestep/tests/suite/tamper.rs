@@ -130,6 +130,7 @@ fn every_verdict_and_every_stated_or_solved_number_matters() {
         "stability diverges polynomial",
         "stability converges contraction",
         "stability converges polynomial",
+        "mean_square stable null",
         "proposal feasible null",
         "proposal infeasible null",
         "trust_region within null",
@@ -204,7 +205,8 @@ fn verify_tells_valid_wrong_and_unreadable_apart() {
 
 #[test]
 fn stored_files_of_every_version_still_open() {
-    let stored: Vec<_> = std::fs::read_dir(tests_folder().join("stored/certificate-1")).unwrap().collect();
+    let files = |version| std::fs::read_dir(tests_folder().join(format!("stored/certificate-{version}"))).unwrap();
+    let stored: Vec<_> = [1, 2].into_iter().flat_map(files).collect();
     assert!(stored.len() >= 6);
     for file in stored {
         assert_eq!(run(&format!("verify '{}'", file.unwrap().path().display())).exit, 0);
