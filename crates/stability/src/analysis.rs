@@ -16,10 +16,10 @@ use crate::{
 pub const SIDE_RESULT_FEATURES: usize = 64;
 /// Past this many states, side results are computed only on request.
 pub const SIDE_RESULT_STATES: usize = 128;
-/// Past those sizes, sampled runs are still analysed unasked up to this many states × weights².
+/// Past those sizes, runs that mix fast are still analysed unasked, up to this many states.
+const SAMPLED_STATES: usize = 1_024;
+/// The same for states × weights².
 const SAMPLED_FORM_ENTRIES: usize = 1 << 20;
-/// A smaller form counts as one of this many weights, since each state has costs of its own.
-const SMALL_FORM: usize = 16;
 
 /// What to analyse.
 #[derive(Clone, Debug)]
@@ -103,11 +103,12 @@ pub fn analyze(
     let wanted =
         options.full || (prediction.feature_count <= SIDE_RESULT_FEATURES && problem.mdp.size() <= SIDE_RESULT_STATES);
     let converges = wanted && decision.verdict == Verdict::Converges;
-    let weight_count = judge.weight_count(settings);
-    let fits_sampled = problem.mdp.size() * weight_count.max(SMALL_FORM).pow(2) <= SAMPLED_FORM_ENTRIES;
+    let states = problem.mdp.size();
+    let fits_sampled = states <= SAMPLED_STATES && states * judge.weight_count(settings).pow(2) <= SAMPLED_FORM_ENTRIES;
     let is_sampled = wanted || (prediction.feature_count <= SIDE_RESULT_FEATURES && fits_sampled);
     let doubles = is_sampled.then(|| judge.doubles(settings)).flatten();
     let runs = doubles.and_then(|doubles| Runs::new(doubles, options.sampling, options.random_features, options.full));
+    let runs = runs.filter(|runs| wanted || runs.is_quick(settings));
     let sampled =
         runs.as_ref().map(|runs| sampled(&Subject { judge: &judge, runs, settings }, options, &decision, prover));
     let step_sizes = sampled.as_ref().and_then(|sampled| sampled.step_sizes.as_ref().ok());

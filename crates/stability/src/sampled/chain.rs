@@ -25,7 +25,7 @@ pub enum Chain<'a> {
 
 impl<'a> Chain<'a> {
     pub fn new(moment: &'a SecondMoment, shift: f64) -> Option<Self> {
-        if moment.state_count() > MOST_STATES_TO_FACTOR && moment.is_closed() && mixes_fast(moment) {
+        if moment.state_count() > MOST_STATES_TO_FACTOR && mixes_fast(moment) {
             return Some(Self::Swept { moment, shift });
         }
         let shift = (0..moment.state_count()).map(|state| (state, state, shift));
@@ -54,6 +54,11 @@ impl<'a> Chain<'a> {
     }
 }
 
+/// Whether a solve costs about what it is charged. Otherwise the factors may be large and dense.
+pub fn is_quick(moment: &SecondMoment) -> bool {
+    moment.state_count() <= MOST_STATES_TO_FACTOR || mixes_fast(moment)
+}
+
 /// States are numbered as a search finds them, so the number itself is a function that is slow to even out.
 fn mixes_fast(moment: &SecondMoment) -> bool {
     let count = moment.state_count();
@@ -64,5 +69,5 @@ fn mixes_fast(moment: &SecondMoment) -> bool {
         };
         values = (0..count).map(|state| values[state] + change(state)).collect();
     }
-    values.iter().all(|value| (value - values[0]).abs() <= MIXED)
+    moment.is_closed() && values.iter().all(|value| (value - values[0]).abs() <= MIXED)
 }

@@ -173,6 +173,13 @@ impl<'a> Runs<'a> {
         Ok(process)
     }
 
+    /// Whether the chain of `settings` is small or mixes fast.
+    pub fn is_quick(&self, settings: &Settings) -> bool {
+        let process = self.process(settings, self.source.sampling, &self.doubles.task.features).ok();
+        let is_quick = |part: &Part| !part.moves() || chain::is_quick(&SecondMoment::new(&part.process));
+        process.and_then(parts::split).is_some_and(|parts| parts.iter().all(is_quick))
+    }
+
     /// Lowers `known` to what also holds on `features`.
     fn lowered(
         &self,

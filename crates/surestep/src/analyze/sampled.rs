@@ -47,11 +47,13 @@ fn conduct(verdict: SampledVerdict) -> &'static str {
 fn advice(stability: &Stability, sampled: &Sampled, step_sizes: &StepSizes) -> String {
     let runs = format!("Sampled runs {}", sampled.sampling.phrase());
     let Some(safe) = &step_sizes.safe else { return format!("{runs} never change the weights.") };
-    let limit = step_sizes.limit.filter(|limit| limit.is_finite());
-    let limit =
-        limit.map_or(String::new(), |limit| format!(", and turn unstable at about {} (numerical)", short(limit)));
     let largest = exact_text(step_sizes.proved.as_ref().unwrap_or(safe));
     let evidence = step_sizes.evidence().label();
+    let extent = match (step_sizes.limit.filter(|limit| limit.is_finite()).map(short), &step_sizes.proved) {
+        (None, _) => format!("{largest} ({evidence})"),
+        (Some(limit), None) => format!("{largest}, and turn unstable at about {limit} (numerical)"),
+        (Some(limit), Some(_)) => format!("{largest} (proved), and turn unstable at about {limit} (numerical)"),
+    };
     let draws = match (stability.options.random_features, &step_sizes.proved) {
         (None, _) => String::new(),
         (Some(_), None) => {
@@ -61,10 +63,10 @@ fn advice(stability: &Stability, sampled: &Sampled, step_sizes: &StepSizes) -> S
             " The proof is about this draw of the random features only. The advice holds for the first {FEATURE_DRAWS} draws from this seed (numerical)."
         ),
     };
-    let is_large = stability.side_results_skipped && step_sizes.proved.is_none();
-    let more = if is_large { " Add --full to look for a proof." } else { "" };
+    let may_try_harder = step_sizes.proved.is_none() && !stability.options.full;
+    let more = if may_try_harder { " Add --full to allow more work on a proof." } else { "" };
     format!(
-        "{runs} are stable in mean square at every step size up to {largest} ({evidence}){limit}. Use at most {}.{draws}{more}",
+        "{runs} are stable in mean square at every step size up to {extent}. Use at most {}.{draws}{more}",
         exact_text(safe)
     )
 }

@@ -232,3 +232,18 @@ fn the_page_spells_out_both_proofs() {
     let page = folder.read("page.html");
     assert!(page.contains("Bernstein") && page.contains("almost every start is unstable"));
 }
+
+#[test]
+fn a_large_chain_is_analysed_unasked_only_if_it_mixes_fast() {
+    const STATES: usize = 201;
+    let sampled = |successors: fn(usize) -> [usize; 2]| {
+        let moves = |state| successors(state).map(|next| (state, next % STATES, "1/2"));
+        let features: Vec<String> = (0..STATES).map(|state| format!("{state} = [1]")).collect();
+        let problem = one_action(&(0..STATES).flat_map(moves).collect::<Vec<_>>(), &features.join(", "));
+        analyze(problem, |options| options.sampling = Some(Sampling::Trajectory)).stability.unwrap().sampled
+    };
+    assert!(sampled(|state| [state, state + 1]).is_none());
+    // Every step multiplies the error by 1 − α, so the limit is 2.
+    let proved = sampled(|state| [2 * state, 2 * state + 1]).unwrap().step_sizes.unwrap().proved.unwrap();
+    assert!((1.8..2.0).contains(&proved.to_double()));
+}
