@@ -59,14 +59,14 @@ impl Subject<'_> {
 
     fn claim(&self, step_sizes: format::StepSizes, Witness { parts, escape }: Witness) -> Option<Claim> {
         let Self { judge, settings, .. } = *self;
+        // Past the size for exact work, the numbers are too long for the checker.
+        let task = judge.exact.as_ref()?;
         let (sampling, draws_from_weighting) = match self.runs.source.sampling {
             Sampling::Trajectory => (format::Sampling::Trajectory, judge.problem.start.is_none()),
             Sampling::Independent => (format::Sampling::Independent, true),
         };
         let stationary = match judge.prediction.weighting {
-            Weighting::Stationary if draws_from_weighting => {
-                Some(matrix(&Dense::vector(&judge.exact.as_ref()?.weights)))
-            }
+            Weighting::Stationary if draws_from_weighting => Some(matrix(&Dense::vector(&task.weights))),
             Weighting::Stationary | Weighting::Given(_) => None,
         };
         let runs = format::Runs {

@@ -15,7 +15,7 @@ pub const SOLVE_WORK: usize = 16;
 
 /// I − P, shifted along its diagonal.
 pub enum Chain<'a> {
-    Factored(SparseLu),
+    Factored(Box<SparseLu>),
     /// Chains that mix fast have nearly dense factors, and need only a few sweeps of Gauss–Seidel.
     Swept {
         moment: &'a SecondMoment,
@@ -29,7 +29,7 @@ impl<'a> Chain<'a> {
             return Some(Self::Swept { moment, shift });
         }
         let shift = (0..moment.state_count()).map(|state| (state, state, shift));
-        SparseLu::new(moment.state_count(), &mut moment.chain_entries().chain(shift)).map(Self::Factored)
+        SparseLu::new(moment.state_count(), &mut moment.chain_entries().chain(shift)).map(Box::new).map(Self::Factored)
     }
 
     /// Solves for each column of `right`, exactly or roughly.
