@@ -42,9 +42,9 @@ pub const FEATURE_DRAWS: u64 = 30;
 /// The share of the limit that is advised. Near the limit, the noise in the weights grows without bound.
 const SAFE_SHARE: f64 = 0.5;
 /// The multiplications allowed to search for one method's limit, and again to cover the step sizes below it.
-const USUAL_WORK: usize = 3_000_000_000;
+const USUAL_WORK: usize = 5_000_000_000;
 /// The same on request.
-const FULL_WORK: usize = 30 * USUAL_WORK;
+const FULL_WORK: usize = 20 * USUAL_WORK;
 
 /// What the second moment does at one step size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -173,6 +173,13 @@ impl<'a> Runs<'a> {
         Ok(process)
     }
 
+    /// Whether the chain of `settings` is small or mixes fast.
+    pub fn is_quick(&self, settings: &Settings) -> bool {
+        let process = self.process(settings, self.source.sampling, &self.doubles.task.features).ok();
+        let is_quick = |part: &Part| !part.moves() || chain::is_quick(&SecondMoment::new(&part.process));
+        process.and_then(parts::split).is_some_and(|parts| parts.iter().all(is_quick))
+    }
+
     /// Lowers `known` to what also holds on `features`.
     fn lowered(
         &self,
@@ -192,7 +199,8 @@ impl<'a> Runs<'a> {
                 }
                 _ => {
                     let equation = Equation { moment, averaged: averaged.as_ref(), budget: &budgets.search };
-                    limit::find(&equation, &budgets.cover, known.step_size)?
+                    // A chain that mixes fast has nearly the limit of independent draws.
+                    limit::find(&equation, &budgets.cover, known.step_size, || self.independent_limit(settings))?
                 }
             };
             Ok(known.and(own))
