@@ -308,8 +308,9 @@ fn a_step_size_is_decided_without_a_number_of_steps() {
         ("sticky.toml --step-size 0.1", "unstable"),
         ("sticky.toml --step-size 0.1 --sampling independent", "stable"),
         ("sticky.toml --step-size 0.4 --sampling independent", "unstable"),
-        ("baird --step-size 0.01", "unstable"),
-        ("baird --step-size 0.01 --method etd", "undecided"),
+        ("baird --step-size 0.01", "diverges"),
+        ("baird --step-size 0.01 --method etd", "unstable"),
+        ("baird --step-size 0.01 --method etd --lambda 0.5", "undecided"),
         ("tsitsiklis-van-roy --step-size 1/4", "unstable"),
         ("tsitsiklis-van-roy --step-size 1/4 --sampling trajectory", "stable"),
     ] {
