@@ -5,16 +5,21 @@ use surestep_model::{Faults, Prediction, Problem};
 use surestep_numeric::{Figure, Number, Rational};
 
 use crate::judge::Judge;
+use crate::mean_square::Subject;
 use crate::sampled::Runs;
 use crate::{
-    Decision, Fix, FixedPoint, MeanSquare, Obstacle, RandomFeatures, Sampling, Settings, StepSizes, Verdict, advice,
-    fixed_point, fixes, iterate,
+    Covered, Decision, Finding, Fix, FixedPoint, Obstacle, RandomFeatures, Sampling, Settings, StepSizes, Verdict,
+    advice, blow_up, fixed_point, fixes, iterate,
 };
 
 /// Past this many features, side results are computed only on request.
 pub const SIDE_RESULT_FEATURES: usize = 64;
 /// Past this many states, side results are computed only on request.
 pub const SIDE_RESULT_STATES: usize = 128;
+/// Past those sizes, runs that mix fast are still analysed unasked, up to this many states.
+const SAMPLED_STATES: usize = 1_024;
+/// The same for states × weights².
+const SAMPLED_FORM_ENTRIES: usize = 1 << 20;
 
 /// What to analyse.
 #[derive(Clone, Debug)]
@@ -33,7 +38,7 @@ pub struct Options {
     pub full: bool,
 }
 
-/// What sampled runs do, in floating point.
+/// What sampled runs do.
 #[derive(Clone, Debug)]
 pub struct Sampled {
     /// Their source of transitions.
@@ -42,8 +47,8 @@ pub struct Sampled {
     pub follows_weighting: bool,
     /// Their step sizes, or why none is known.
     pub step_sizes: Result<StepSizes, Obstacle>,
-    /// The verdict at the step size that was asked about.
-    pub at_step_size: Option<MeanSquare>,
+    /// The verdict at the step size that was asked about, or else at small ones. It is absent if that is undecided.
+    pub finding: Option<Finding>,
 }
 
 /// Everything found about one expected update.
@@ -67,7 +72,7 @@ pub struct Stability {
     pub fixes_cut_short: bool,
     /// The weights after the steps that were asked for, unless doubles overflow on the way.
     pub iterate: Option<Vec<Figure>>,
-    /// Whether the side results were left out for the size of the problem.
+    /// Whether the fixed point and the fixes were left out for the size of the problem.
     pub side_results_skipped: bool,
 }
 
@@ -98,18 +103,24 @@ pub fn analyze(
     let wanted =
         options.full || (prediction.feature_count <= SIDE_RESULT_FEATURES && problem.mdp.size() <= SIDE_RESULT_STATES);
     let converges = wanted && decision.verdict == Verdict::Converges;
-    let doubles = wanted.then(|| judge.doubles(settings)).flatten();
+    let states = problem.mdp.size();
+    let fits_sampled = states <= SAMPLED_STATES && states * judge.weight_count(settings).pow(2) <= SAMPLED_FORM_ENTRIES;
+    let is_sampled = wanted || (prediction.feature_count <= SIDE_RESULT_FEATURES && fits_sampled);
+    let doubles = is_sampled.then(|| judge.doubles(settings)).flatten();
     let runs = doubles.and_then(|doubles| Runs::new(doubles, options.sampling, options.random_features, options.full));
-    let sampled = runs.as_ref().map(|runs| sampled(runs, options, &decision));
+    let runs = runs.filter(|runs| wanted || runs.is_quick(settings));
+    let sampled =
+        runs.as_ref().map(|runs| sampled(&Subject { judge: &judge, runs, settings }, options, &decision, prover));
+    let sampled = sampled.map(|sampled| blow_up::strengthened(sampled, &judge, options, prover));
     let step_sizes = sampled.as_ref().and_then(|sampled| sampled.step_sizes.as_ref().ok());
     let found = match &runs {
-        Some(runs) if decision.verdict == Verdict::Diverges => fixes::find(&judge, runs, settings, prover),
+        Some(runs) if wanted && decision.verdict == Verdict::Diverges => fixes::find(&judge, runs, settings, prover),
         _ => fixes::Found::default(),
     };
     Ok(Stability {
         options: options.clone(),
         mean_square_step_size_limit: runs
-            .filter(|_| converges)
+            .filter(|_| decision.verdict == Verdict::Converges)
             .and_then(|runs| advice::independent_limit(&runs, settings, step_sizes)),
         safe_step_size: step_sizes.and_then(|sizes| sizes.safe.clone()),
         sampled,
@@ -122,7 +133,8 @@ pub fn analyze(
     })
 }
 
-fn sampled(runs: &Runs<'_>, options: &Options, decision: &Decision) -> Sampled {
+fn sampled(subject: &Subject<'_>, options: &Options, decision: &Decision, prover: &mut Prover<'_>) -> Sampled {
+    let runs = subject.runs;
     let follows_weighting = runs.source.follows_weighting;
     // Doubles do not overrule the verdict on the same expected update.
     let limit = match decision.verdict {
@@ -133,14 +145,17 @@ fn sampled(runs: &Runs<'_>, options: &Options, decision: &Decision) -> Sampled {
             other => other,
         }),
     };
-    let at = |step_size: f64| match limit {
-        Ok(limit) if step_size <= limit.safe => MeanSquare::Stable,
-        _ => runs.at(&options.settings, step_size),
+    let step_sizes = limit.map(|limit| {
+        let sizes = StepSizes::new(limit, decision);
+        StepSizes { proved: sizes.safe.as_ref().and_then(|safe| subject.prove_near(&limit, safe, prover)), ..sizes }
+    });
+    let finding = match (&options.step_size, &step_sizes) {
+        (Some(step_size), _) => subject.at(step_size, step_sizes.as_ref().ok(), prover),
+        (None, Ok(sizes)) => {
+            let largest = sizes.proved.as_ref().or(sizes.safe.as_ref());
+            Some(Finding::stable(largest.cloned().map_or(Covered::Every, Covered::UpTo), sizes.evidence()))
+        }
+        (None, Err(_)) => None,
     };
-    Sampled {
-        sampling: runs.source.sampling,
-        follows_weighting,
-        step_sizes: limit.map(|limit| StepSizes::new(limit, decision)),
-        at_step_size: options.step_size.as_ref().map(|step_size| at(step_size.to_double())),
-    }
+    Sampled { sampling: runs.source.sampling, follows_weighting, step_sizes, finding }
 }

@@ -5,6 +5,7 @@ use surestep_model::certificate::Prover;
 use surestep_numeric::{Evidence, Figure, Number, Rational, Roots, ratio, round_down};
 
 use crate::judge::Judge;
+use crate::mean_square::Subject;
 use crate::sampled::Runs;
 use crate::search::{generic_polynomial, is_cheap};
 use crate::spectrum::growth_rates;
@@ -54,6 +55,8 @@ pub struct Fix {
     pub sampled_step_size_limit: Option<f64>,
     /// Sampled runs are stable in mean square at every step size up to this one.
     pub safe_step_size: Rational,
+    /// What that rests on.
+    pub step_size_evidence: Evidence,
     /// Where it ends, if that can be computed and the runs visit states as the weighting does.
     pub fixed_point: Option<FixedPoint>,
 }
@@ -136,7 +139,9 @@ impl Search<'_, '_> {
         let fix = self.prover.attempt(|prover| {
             let decision = Some(judge.decide(&settings, update.as_ref(), None, prover))
                 .filter(|decision| decision.verdict == Verdict::Converges)?;
-            let step_sizes = StepSizes::new(limit, &decision);
+            let mut step_sizes = StepSizes::new(limit, &decision);
+            let subject = Subject { judge, runs, settings: &settings };
+            step_sizes.proved = step_sizes.safe.as_ref().and_then(|safe| subject.prove_up_to(safe, safe, prover));
             let fixed_point = || fixed_point::find(judge, &settings, update.as_ref(), &decision);
             Some(Fix {
                 change,
@@ -146,6 +151,7 @@ impl Search<'_, '_> {
                 step_size_limit: decision.step_size_limit?,
                 mean_square_step_size_limit: advice::independent_limit(runs, &settings, Some(&step_sizes)),
                 sampled_step_size_limit: step_sizes.limit,
+                step_size_evidence: step_sizes.evidence(),
                 safe_step_size: step_sizes.safe?,
                 fixed_point: runs.source.follows_weighting.then(fixed_point).flatten(),
             })

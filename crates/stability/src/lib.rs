@@ -5,13 +5,16 @@
 
 mod advice;
 mod analysis;
+mod blow_up;
 mod decision;
+mod finding;
 mod fixed_point;
 mod fixes;
 mod iterate;
 mod judge;
 pub mod logged;
 mod lyapunov;
+mod mean_square;
 mod method;
 pub mod numerical;
 mod sampled;
@@ -23,11 +26,10 @@ mod update;
 pub use advice::StepSizes;
 pub use analysis::{Options, SIDE_RESULT_FEATURES, SIDE_RESULT_STATES, Sampled, Stability, analyze};
 pub use decision::{Cause, Decision, Verdict};
+pub use finding::{Covered, Finding, SampledVerdict, Starts};
 pub use fixed_point::FixedPoint;
 pub use fixes::{Change, Fix};
 pub use method::{Method, Settings};
-pub use sampled::{
-    FEATURE_DRAWS, MOST_FORM_ENTRIES, MOST_TRACE_VALUES, MeanSquare, Obstacle, RandomFeatures, Sampling, Source,
-};
+pub use sampled::{FEATURE_DRAWS, MOST_FORM_ENTRIES, MOST_TRACE_VALUES, Obstacle, RandomFeatures, Sampling, Source};
 pub use trajectory::{MOST_TRAJECTORY_FEATURES, Trajectory, trajectories};
 pub use update::{ExpectedUpdate, Task, bellman_sweep};

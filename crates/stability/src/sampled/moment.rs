@@ -139,6 +139,23 @@ impl SecondMoment {
             + self.ridge.iter().copied().fold(0.0, f64::max)
     }
 
+    /// The chance of each other state after `state`.
+    pub fn moves(&self, state: usize) -> &[(usize, f64)] {
+        &self.departures[state].moves
+    }
+
+    /// `forms` made symmetric, in as few binary digits as keep all but a sixteenth of a decrease of `margin` · I.
+    pub fn rounded(&self, forms: &Matrix, step_size: f64, margin: f64) -> Matrix {
+        let n = self.weight_count();
+        let largest = self.largest_update();
+        // Rounding changes a form by at most n/2 units in norm, and M stretches that. Near α = 0 the decrease is αL.
+        let unit = margin.min(largest.recip()) / (16.0 * n as f64 * (1.0 + step_size * largest).powi(2));
+        let unit = unit.log2().floor().exp2();
+        Matrix::from_fn(forms.rows(), n * n, |state, at| {
+            (forms[(state, at)].midpoint(forms[(state, at % n * n + at / n)]) / unit).round() * unit
+        })
+    }
+
     /// The entries of I − P, by row and column.
     pub fn chain_entries(&self) -> impl Iterator<Item = (usize, usize, f64)> {
         self.departures.iter().enumerate().flat_map(|(index, state)| {
@@ -211,6 +228,7 @@ impl SecondMoment {
         let n = self.weight_count();
         let partners = self.partners(forms, factors);
         let mut decrease = Matrix::zeros(self.state_count(), n * n);
+        let has_ridge = self.ridge.iter().any(|&ridge| ridge != 0.0);
         let mut of_terms = vec![0.0; n * n];
         for (index, state) in self.departures.iter().enumerate() {
             let own = forms.row(index);
@@ -226,14 +244,20 @@ impl SecondMoment {
             let [partners, readings] =
                 [&partners, &self.readings].map(|rows| View::new(&rows.entries()[span.clone()], state.rows.len(), n));
             multiply_into(&mut of_terms, partners.t(), readings, false);
-            let updates = f64::from(state.is_update);
-            for (i, ridge_i) in self.ridge.iter().enumerate() {
-                for (j, ridge_j) in self.ridge.iter().enumerate() {
-                    let at = i * n + j;
-                    let of_ridge = factors.linear * (ridge_i + ridge_j) - factors.quadratic * (ridge_i * ridge_j);
-                    result[at] = factors.constant * result[at]
-                        + updates * of_ridge * (own[at] - result[at])
-                        + (of_terms[at] + of_terms[j * n + i]);
+            if has_ridge && state.is_update {
+                for (i, ridge_i) in self.ridge.iter().enumerate() {
+                    for (j, ridge_j) in self.ridge.iter().enumerate() {
+                        let at = i * n + j;
+                        let of_ridge = factors.linear * (ridge_i + ridge_j) - factors.quadratic * (ridge_i * ridge_j);
+                        result[at] = factors.constant * result[at] + of_ridge * (own[at] - result[at]);
+                    }
+                }
+            } else {
+                result.iter_mut().for_each(|entry| *entry *= factors.constant);
+            }
+            for (i, (row, of_row)) in result.chunks_exact_mut(n).zip(of_terms.chunks_exact(n)).enumerate() {
+                for ((entry, of_row), other_row) in row.iter_mut().zip(of_row).zip(of_terms.chunks_exact(n)) {
+                    *entry += of_row + other_row[i];
                 }
             }
         }

@@ -1,6 +1,6 @@
 //! The fixes in words.
 
-use surestep_numeric::{Evidence, exact_text, short};
+use surestep_numeric::{exact_text, short};
 use surestep_report::Summary;
 use surestep_stability::{Change, Fix, Stability, Verdict};
 
@@ -23,6 +23,9 @@ pub fn describe(stability: &Stability, ranking: Option<&Ranking>, summary: &mut 
     let Some(sampled) = stability.sampled.as_ref().filter(|_| stability.decision.verdict == Verdict::Diverges) else {
         return;
     };
+    if stability.side_results_skipped {
+        return;
+    }
     let fixes = &stability.fixes;
     let runs = format!("sampled runs {}", sampled.sampling.phrase());
     let more = if stability.fixes_cut_short && !stability.options.full {
@@ -38,7 +41,7 @@ pub fn describe(stability: &Stability, ranking: Option<&Ranking>, summary: &mut 
         let trial = ranking.map(|ranking| &ranking.trials[index]);
         [
             title(fix),
-            format!("{} ({})", exact_text(&fix.safe_step_size), evidence(fix).label()),
+            format!("{} ({})", exact_text(&fix.safe_step_size), fix.step_size_evidence.label()),
             trial.map_or(String::new(), reached),
             fix.fixed_point.as_ref().map_or(String::new(), |point| short(point.value_error)),
         ]
@@ -57,11 +60,6 @@ pub fn describe(stability: &Stability, ranking: Option<&Ranking>, summary: &mut 
     let best = unchanged.find_map(|fix| fix.fixed_point.as_ref());
     sentences.extend(best.map(|point| format!("The least error of any weights is {}.", short(point.best_value_error))));
     summary.text(sentences.join(" ") + more);
-}
-
-/// What the safe step size of `fix` rests on.
-fn evidence(_fix: &Fix) -> Evidence {
-    Evidence::Numerical
 }
 
 fn recommendation(fixes: &[Fix], ranking: &Ranking) -> String {

@@ -1,5 +1,6 @@
 //! `analyze`: proves whether a value update diverges, and whether a proposed policy keeps its limits.
 
+mod blow_up;
 mod fixes;
 mod proposal;
 mod ranking;

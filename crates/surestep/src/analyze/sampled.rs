@@ -3,7 +3,8 @@
 use surestep_numeric::{exact_text, short};
 use surestep_report::Summary;
 use surestep_stability::{
-    FEATURE_DRAWS, MOST_FORM_ENTRIES, MOST_TRACE_VALUES, MeanSquare, Obstacle, Sampled, Stability, StepSizes, Verdict,
+    FEATURE_DRAWS, MOST_FORM_ENTRIES, MOST_TRACE_VALUES, Obstacle, Sampled, SampledVerdict, Stability, StepSizes,
+    Verdict,
 };
 
 pub fn describe(stability: &Stability, summary: &mut Summary) {
@@ -13,6 +14,9 @@ pub fn describe(stability: &Stability, summary: &mut Summary) {
     }
     // The verdict has already said why there is no step size.
     let is_explained = sampled.follows_weighting && stability.decision.verdict != Verdict::Converges;
+    if let Some(proved) = super::blow_up::sentence(stability).filter(|_| sampled.step_sizes.is_err()) {
+        return summary.text(proved);
+    }
     match &sampled.step_sizes {
         Ok(step_sizes) => summary.text(advice(stability, sampled, step_sizes)),
         Err(_) if is_explained => {}
@@ -22,27 +26,53 @@ pub fn describe(stability: &Stability, summary: &mut Summary) {
             reason(*obstacle, stability.options.full)
         )),
     }
-    if let Some((step_size, verdict)) = stability.options.step_size.as_ref().zip(sampled.at_step_size) {
+    if let Some(proved) = super::blow_up::sentence(stability) {
+        summary.text(proved);
+    } else if let Some(step_size) = &stability.options.step_size {
         let runs = format!("sampled runs {}", sampled.sampling.phrase());
         let step_size = exact_text(step_size);
-        summary.text(match verdict {
-            MeanSquare::Undecided => format!("Whether {runs} are stable at step size {step_size} is undecided."),
-            _ => format!("At step size {step_size}, {runs} are {} in mean square (numerical).", verdict.label()),
+        summary.text(match &sampled.finding {
+            None => format!("Whether {runs} are stable at step size {step_size} is undecided."),
+            Some(found) => {
+                format!("At step size {step_size}, {runs} {} ({}).", conduct(found.verdict), found.evidence.label())
+            }
         });
+    }
+}
+
+/// The words that follow "sampled runs" in a sentence.
+fn conduct(verdict: SampledVerdict) -> &'static str {
+    match verdict {
+        SampledVerdict::Stable => "are stable in mean square",
+        SampledVerdict::Unstable => "are unstable in mean square",
+        SampledVerdict::Diverges => "diverge almost surely",
     }
 }
 
 fn advice(stability: &Stability, sampled: &Sampled, step_sizes: &StepSizes) -> String {
     let runs = format!("Sampled runs {}", sampled.sampling.phrase());
     let Some(safe) = &step_sizes.safe else { return format!("{runs} never change the weights.") };
-    let limit = step_sizes.limit.filter(|limit| limit.is_finite());
-    let limit = limit.map_or(String::new(), |limit| format!(", and turn unstable at about {}", short(limit)));
-    let draws = stability.options.random_features.map_or(String::new(), |_| {
-        format!(" That holds for each of the first {FEATURE_DRAWS} draws of the random features from this seed.")
-    });
-    let safe = exact_text(safe);
+    let largest = exact_text(step_sizes.proved.as_ref().unwrap_or(safe));
+    let evidence = step_sizes.evidence().label();
+    let extent = match (step_sizes.limit.filter(|limit| limit.is_finite()).map(short), &step_sizes.proved) {
+        (None, _) => format!("{largest} ({evidence})"),
+        (Some(limit), None) => format!("{largest}, and turn unstable at about {limit} (numerical)"),
+        (Some(limit), Some(_)) => format!("{largest} (proved), and turn unstable at about {limit} (numerical)"),
+    };
+    let draws = match (stability.options.random_features, &step_sizes.proved) {
+        (None, _) => String::new(),
+        (Some(_), None) => {
+            format!(" That holds for each of the first {FEATURE_DRAWS} draws of the random features from this seed.")
+        }
+        (Some(_), Some(_)) => format!(
+            " The proof is about this draw of the random features only. The advice holds for the first {FEATURE_DRAWS} draws from this seed (numerical)."
+        ),
+    };
+    let may_try_harder = step_sizes.proved.is_none() && !stability.options.full;
+    let more = if may_try_harder { " Add --full to allow more work on a proof." } else { "" };
     format!(
-        "{runs} are stable in mean square at every step size up to {safe}{limit} (numerical). Use at most {safe}.{draws}"
+        "{runs} are stable in mean square at every step size up to {extent}. Use at most {}.{draws}{more}",
+        exact_text(safe)
     )
 }
 

@@ -6,7 +6,7 @@ use surestep::Problem;
 use surestep::learners::{self, Features, Learner, Sampling, Setting, Transition};
 use surestep::model::{Random, stream, support};
 use surestep::numeric::{Matrix, Number, Rational};
-use surestep::stability::{MeanSquare, Method, Obstacle, Settings, Stability};
+use surestep::stability::{Method, Obstacle, SampledVerdict, Settings, Stability};
 
 use crate::support::{analyze, assert_close, load, parse, q, run};
 
@@ -83,9 +83,9 @@ pub fn learner_setting(settings: &Settings, step_size: f64) -> Setting {
 /// A state, a choice and an outcome.
 type Step = (usize, usize, usize);
 
-struct Oracle {
-    problem: Problem<f64>,
-    settings: Settings,
+pub struct Oracle {
+    pub problem: Problem<f64>,
+    pub settings: Settings,
 }
 
 impl Oracle {
@@ -161,8 +161,18 @@ impl Oracle {
         map
     }
 
+    /// Whether the second moment grows on independent draws.
+    pub fn grows_on_draws(&self, step_size: f64) -> bool {
+        let weights = self.problem.prediction.as_ref().unwrap().state_weights(&self.problem).unwrap();
+        let mut map = self.kronecker(&[], step_size).scaled(0.0);
+        for (step, chance) in support(&weights).flat_map(|state| self.steps(state)) {
+            map = map.plus(weights[step.0] * chance, &self.kronecker(&[step], step_size));
+        }
+        map.eigenvalues().unwrap().iter().any(|z| z.norm() > 1.0 + 1e-9)
+    }
+
     /// Directions in which no weight moves have the eigenvalue 1, and do not count as growth.
-    fn grows(&self, step_size: f64) -> bool {
+    pub fn grows(&self, step_size: f64) -> bool {
         let map =
             if self.settings.is_one_step() { self.over_a_step(step_size) } else { self.over_an_episode(step_size) };
         map.eigenvalues().unwrap().iter().any(|z| z.norm() > 1.0 + 1e-9)
@@ -225,7 +235,7 @@ fn the_second_moment_contracts_up_to_the_limit_along_a_trajectory_and_not_past_i
     assert!(compared[0] > 120 && compared[1] > 35, "{compared:?}");
 }
 
-fn one_action(rows: &[(usize, usize, &str)], features: &str) -> Problem<Rational> {
+pub fn one_action(rows: &[(usize, usize, &str)], features: &str) -> Problem<Rational> {
     let row = |(state, next, chance): &(usize, usize, &str)| {
         format!("{{ state = {state}, action = 0, next_state = {next}, probability = '{chance}', reward = 1 }},")
     };
@@ -247,9 +257,12 @@ fn a_stable_step_size_above_an_unstable_stretch_is_not_advised() {
         assert_close(limit(&found(problem.clone(), Method::Td, "0", Sampling::Trajectory)).unwrap(), first_root, 1e-4);
         let at = |step_size| {
             let analysis = analyze(problem.clone(), |options| options.step_size = Some(q(step_size)));
-            analysis.stability.unwrap().sampled.unwrap().at_step_size.unwrap()
+            analysis.stability.unwrap().sampled.unwrap().finding.unwrap().verdict
         };
-        assert_eq!(["0.1", "0.585", "1.01"].map(at), [MeanSquare::Stable, MeanSquare::Unstable, MeanSquare::Stable]);
+        assert_eq!(
+            ["0.1", "0.585", "1.01"].map(at),
+            [SampledVerdict::Stable, SampledVerdict::Unstable, SampledVerdict::Stable]
+        );
     }
 }
 
@@ -276,10 +289,16 @@ fn traces_without_a_bound_get_no_step_size() {
 fn the_sampling_is_that_of_learn() {
     for name in ["baird", "w-to-2w", "kolter", "boyan", "tsitsiklis-van-roy"] {
         let learned = run(&format!("learn {name} --step-size 0.01 --runs 1 --steps 1 --json")).json();
-        assert_eq!(run(&format!("analyze {name} --json")).json()["stability"]["sampling"], learned["sampling"]);
+        assert_eq!(
+            run(&format!("analyze {name} --json")).json()["stability"]["sampled"]["sampling"],
+            learned["sampling"]
+        );
     }
     run("analyze baird --method etd --sampling independent").assert_refused(&["--sampling trajectory"]);
-    assert_eq!(run("analyze kolter --lambda 0.5 --json").json()["stability"]["no_safe_step_size"], "needs_trajectory");
+    assert_eq!(
+        run("analyze kolter --lambda 0.5 --json").json()["stability"]["sampled"]["no_safe_step_size"],
+        "needs_trajectory"
+    );
 }
 
 #[test]
@@ -289,13 +308,14 @@ fn a_step_size_is_decided_without_a_number_of_steps() {
         ("sticky.toml --step-size 0.1", "unstable"),
         ("sticky.toml --step-size 0.1 --sampling independent", "stable"),
         ("sticky.toml --step-size 0.4 --sampling independent", "unstable"),
-        ("baird --step-size 0.01", "unstable"),
-        ("baird --step-size 0.01 --method etd", "undecided"),
+        ("baird --step-size 0.01", "diverges"),
+        ("baird --step-size 0.01 --method etd", "unstable"),
+        ("baird --step-size 0.01 --method etd --lambda 0.5", "undecided"),
         ("tsitsiklis-van-roy --step-size 1/4", "unstable"),
         ("tsitsiklis-van-roy --step-size 1/4 --sampling trajectory", "stable"),
     ] {
         let found = run(&format!("analyze {arguments} --json")).json();
-        assert_eq!(found["stability"]["at_step_size"], verdict, "{arguments}");
+        assert_eq!(found["stability"]["sampled"]["verdict"], verdict, "{arguments}");
         assert!(found["stability"].get("iterate").is_none());
     }
 }

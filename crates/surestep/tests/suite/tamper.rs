@@ -38,7 +38,7 @@ fn is_valid(certificate: &Value) -> bool {
         .is_ok_and(|certificate| surestep::verify(&certificate, None).is_valid())
 }
 
-/// Each claim in a certificate of its own.
+/// Each claim with a verdict, in a certificate of its own. `blow_up` has the others.
 fn single_claims() -> Vec<Value> {
     let split = |whole: Value| {
         let alone = |claim: &Value| {
@@ -46,7 +46,13 @@ fn single_claims() -> Vec<Value> {
             part["claims"] = json!([claim]);
             part
         };
-        whole["claims"].as_array().unwrap().iter().map(alone).collect::<Vec<_>>()
+        whole["claims"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|claim| claim["verdict"].is_string())
+            .map(alone)
+            .collect::<Vec<_>>()
     };
     SOURCES.into_iter().map(certificate).flat_map(split).collect()
 }
@@ -130,6 +136,7 @@ fn every_verdict_and_every_stated_or_solved_number_matters() {
         "stability diverges polynomial",
         "stability converges contraction",
         "stability converges polynomial",
+        "mean_square stable null",
         "proposal feasible null",
         "proposal infeasible null",
         "trust_region within null",
@@ -187,7 +194,7 @@ fn verify_tells_valid_wrong_and_unreadable_apart() {
     let folder = Folder::new()
         .with("good.json", good.to_string())
         .with("wrong.json", changed(&good, "/problem/discount", "1/2".into()).to_string())
-        .with("future.json", changed(&good, "/version", 2.into()).to_string())
+        .with("future.json", changed(&good, "/version", 3.into()).to_string())
         .with("cut.json", &good.to_string()[..500]);
     for (arguments, exit) in [
         ("good.json --problem baird", 0),
@@ -204,7 +211,8 @@ fn verify_tells_valid_wrong_and_unreadable_apart() {
 
 #[test]
 fn stored_files_of_every_version_still_open() {
-    let stored: Vec<_> = std::fs::read_dir(tests_folder().join("stored/certificate-1")).unwrap().collect();
+    let files = |version| std::fs::read_dir(tests_folder().join(format!("stored/certificate-{version}"))).unwrap();
+    let stored: Vec<_> = [1, 2].into_iter().flat_map(files).collect();
     assert!(stored.len() >= 6);
     for file in stored {
         assert_eq!(run(&format!("verify '{}'", file.unwrap().path().display())).exit, 0);
