@@ -1,4 +1,4 @@
-"""A proved stability verdict, beside python-flint's characteristic polynomial and roots, and the step sizes of sampled runs."""
+"""A proved stability verdict beside python-flint's polynomial and roots, and the step sizes of sampled runs."""
 
 import math
 import tempfile

@@ -14,11 +14,13 @@ __all__ = [
     "Decision",
     "Evidence",
     "Feasibility",
-    "MeanSquare",
     "Obstacle",
     "Optimality",
     "Remedy",
+    "SampledStarts",
+    "SampledVerdict",
     "Sampling",
+    "StepSizes",
     "Validity",
     "Advantage",
     "Bounds",
@@ -30,6 +32,7 @@ __all__ = [
     "FrontierPoint",
     "Proposal",
     "ProposedCost",
+    "Sampled",
     "SampledCheck",
     "Setting",
     "Stability",
@@ -87,13 +90,6 @@ Feasibility = Literal[
 ]
 """Whether a policy keeps its limits."""
 
-MeanSquare = Literal[
-    "stable",
-    "unstable",
-    "undecided",
-]
-"""Whether sampled runs are stable in mean square."""
-
 Obstacle = Literal[
     "grows",
     "needs_trajectory",
@@ -119,11 +115,34 @@ Remedy = Literal[
 ]
 """What a fix for logged features changes."""
 
+SampledStarts = Literal[
+    "every",
+    "almost_every",
+]
+"""The initial weights that a verdict on sampled runs covers."""
+
+SampledVerdict = Literal[
+    "stable",
+    "unstable",
+    "diverges",
+    "undecided",
+]
+"""What sampled runs do."""
+
 Sampling = Literal[
     "trajectory",
     "independent",
 ]
 """How sampled runs draw transitions."""
+
+StepSizes = Literal[
+    "only",
+    "up_to",
+    "small_enough",
+    "almost_every",
+    "every",
+]
+"""The step sizes that a verdict on sampled runs covers."""
 
 Validity = Literal[
     "valid",
@@ -309,6 +328,8 @@ class Fix(Record):
     """The least step size at which sampled runs were found to turn unstable."""
     safe_step_size: float | None
     """Sampled runs are stable in mean square at every step size up to this one."""
+    step_size_evidence: Evidence | None
+    """What the safe step size rests on."""
     value_error: float | None
     """The root mean square value error of its fixed point."""
     fix: Remedy | None
@@ -434,6 +455,29 @@ class ProposedCost(Record):
     """A bound on the error of the surrogate, at a discount below 1."""
     advantages: list[Advantage] | None
     """The old policy's advantages, in the states that it visits."""
+
+
+class Sampled(Record):
+    """What sampled runs do, at the given step size or else at small ones."""
+
+    verdict: SampledVerdict
+    """The verdict."""
+    evidence: Evidence | None
+    """What the verdict rests on, unless it is undecided."""
+    sampling: Sampling | None
+    """The sampling that these keys, the safe step size and the fixes hold for."""
+    step_sizes: StepSizes | None
+    """The step sizes that the verdict covers."""
+    step_size: float | None
+    """The one step size that it covers, or the largest."""
+    starts: SampledStarts | None
+    """The initial weights that the verdict covers."""
+    step_size_limit: float | None
+    """The least step size at which runs were found to turn unstable in mean square."""
+    proved_step_size: float | None
+    """Runs are proved stable in mean square at every step size up to this one."""
+    no_safe_step_size: Obstacle | None
+    """Why no safe step size is known."""
 
 
 class SampledCheck(Record):
@@ -562,16 +606,10 @@ class Stability(Record):
     """The proof covers the step sizes up to this one."""
     mean_square_step_size_limit: float | None
     """The limit on independent draws. Along a trajectory it can be many times too high."""
-    sampling: Sampling | None
-    """The sampling that the keys on sampled runs and the fixes hold for."""
-    sampled_step_size_limit: float | None
-    """The least step size at which sampled runs were found to turn unstable."""
+    sampled: Sampled | None
+    """What sampled runs do."""
     safe_step_size: float | None
     """Sampled runs are stable in mean square at every step size up to this one."""
-    no_safe_step_size: Obstacle | None
-    """Why no safe step size is known."""
-    at_step_size: MeanSquare | None
-    """The verdict on sampled runs at the given step size."""
     iterate: list[float] | None
     """The weights after the given number of expected steps."""
     fixed_point: FixedPoint | None
@@ -579,7 +617,7 @@ class Stability(Record):
     fixes: list[Fix] | None
     """What converges instead, if anything was found."""
     side_results_skipped: bool | None
-    """Whether the fixed point, sampled runs and fixes were skipped for the problem's size."""
+    """Whether the fixed point and the fixes were skipped for the problem's size."""
     smaller_step_helps: bool | None
     """Whether a smaller step cures a run on this log that explodes."""
     share_of_resamples_diverging: float | None
