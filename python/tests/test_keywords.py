@@ -98,6 +98,8 @@ EFFECTS = {
         "method": ("td", "stability"),
         "lambda_": (0.5, "stability"),
         "eta": (2, "stability"),
+        "epsilon": (0.5, "control", {"on": ["baird-control"], "method": "expected-sarsa"}),
+        "ridge": (1, "control", {"on": ["baird-control"], "method": "q-learning"}),
         "sampling": ("independent", "stability"),
         "step_size": (5, "stability"),
         "steps": (3, "stability"),

@@ -71,6 +71,15 @@ pub fn problem(problem: &Problem<Rational>) -> format::Problem {
             initial_weights: part.initial_weights.as_deref().map(fractions),
         })
     });
+    let control = problem.control.as_ref().map(|part| {
+        let row = |choice| (mdp.action_name(choice).to_owned(), fractions(part.row(choice)));
+        format::Control {
+            behavior: policy(mdp, &part.behavior),
+            features: mdp.acting_states().map(|state| (name(state), mdp.choices(state).map(row).collect())).collect(),
+            weighting: if let Weighting::Given(weights) = &part.weighting { Some(by_state(weights)) } else { None },
+            initial_weights: part.initial_weights.as_deref().map(fractions),
+        }
+    });
     format::Problem {
         discount: fraction(&problem.discount),
         states: (0..mdp.size()).map(name).collect(),
@@ -84,6 +93,7 @@ pub fn problem(problem: &Problem<Rational>) -> format::Problem {
             .map(|limit| (mdp.costs().get(limit.cost).to_owned(), fraction(&limit.value)))
             .collect(),
         prediction,
+        control,
         proposal: problem.proposal.as_ref().map(|part| format::Proposal {
             old: policy(mdp, &part.old),
             new: policy(mdp, &part.new),

@@ -35,7 +35,7 @@ mod train;
 mod verify;
 mod words;
 
-pub use analyze::{Analysis, AnalyzeOptions, analyze};
+pub use analyze::{Analysis, AnalyzeMethod, AnalyzeOptions, analyze};
 pub use answer::{Answer, Status};
 pub use diagnose::{DiagnoseOptions, Diagnosed, diagnose};
 pub use evaluate::{Evaluated, evaluate, evaluate_exactly};
@@ -45,6 +45,7 @@ pub use learn::{LearnOptions, Learned, learn};
 pub use options::{CommonOptions, List, OfCost, Options, ProblemOptions, TableOptions};
 pub use solve::{SolveOptions, Solved, solve, solve_exactly};
 pub use surestep_base::{Fault, FaultKind, Faults, Mention, Place, Spelling, Watch, respelled};
+pub use surestep_control as control;
 pub use surestep_cpo as cpo;
 pub use surestep_formats as formats;
 pub use surestep_gate as confidence;

@@ -2,11 +2,14 @@
 
 #![allow(missing_docs)]
 
+mod control;
+
 use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::control::*;
 use crate::{Fraction, Matrix};
 
 pub const FORMAT: &str = "surestep-certificate";
@@ -63,6 +66,8 @@ pub struct Problem {
     pub limits: Table,
     pub prediction: Option<Prediction>,
     pub proposal: Option<Proposal>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub control: Option<Control>,
 }
 
 impl Problem {
@@ -81,6 +86,7 @@ impl Problem {
             ("limits", self.limits == other.limits),
             ("prediction", self.prediction == other.prediction),
             ("proposal", self.proposal == other.proposal),
+            ("control", self.control == other.control),
         ];
         parts.into_iter().find(|(_, same)| !same).map(|(part, _)| part)
     }
@@ -127,6 +133,8 @@ pub enum Claim {
     SampledCheck(SampledCheckClaim),
     Evaluation(EvaluationClaim),
     Optimum(OptimumClaim),
+    Control(ControlClaim),
+    FixedPoints(FixedPointsClaim),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

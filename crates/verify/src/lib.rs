@@ -10,6 +10,7 @@
 
 #![deny(clippy::float_arithmetic)]
 
+mod control;
 mod definite;
 pub mod format;
 mod logarithm;
@@ -31,7 +32,7 @@ pub use num_bigint::BigInt;
 pub use num_rational::BigRational;
 pub use number::Fraction;
 
-use format::{Certificate, Claim, Problem, Update};
+use format::{Certificate, Claim, ControlClaim, Problem, Update};
 use model::Model;
 use update::System;
 
@@ -66,6 +67,11 @@ impl<'a> Checker<'a> {
         self.last_system.as_ref().map(|(_, system)| [&system.a, &system.b])
     }
 
+    /// C, G and b of a control claim, as the checker rebuilds them.
+    pub fn control_update(&self, claim: &ControlClaim) -> Checked<[Matrix; 3]> {
+        control::matrices(&self.model, claim)
+    }
+
     /// Checks one claim, and states in words what has been proved.
     pub fn check(&mut self, claim: &Claim) -> Checked<String> {
         match claim {
@@ -78,6 +84,8 @@ impl<'a> Checker<'a> {
                 self.last_system = Some((claim.update.clone(), system));
                 checked
             }
+            Claim::Control(claim) => control::check(&self.model, claim),
+            Claim::FixedPoints(claim) => control::check_fixed_points(&self.model, claim),
             Claim::Proposal(claim) => proposal::check_costs(&self.model, claim),
             Claim::TrustRegion(claim) => proposal::check_trust_region(&self.model, claim),
             Claim::Evaluation(claim) => optimum::check_evaluation(&self.model, claim),

@@ -38,7 +38,7 @@ pub fn check_evaluation(model: &Model, claim: &EvaluationClaim) -> Checked<Strin
 }
 
 /// Requires that `stated` is the expected discounted sum of `amount`: (I − γP)v = E[amount], and the total is start·v.
-fn require_total(
+pub fn require_total(
     chain: &Chain,
     discount: &BigRational,
     start: &Matrix,

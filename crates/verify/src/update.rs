@@ -193,7 +193,7 @@ fn features(model: &Model, prediction: &Prediction) -> Checked<Matrix> {
 }
 
 /// Checks that `witness` is the one stationary distribution of `behavior`, restarted after each ending.
-fn stationary(model: &Model, behavior: &Chain, witness: &Matrix) -> Checked<Matrix> {
+pub fn stationary(model: &Model, behavior: &Chain, witness: &Matrix) -> Checked<Matrix> {
     let size = model.size;
     let ones = Matrix::vector(&vec![Fraction::one(); size])?;
     let is_distribution = witness.dot(&ones)?.is_one() && witness.rows.iter().all(|row| !row[0].is_negative());

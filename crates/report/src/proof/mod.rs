@@ -1,6 +1,7 @@
 //! A certificate as proofs that people can follow. The steps are those that the checker makes, in its order.
 
 mod argument;
+mod control;
 mod givens;
 mod maths;
 mod policies;
@@ -33,6 +34,8 @@ pub fn claims(certificate: &Certificate, room: &mut usize) -> Markup {
         };
         let argument = match claim {
             Claim::Stability(claim) => stability::argue(problem, claim, checker.last_update()),
+            Claim::Control(claim) => control::argue(problem, claim, checker.control_update(claim).ok()),
+            Claim::FixedPoints(claim) => control::fixed_points(problem, claim),
             Claim::Proposal(claim) => proposal::costs(problem, claim),
             Claim::TrustRegion(claim) => proposal::trust_region(problem, claim),
             Claim::SampledCheck(claim) => proposal::sampled_check(problem, claim),

@@ -1,5 +1,7 @@
 //! `analyze`: proves whether a value update diverges, and whether a proposed policy keeps its limits.
 
+mod control;
+mod method;
 mod proposal;
 mod sampled;
 mod stability;
@@ -10,9 +12,11 @@ use surestep_model::{Fault, Faults, Features, Problem};
 use surestep_numeric::Rational;
 use surestep_report::{Figure, Summary};
 use surestep_solve::proposal::{Assessment, assess};
-use surestep_stability::{Method, RandomFeatures, Sampling, Settings, Stability};
+use surestep_stability::{RandomFeatures, Sampling, Settings, Stability};
 use surestep_verify::format::Certificate;
 
+pub(crate) use control::fix_title;
+pub use method::AnalyzeMethod;
 pub(crate) use proposal::disagreement;
 
 use crate::options::{Options, Range, options, require};
@@ -21,12 +25,16 @@ use crate::{Answer, Spelling, Status, pages, records, words};
 options! {
     /// The options of [`analyze`].
     pub struct AnalyzeOptions {
-        /// The learner
-        pub method: Method = shown_as("METHOD").by_default("td");
+        /// The learner (default: td for prediction, and q-learning for control)
+        pub method: Option<AnalyzeMethod> = shown_as("METHOD");
         /// The trace decay λ
         pub lambda: Rational = by_default("0").within(Range::Share);
         /// The second step size over the first, for methods that have two
         pub eta: Rational = by_default("1").within(Range::Above(0));
+        /// For expected-sarsa: the share of its target policy that is uniform (default: 0.1)
+        pub epsilon: Option<Rational> = within(Range::Share);
+        /// For control: the weight decay, which each step multiplies by the step size (default: 0)
+        pub ridge: Option<Rational> = shown_as("K").within(Range::AtLeast(0));
         /// How sampled runs draw transitions (default: the one that visits states as the weighting does)
         pub sampling: Option<Sampling> = shown_as("SAMPLING");
         /// A step size at which to decide whether sampled runs are stable
@@ -45,10 +53,21 @@ options! {
 
 impl AnalyzeOptions {
     fn settings(&self, discount: &Rational) -> Settings {
-        Settings { method: self.method, lambda: self.lambda.clone(), eta: self.eta.clone(), discount: discount.clone() }
+        Settings {
+            method: self.prediction_method(),
+            lambda: self.lambda.clone(),
+            eta: self.eta.clone(),
+            discount: discount.clone(),
+        }
     }
 
     fn check_together(&self) -> Result<(), Fault> {
+        require(
+            self.epsilon.is_none() || self.control_method().has_epsilon(),
+            "epsilon",
+            "only expected SARSA has an ε-greedy target",
+            "leave it out, or pass `--method expected-sarsa`",
+        )?;
         require(
             self.steps.is_none() || self.step_size.is_some(),
             "steps",
@@ -71,6 +90,8 @@ pub struct Analysis {
     pub problem: Problem<Rational>,
     /// The verdict on its `[prediction]` part.
     pub stability: Option<Stability>,
+    /// The verdict on its `[control]` part.
+    pub control: Option<surestep_control::Findings>,
     /// The verdict on its `[proposal]` part.
     pub proposal: Option<Assessment>,
     /// Every claim that was proved, if there is any.
@@ -83,11 +104,16 @@ pub struct Analysis {
 /// # Errors
 /// If an option is faulty, or the problem has no part to analyze or one that is not defined.
 pub fn analyze(mut problem: Problem<Rational>, options: &AnalyzeOptions) -> Result<Analysis, Faults> {
-    if problem.prediction.is_none() && problem.proposal.is_none() {
-        let help = "add one of those parts; `surestep examples baird` and `surestep examples rare-risk` show them";
-        return Err(problem.place.fault("there is no [prediction] and no [proposal] to analyze", help).into());
+    if problem.prediction.is_none() && problem.control.is_none() && problem.proposal.is_none() {
+        let help = "add one of those parts; `surestep examples baird`, `surestep examples baird-control` and `surestep examples rare-risk` show them";
+        return Err(problem
+            .place
+            .fault("there is no [prediction], no [control] and no [proposal] to analyze", help)
+            .into());
     }
     options.validate()?;
+    let ignored_options = options.account_for_unused(&problem)?;
+    problem.notes.extend(ignored_options);
     let settings = options.settings(&problem.discount);
     let random_features = problem.prediction.as_ref().and_then(|prediction| match prediction.features {
         Features::Random { active } => Some(RandomFeatures { active, seed: options.seed }),
@@ -107,6 +133,9 @@ pub fn analyze(mut problem: Problem<Rational>, options: &AnalyzeOptions) -> Resu
         };
         faults.keep(surestep_stability::analyze(&problem, prediction, &options, &mut prover))
     });
+    let control = problem.control.as_ref().and_then(|control| {
+        faults.keep(surestep_control::analyze(&problem, control, &options.for_control(&problem.discount), &mut prover))
+    });
     let proposal = problem.proposal.as_ref().and_then(|proposal| {
         let options = surestep_solve::proposal::Options {
             episodes: options.episodes.clone(),
@@ -117,7 +146,7 @@ pub fn analyze(mut problem: Problem<Rational>, options: &AnalyzeOptions) -> Resu
     });
     let claims = prover.into_claims();
     let certificate = (!claims.is_empty()).then(|| Certificate::new(stated, claims));
-    faults.or(Analysis { problem, stability, proposal, certificate, seed: options.seed })
+    faults.or(Analysis { problem, stability, control, proposal, certificate, seed: options.seed })
 }
 
 impl Answer for Analysis {
@@ -128,6 +157,7 @@ impl Answer for Analysis {
     fn summary(&self) -> Summary {
         let mut summary = Summary::new(words::title(&self.problem));
         self.stability.iter().for_each(|found| stability::describe(found, &mut summary));
+        self.control.iter().for_each(|found| control::describe(found, &mut summary));
         self.proposal.iter().for_each(|found| proposal::describe(found, &mut summary));
         self.problem.notes.iter().for_each(|note| summary.text(note));
         summary
@@ -149,6 +179,7 @@ impl Answer for Analysis {
         self.stability
             .iter()
             .map(stability::status)
+            .chain(self.control.iter().map(control::status))
             .chain(self.proposal.iter().map(proposal::status))
             .max()
             .unwrap_or(Status::Done)

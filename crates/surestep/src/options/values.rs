@@ -247,7 +247,7 @@ macro_rules! choices {
     )*};
 }
 
-choices!(EpisodeIds, surestep_cpo::Check, surestep_learn::Method, surestep_learn::Sampling, surestep_stability::Method);
+choices!(EpisodeIds, surestep_cpo::Check, surestep_learn::Method, surestep_learn::Sampling, crate::AnalyzeMethod);
 
 impl<T: OptionValue> OptionValue for Option<T> {
     const IS_REPEATED: bool = T::IS_REPEATED;

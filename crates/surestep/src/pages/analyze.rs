@@ -7,7 +7,7 @@ use surestep_stability::{
     Change, Fix, MOST_TRAJECTORY_FEATURES, Settings, Stability, Trajectory, Verdict, trajectories,
 };
 
-use super::{against_limit, bar, diagram, spectrum, worst_first};
+use super::{against_limit, bar, control, diagram, spectrum, worst_first};
 use crate::Analysis;
 
 const MOST_WEIGHT_LINES: usize = 6;
@@ -72,6 +72,7 @@ pub fn advice(analysis: &Analysis) -> Vec<String> {
         .stability
         .iter()
         .map(|stability| stability_advice(analysis, stability))
+        .chain(analysis.control.iter().map(control::advice))
         .chain(analysis.proposal.iter().map(|it| of_proposal(it).to_owned()))
         .collect()
 }
@@ -80,6 +81,7 @@ pub fn figures(analysis: &Analysis) -> Vec<Figure> {
     let problem = &analysis.problem;
     let policies: Vec<_> =
         (problem.prediction.iter().flat_map(|it| [("behaviour", &it.behavior), ("target", &it.target)]))
+            .chain(problem.control.iter().map(|it| ("behaviour for control", &it.behavior)))
             .chain(problem.proposal.iter().flat_map(|it| [("old", &it.old), ("proposal", &it.new)]))
             .collect();
     let mut figures = diagram::process(problem, &policies);
@@ -91,6 +93,9 @@ pub fn figures(analysis: &Analysis) -> Vec<Figure> {
         figures.extend(runs.first().map(|run| weights(run, &name(run), start)));
         figures.push(errors(&runs, &name));
         figures.extend(runs.iter().skip(1).map(|run| weights(run, &name(run), start)));
+    }
+    if let Some((part, findings)) = problem.control.as_ref().zip(analysis.control.as_ref()) {
+        figures.extend(control::figures(problem, part, findings));
     }
     if let Some(assessment) = &analysis.proposal {
         figures.extend(worst_first(&assessment.costs, |cost| cost.new.value > cost.limit.to_double()).map(|cost| {

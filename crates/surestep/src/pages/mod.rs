@@ -1,6 +1,7 @@
 //! What each result shows on its page: what to do next, and its pictures.
 
 pub mod analyze;
+mod control;
 mod diagram;
 pub mod gate;
 pub mod learn;

@@ -22,6 +22,8 @@ record! {
         pub name: Option<String>,
         /// The verdict on its prediction part.
         pub stability: Option<Stability>,
+        /// The verdict on its control part.
+        pub control: Option<super::Control>,
         /// The verdict on its proposal part.
         pub proposal: Option<Proposal>,
         /// What else is worth knowing about the input or the result.
@@ -206,6 +208,7 @@ impl Analysis {
             problem: self.problem.place.source.to_string(),
             name: self.problem.name.clone(),
             stability: self.stability.as_ref().map(Stability::of),
+            control: self.control.as_ref().map(super::Control::of),
             proposal: self.proposal.as_ref().map(Proposal::of),
             notes: Sentence::each(&self.problem.notes),
             ignored: self.problem.ignored.clone(),

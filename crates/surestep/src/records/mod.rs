@@ -19,6 +19,7 @@
 //! ```
 
 mod analyze;
+mod control;
 mod declaration;
 mod diagnose;
 mod gate;
@@ -32,6 +33,7 @@ mod values;
 mod verify;
 
 pub use analyze::{Advantage, AnalysisRecord, Fix, FixedPoint, Proposal, ProposedCost, SampledCheck, Stability};
+pub use control::{Control, ControlChange, ControlFix, ControlFixedPoint, ControlVerdict, Starts};
 pub(crate) use declaration::to_json;
 pub use diagnose::{DiagnosisRecord, DrivingRow, Fitted, LoggedFix, LoggedStability};
 pub use gate::{Bounds, GatingRecord};

@@ -41,7 +41,7 @@ fn follow(
     sampling: Option<Sampling>,
 ) -> [usize; 2] {
     let analysis = analyze(problem.clone(), |options| {
-        options.method = method;
+        options.method = Some(method.into());
         options.lambda = q(lambda);
         options.sampling = sampling;
     });

@@ -129,7 +129,11 @@ fn the_expected_iterates_give_the_figures_of_the_book() {
             .for_each(|(found, known)| assert_close(found, known, 1e-5));
     }
 
-    let limit = analyze(load("baird"), |options| options.method = Method::Etd).stability.unwrap().fixed_point.unwrap();
+    let limit = analyze(load("baird"), |options| options.method = Some(Method::Etd.into()))
+        .stability
+        .unwrap()
+        .fixed_point
+        .unwrap();
     let known = [1, 1, 1, 1, 1, 1, 4, -2].map(|x| ratio(22 * x, 13));
     assert_eq!(limit.weights.iter().map(|w| w.exact.clone().unwrap()).collect::<Vec<_>>(), known);
     iterate(Method::Etd, "1", "0.03", 1_000)

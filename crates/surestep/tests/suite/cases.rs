@@ -47,6 +47,11 @@ fn every_case_gives_its_expected_answer() {
 }
 
 #[test]
+fn every_control_case_gives_its_expected_answer() {
+    check_cases("cases/control", crate::control::run);
+}
+
+#[test]
 fn no_trap_gives_a_wrong_answer_or_changes_a_file() {
     let files: Vec<(String, Vec<u8>)> = (std::fs::read_dir(tests_folder().join("cases/traps")).unwrap())
         .map(Result::unwrap)

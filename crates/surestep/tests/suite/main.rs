@@ -5,6 +5,8 @@ mod advice;
 mod bad_problems;
 mod baird;
 mod cases;
+mod control;
+mod control_tamper;
 mod diagnose;
 mod diagnose_edges;
 mod docs;

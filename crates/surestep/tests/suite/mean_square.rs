@@ -171,7 +171,7 @@ impl Oracle {
 
 fn found(problem: Problem<Rational>, method: Method, lambda: &str, sampling: Sampling) -> Stability {
     let analysis = analyze(problem, |options| {
-        options.method = method;
+        options.method = Some(method.into());
         options.lambda = q(lambda);
         options.sampling = Some(sampling);
     });

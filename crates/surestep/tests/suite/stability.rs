@@ -105,7 +105,7 @@ impl Small {
 }
 
 fn stability(problem: Problem<Rational>, method: Method) -> Stability {
-    analyze(problem, |options| options.method = method).stability.unwrap()
+    analyze(problem, |options| options.method = Some(method.into())).stability.unwrap()
 }
 
 #[test]

@@ -7,8 +7,9 @@ use serde_json::{Map, Value};
 use super::{definitions, in_repository, referred_name, when_present};
 
 /// Each page with tables of keys, and the records that they describe.
-const PAGES: [(&str, &[&str]); 6] = [
+const PAGES: [(&str, &[&str]); 7] = [
     ("analyze.md", &["Stability", "Proposal"]),
+    ("control.md", &["Control"]),
     ("diagnose.md", &["DiagnosisRecord"]),
     ("gate.md", &["GatingRecord"]),
     ("learn.md", &["Setting"]),
