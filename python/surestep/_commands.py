@@ -36,7 +36,7 @@ class _Text:
 def analyze(problem: ProblemLike, **keywords: "Unpack[_keywords.Analyze]") -> Analysis:
     """Proves whether a value update diverges, and whether a proposed policy keeps its cost limits.
 
-    `problem` is a path, a built-in name, or a `Problem` or dict with a `prediction` or a `proposal`.
+    `problem` is a path, a built-in name, or a `Problem` or dict with a `prediction`, a `control` or a `proposal`.
     """
     call = Call("analyze", keywords)
     return Analysis(call.run(problems=call.problem(problem)))

@@ -185,24 +185,33 @@ fn prove_convergence(
     prover: &mut Prover<'_>,
 ) -> Option<Rational> {
     let mut accept = |Candidate { claim, step_size }| prover.prove(claim).then_some(step_size);
-    let may_be_quadratic =
-        || quadratic_work(rough, options.full).is_some() && !has_unstable_policy(rough, runs.points());
-    let quadratic = |step_size: &Rational| by_quadratic_norm(system, rough, step_size);
+    let fits = |is_anchored| quadratic_work(rough, is_anchored, options.full).is_some();
+    let may_contract = || fits(false) && !has_unstable_policy(rough, runs.points());
+    let contraction = |step_size: &Rational| by_quadratic_norm(system, rough, step_size, None);
     let asked = options.step_size.as_ref().filter(|_| !rough.is_fitted);
 
     if let Some(candidate) = by_max_norm(system) {
-        let beyond = asked.filter(|asked| **asked > candidate.step_size && may_be_quadratic());
-        let proved = beyond.and_then(quadratic).and_then(&mut accept).or_else(|| accept(candidate));
+        let beyond = asked.filter(|asked| **asked > candidate.step_size && may_contract());
+        let proved = beyond.and_then(contraction).and_then(&mut accept).or_else(|| accept(candidate));
         if proved.is_some() {
             return proved;
         }
     }
-    if !may_be_quadratic() {
+    let may_contract = may_contract();
+    let usual = if rough.is_fitted { Some(Rational::ONE) } else { round_down(FIRST_STEP_SHARE / rough.rates[0], 1) };
+    let first = asked.or(usual.as_ref()).filter(|_| may_contract);
+    if let Some(proved) = first.and_then(contraction).and_then(&mut accept) {
+        return Some(proved);
+    }
+
+    // An anchor costs more, and proves all that a contraction does.
+    let may_anchor = fits(true) && runs.tally.blown_up == 0 && !system.states.is_empty();
+    let anchor = may_anchor.then(|| fixed_points::anchor(system, rough, &runs.ends)).flatten();
+    if anchor.is_none() && !may_contract {
         return None;
     }
-    let usual = round_down(FIRST_STEP_SHARE / rough.rates[0], 1).filter(|_| !rough.is_fitted);
-    let step_sizes = asked.cloned().or(usual).into_iter().chain([Rational::ZERO]);
-    step_sizes.filter_map(|step_size| quadratic(&step_size)).find_map(accept)
+    let step_sizes = asked.filter(|_| anchor.is_some()).cloned().into_iter().chain([Rational::ZERO]);
+    step_sizes.filter_map(|step_size| by_quadratic_norm(system, rough, &step_size, anchor.as_ref())).find_map(accept)
 }
 
 /// Looks for divergence from every start, else from some, else for several fixed points.

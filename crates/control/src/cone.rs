@@ -229,10 +229,8 @@ impl Shape {
     fn stated(&self, system: &System<'_>, rough: &Rough) -> Option<Cone> {
         let form = rounded(&self.form.congruent(&rough.frame).plus_transpose())?;
         let point = |z: &Matrix| Some(matrix(&rounded(&rough.frame_inverse.times(z))?));
-        let action = |&choice: &usize| system.task.problem.mdp.action_name(choice).to_owned();
-        let states = system.states.iter().map(|&state| system.state_name(state));
         Some(Cone {
-            policy: states.zip(self.choices.iter().map(action)).collect(),
+            policy: system.named_choices(&self.choices),
             form_inverse: matrix(&form.any_solution(&ExactMatrix::eye(rough.size(), rough.size())).ok()?),
             form: matrix(&form),
             axis: point(&self.mode.right)?,

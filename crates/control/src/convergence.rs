@@ -5,7 +5,7 @@ use surestep_model::certificate::matrix;
 use surestep_numeric::{Dense, Number, Rational, round_down};
 use surestep_verify::format::{Claim, ControlWitness, MaxNorm, Stability};
 
-use crate::quadratic;
+use crate::quadratic::{self, Anchor};
 use crate::rough::Rough;
 use crate::task::{System, rounded};
 
@@ -24,21 +24,26 @@ pub struct Candidate {
 }
 
 /// The work of one iteration of the search for a quadratic norm, unless the problem is too large for that.
-pub fn quadratic_work(rough: &Rough, is_full: bool) -> Option<usize> {
+pub fn quadratic_work(rough: &Rough, is_anchored: bool, is_full: bool) -> Option<usize> {
     let most = if is_full { FULL_FACTOR * MOST_ITERATION_WORK } else { MOST_ITERATION_WORK };
-    quadratic::iteration_work(rough).filter(|&work| work <= most)
+    quadratic::iteration_work(rough, is_anchored).filter(|&work| work <= most)
 }
 
 /// A quadratic norm for `step_size` and perhaps beyond, or with 0 for some small one.
-pub fn by_quadratic_norm(system: &System<'_>, rough: &Rough, step_size: &Rational) -> Option<Candidate> {
+pub fn by_quadratic_norm(
+    system: &System<'_>,
+    rough: &Rough,
+    step_size: &Rational,
+    anchor: Option<&Anchor>,
+) -> Option<Candidate> {
     let least = if rough.is_fitted { &Rational::ONE } else { step_size };
-    let contraction = quadratic::search(rough, least.to_double())?;
+    let contraction = quadratic::search(rough, least.to_double(), anchor)?;
     let step_size = if rough.is_fitted {
         Rational::ONE
     } else {
-        round_down(contraction.step_size_limit(rough)?, 2)?.max(least.clone())
+        round_down(contraction.step_size_limit(rough, anchor)?, 2)?.max(least.clone())
     };
-    let witness = ControlWitness::Quadratic(contraction.stated(system, rough)?);
+    let witness = ControlWitness::Quadratic(contraction.stated(system, rough, anchor)?);
     Some(Candidate { claim: system.claim(Stability::Converges, Some(&step_size), witness), step_size })
 }
 

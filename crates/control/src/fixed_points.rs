@@ -12,6 +12,7 @@ use surestep_model::{Chain, Policy, Problem, Signal, support};
 use surestep_numeric::{Dense, ExactMatrix, Number, Rational};
 use surestep_verify::format::{self, Claim, FixedPointsClaim, Total};
 
+use crate::quadratic::Anchor;
 use crate::rough::{Choices, Rough};
 use crate::spectrum::{MOST_SIZE, is_stable};
 use crate::task::{System, rounded};
@@ -62,6 +63,13 @@ pub fn prove(
     let (found, points): (Vec<_>, Vec<_>) = described.into_iter().unzip();
     let holds = prover.prove(Claim::FixedPoints(FixedPointsClaim { update: system.stated_update(), points }));
     if holds { found } else { Vec::new() }
+}
+
+/// The one fixed point, unless the search from `points` on finds none or several.
+pub fn anchor(system: &System<'_>, rough: &Rough, points: &[Vec<f64>]) -> Option<Anchor> {
+    let [near] = <[Matrix; 1]>::try_from(candidates(rough, points, 2)).ok()?;
+    let point = solve_exactly(system, &rounded(&rough.frame_inverse.times(&near))?)?;
+    Some(Anchor { choices: greedy(system, &point), point })
 }
 
 /// Every policy, if there are few.

@@ -12,7 +12,7 @@ use crate::task::Task;
 use crate::{Method, Options, Settings};
 
 /// Bounds the semidefinite programs for one kind of fix times the work of an iteration of each.
-const MOST_WORK: usize = 2_000_000_000;
+const MOST_WORK: usize = 1_200_000_000;
 const LEAST_PROGRAMS: usize = 3;
 const MOST_PROGRAMS: usize = 12;
 /// Until a setting is proved, each jump along the candidates is this many times the last.
@@ -66,7 +66,7 @@ pub fn prove(
     prover: &mut Prover<'_>,
 ) -> Option<Vec<Fix>> {
     let work = if options.full { FULL_FACTOR * MOST_WORK } else { MOST_WORK };
-    let attempts = (work / quadratic_work(rough, options.full)?).clamp(LEAST_PROGRAMS, MOST_PROGRAMS);
+    let attempts = (work / quadratic_work(rough, false, options.full)?).clamp(LEAST_PROGRAMS, MOST_PROGRAMS);
     let points = runs.ends.iter().take(POLICY_STARTS / 2).chain(runs.starts.iter().take(POLICY_STARTS / 2));
     let suspects = points.map(|point| rough.frame_inverse.times(&Dense::vector(point))).collect();
     let search = Search { task, options, suspects, attempts };
@@ -147,8 +147,8 @@ impl Search<'_> {
         let system = self.task.system(settings)?;
         by_max_norm(&system).or_else(|| {
             let rough = Rough::new(&system)?;
-            quadratic_work(&rough, self.options.full)?;
-            by_quadratic_norm(&system, &rough, &Rational::ZERO)
+            quadratic_work(&rough, false, self.options.full)?;
+            by_quadratic_norm(&system, &rough, &Rational::ZERO, None)
         })
     }
 }

@@ -4,13 +4,16 @@
 //! are Q ≻ 0, and for each entered state a sector Πₛ = eᵀWₛe + 2dₛvₛ·e − τₛdₛ² that is positive at each dₛ = φ(s, a)·e.
 //! They must make −2eᵀQf − αfᵀQf − ΣΠₛ positive definite in (e, d). With α = 0 this asks only for small steps, and the
 //! margin of an answer then gives a step size.
+//!
+//! From an *anchor*, a fixed point with the greedy policy π, the slacks dₛ − φ(s, π(s))·e are not negative either. Their
+//! products may then be subtracted too, which proves convergence even where some other policy's update is unstable.
 
 use surestep_linalg::{Matrix, dot};
 use surestep_model::certificate::matrix;
-use surestep_numeric::Dense;
-use surestep_verify::format::Quadratic;
+use surestep_numeric::{Dense, ExactMatrix};
+use surestep_verify::format::{self, Quadratic};
 
-use crate::rough::Rough;
+use crate::rough::{Choices, Rough};
 use crate::sdp::{Block, Dyad, Group, Point, Program};
 use crate::task::{System, rounded};
 
@@ -26,17 +29,26 @@ const MOST_STEP_SIZES: usize = 200;
 pub struct Contraction {
     norm: Matrix,
     sectors: Vec<Matrix>,
+    /// With an anchor, the factor of each product of two slacks.
+    products: Matrix,
+}
+
+/// An exact fixed point in the coordinates y, and greedy choices there.
+pub struct Anchor {
+    pub point: ExactMatrix,
+    pub choices: Choices,
 }
 
 /// About how many products one iteration takes, if the checker takes a form of this size.
-pub fn iteration_work(rough: &Rough) -> Option<usize> {
+pub fn iteration_work(rough: &Rough, is_anchored: bool) -> Option<usize> {
     const MOST_ROWS: usize = 128;
     /// Small matrices run about this much slower than one large one.
     const SMALL_MATRIX_COST: usize = 10;
     let size = rough.size();
     let states = rough.states.len();
     let width = size * (size + 1) / 2;
-    let shared = 2 * width + states * (size + 1);
+    let products = if is_anchored { two_states(states).count() } else { 0 };
+    let shared = 2 * width + states * (size + 1) + products;
     let pairs: usize = rough.states.iter().map(|choices| choices.len()).sum();
     let work = || shared.pow(3) + SMALL_MATRIX_COST * (states * width.pow(3) + pairs * 10 * (width + size).pow(2));
     (size + states <= MOST_ROWS).then(work)
@@ -45,6 +57,20 @@ pub fn iteration_work(rough: &Rough) -> Option<usize> {
 /// The places of a symmetric matrix on and below its diagonal.
 fn triangle(size: usize) -> impl Iterator<Item = (usize, usize)> {
     (0..size).flat_map(|row| (0..=row).map(move |column| (row, column)))
+}
+
+/// Each two of `count` states.
+fn two_states(count: usize) -> impl Iterator<Item = (usize, usize)> {
+    triangle(count).filter(|(one, other)| one != other)
+}
+
+/// The matrix that takes (e, d) to the slacks. Without an anchor it has no rows.
+fn slack_map(rough: &Rough, anchor: Option<&Anchor>) -> Matrix {
+    let size = rough.size();
+    let choices = anchor.map_or(&[][..], |anchor| &anchor.choices);
+    Matrix::from_fn(choices.len(), size + rough.states.len(), |state, at| {
+        if at < size { -rough.features[(choices[state], at)] } else { f64::from(at == size + state) }
+    })
 }
 
 /// `sign` · Πₛ: the terms of W from variable 0 on, and those of v and τ from `first_link` on. `maximum` is dₛ's vector.
@@ -74,15 +100,15 @@ fn increment_map(rough: &Rough) -> Matrix {
     rough.decay.scaled(-1.0).beside(&rough.bootstrap)
 }
 
-/// The shared variables are ΣW, Q, each state's v and τ, and the margin.
-fn program(rough: &Rough, step_size: f64) -> Program {
+/// The shared variables are ΣW, Q, each state's v and τ, the factors of the slacks' products, and the margin.
+fn program(rough: &Rough, step_size: f64, slacks: &Matrix) -> Program {
     let size = rough.size();
     let width = triangle(size).count();
     let all = size + rough.states.len();
     let first_link = |state: usize| 2 * width - 1 + state * (size + 1);
     let norm = norm_block(&rough.rates, width);
 
-    // The gain's vectors are the entries of e and d, and then from `all` on those of f.
+    // The gain's vectors are the entries of e and d, and then from `all` on those of f and the slacks.
     let of_norm = |&Dyad { left, right, factor }: &Dyad| {
         let second_order = (step_size > 0.0).then(|| Dyad::new(all + left, all + right, -step_size * factor));
         [Dyad::new(left, all + right, -factor), Dyad::new(right, all + left, -factor)].into_iter().chain(second_order)
@@ -106,20 +132,29 @@ fn program(rough: &Rough, step_size: f64) -> Program {
         let blocks = choices.clone().map(at_action).chain([curvature_limit]).collect();
         groups.push(Group { links: first_link(state)..first_link(state + 1), blocks });
     }
+    let mut signs = Vec::new();
+    for (variable, (one, other)) in (first_link(groups.len())..).zip(two_states(slacks.rows())) {
+        terms.push((variable, Dyad::new(all + size + one, all + size + other, -1.0)));
+        let terms = vec![(variable, Dyad::new(0, 0, 1.0))];
+        signs.push(Block { vectors: Matrix::identity(1), constant: Vec::new(), terms });
+    }
+    let margin = first_link(groups.len()) + signs.len();
     let margin_weight = |at: usize| if at < size { 1.0 } else { MARGIN_OF_MAXIMA / groups.len() as f64 };
-    terms.extend((0..all).map(|at| (first_link(groups.len()), Dyad::new(at, at, -margin_weight(at) / 2.0))));
+    terms.extend((0..all).map(|at| (margin, Dyad::new(at, at, -margin_weight(at) / 2.0))));
     let gain = Block {
-        vectors: Matrix::identity(all).above(&increment_map(rough)),
+        vectors: Matrix::identity(all).above(&increment_map(rough)).above(slacks),
         constant: norm.constant.iter().flat_map(of_norm).collect(),
         terms,
     };
-    Program { width, groups, shared: vec![gain, norm] }
+    Program { width, groups, shared: [gain, norm].into_iter().chain(signs).collect() }
 }
 
 /// Sectors that hold their actions with room to spare.
 fn start(rough: &Rough, program: &Program) -> Point {
     let curvature = 1.0 / rough.states.len() as f64;
-    let mut shared = vec![0.0; program.groups.last().map_or(0, |group| group.links.end) + 1];
+    let mut shared = vec![0.0; program.groups.last().map_or(0, |group| group.links.end)];
+    // The products, each of which has a block after the first two, and the margin.
+    shared.extend(vec![curvature.powi(2); program.shared.len() - 1]);
     let mut own = Vec::new();
     for (group, choices) in program.groups.iter().zip(&rough.states) {
         shared[group.links.end - 1] = curvature;
@@ -131,14 +166,16 @@ fn start(rough: &Rough, program: &Program) -> Point {
 }
 
 /// A contraction at `step_size`, or with 0 at some small one.
-pub fn search(rough: &Rough, step_size: f64) -> Option<Contraction> {
+pub fn search(rough: &Rough, step_size: f64, anchor: Option<&Anchor>) -> Option<Contraction> {
     let size = rough.size();
+    let slacks = slack_map(rough, anchor);
+    let mut products = Matrix::zeros(slacks.rows(), slacks.rows());
     if rough.states.is_empty() {
         // The update is then linear, and Q solves a Lyapunov equation.
         let norm = surestep_linalg::SignIteration::new(&rough.decay)?.solve(&Matrix::identity(size));
-        return Some(Contraction { norm, sectors: Vec::new() });
+        return Some(Contraction { norm, sectors: Vec::new(), products });
     }
-    let program = program(rough, step_size);
+    let program = program(rough, step_size, &slacks);
     let point = program.solve(start(rough, &program))?;
     let terms = sector_terms(size, program.width, size, 1.0).concat();
     let sector = Block { vectors: Matrix::identity(size + 1), constant: Vec::new(), terms };
@@ -150,12 +187,15 @@ pub fn search(rough: &Rough, step_size: f64) -> Option<Contraction> {
         sector
     };
     let sectors = program.groups.iter().enumerate().map(widened).collect();
-    Some(Contraction { norm: program.shared[1].value(&point.shared), sectors })
+    for (place, factor) in two_states(slacks.rows()).zip(&point.shared[program.groups.last()?.links.end..]) {
+        products[place] = *factor;
+    }
+    Some(Contraction { norm: program.shared[1].value(&point.shared), sectors, products: products.plus_transpose() })
 }
 
 impl Contraction {
     /// About the largest step size at which it holds.
-    pub fn step_size_limit(&self, rough: &Rough) -> Option<f64> {
+    pub fn step_size_limit(&self, rough: &Rough, anchor: Option<&Anchor>) -> Option<f64> {
         let size = rough.size();
         let increment = increment_map(rough);
         let before = Matrix::eye(size, increment.columns());
@@ -166,13 +206,14 @@ impl Contraction {
                 (0..=size).for_each(|column| gain[(place(row), place(column))] -= sector[(row, column)]);
             }
         }
+        gain = gain.plus(-1.0, &self.products.congruent(&slack_map(rough, anchor)));
         let second_order = self.norm.congruent(&increment);
         let mut sizes = (1..=MOST_STEP_SIZES).map(|power| 2.0 / rough.rates[0] * STEP_SIZE_RATIO.powi(power as i32));
         sizes.find(|step_size| gain.plus(-step_size, &second_order).cholesky().is_some())
     }
 
     /// The witness, in the coordinates of `system`.
-    pub fn stated(&self, system: &System<'_>, rough: &Rough) -> Option<Quadratic> {
+    pub fn stated(&self, system: &System<'_>, rough: &Rough, anchor: Option<&Anchor>) -> Option<Quadratic> {
         let size = rough.size();
         let state_form =
             |form: &Matrix, frame: &Matrix| Some(matrix(&rounded(&form.congruent(frame).plus_transpose())?));
@@ -181,6 +222,15 @@ impl Contraction {
         });
         let named = |(&state, sector)| Some((system.state_name(state), state_form(sector, &with_maximum)?));
         let sectors = system.states.iter().zip(&self.sectors).map(named).collect::<Option<_>>()?;
-        Some(Quadratic { norm: state_form(&self.norm, &rough.frame)?, sectors })
+        let anchor = match anchor {
+            // The other forms are doubled by being made symmetric.
+            Some(Anchor { point, choices }) => Some(format::Anchor {
+                point: matrix(point),
+                policy: system.named_choices(choices),
+                products: matrix(&rounded(&self.products.scaled(2.0))?),
+            }),
+            None => None,
+        };
+        Some(Quadratic { norm: state_form(&self.norm, &rough.frame)?, sectors, anchor })
     }
 }

@@ -1,5 +1,7 @@
 //! The expected update in fractions, in coordinates y in which the features are independent.
 
+use std::collections::BTreeMap;
+
 use surestep_linalg::{Matrix, add_scaled, dot, length};
 use surestep_model::certificate::{fraction, matrix};
 use surestep_model::{Control, Problem, Signal, Weighting};
@@ -161,6 +163,12 @@ impl System<'_> {
 
     pub fn state_name(&self, state: usize) -> String {
         self.task.problem.mdp.states().get(state).to_owned()
+    }
+
+    /// The action of each entered state, by name.
+    pub fn named_choices(&self, choices: &[usize]) -> BTreeMap<String, String> {
+        let actions = choices.iter().map(|&choice| self.task.problem.mdp.action_name(choice).to_owned());
+        self.states.iter().map(|&state| self.state_name(state)).zip(actions).collect()
     }
 
     pub fn stated_update(&self) -> ControlUpdate {

@@ -60,11 +60,14 @@ impl Learner {
         let problem = problem.to_doubles();
         let control = problem.control.as_ref().unwrap();
         let states = control.state_weights(&problem).unwrap();
-        let pair_weights: Vec<f64> = problem.mdp.pairs().map(|(state, pair)| states[state] * control.behavior.0[pair]).collect();
+        let pair_weights: Vec<f64> =
+            problem.mdp.pairs().map(|(state, pair)| states[state] * control.behavior.0[pair]).collect();
         let identity = Matrix::identity(control.feature_count);
         let ridge = settings.ridge.to_double();
         let gain = if settings.method.is_fitted() {
-            let product = |i, j| pair_weights.iter().enumerate().map(|(pair, d)| d * control.row(pair)[i] * control.row(pair)[j]).sum();
+            let product = |i, j| {
+                pair_weights.iter().enumerate().map(|(pair, d)| d * control.row(pair)[i] * control.row(pair)[j]).sum()
+            };
             let covariance = Matrix::from_fn(identity.rows(), identity.rows(), product).shifted(ridge);
             covariance.least_norm_solve(&identity, 1e-12).unwrap()
         } else {
@@ -151,7 +154,9 @@ fn doubles(values: &[Rational]) -> Vec<f64> {
 fn assert_agrees(problem: &Problem<Rational>, findings: &Findings, random: &mut Random) {
     let initial = doubles(problem.control.as_ref().unwrap().initial_weights.as_ref().unwrap());
     let starts = [1.0, 1e3].map(|size| initial.iter().map(|_| random.random_range(-size..size)).collect::<Vec<f64>>());
-    let learner = |settings, step_size: Option<&Rational>| Learner::new(problem, settings, step_size.map_or(0.01, Number::to_double));
+    let learner = |settings, step_size: Option<&Rational>| {
+        Learner::new(problem, settings, step_size.map_or(0.01, Number::to_double))
+    };
     let given = learner(&findings.options.settings, findings.proved_step_size.as_ref());
     for point in &findings.fixed_points {
         given.assert_fixed(point);
@@ -169,7 +174,8 @@ fn assert_agrees(problem: &Problem<Rational>, findings: &Findings, random: &mut 
     }
     assert!(findings.verdict == Verdict::Converges || !findings.fixes.is_empty());
     for fix in &findings.fixes {
-        learner(&fix.settings, fix.proved_step_size.as_ref()).assert_converges(fix.fixed_point.as_ref().unwrap(), &starts);
+        learner(&fix.settings, fix.proved_step_size.as_ref())
+            .assert_converges(fix.fixed_point.as_ref().unwrap(), &starts);
     }
 }
 
@@ -188,7 +194,8 @@ fn most_problems_get_a_verdict_and_no_run_contradicts_one() {
         };
         let options = Options { settings, step_size: None, seed, full: false };
         let stated = certificate::problem(&problem);
-        let findings = analyze(&problem, problem.control.as_ref().unwrap(), &options, &mut Prover::new(&stated)).unwrap();
+        let findings =
+            analyze(&problem, problem.control.as_ref().unwrap(), &options, &mut Prover::new(&stated)).unwrap();
         assert_agrees(&problem, &findings, &mut random);
         outcomes.push((findings.verdict, findings.starts));
     }

@@ -39,7 +39,13 @@ impl<'a> Newton<'a> {
             for (block, (multiplier, inverse)) in blocks.iter().zip(&mut matrices) {
                 block.add_half_curvature(multiplier, inverse, &mut half);
             }
-            half.plus_transpose()
+            for row in 0..size {
+                for column in 0..=row {
+                    half[(row, column)] += half[(column, row)];
+                    half[(column, row)] = half[(row, column)];
+                }
+            }
+            half
         };
         let mut system = curvature(&program.shared, size);
         let mut compliance = Matrix::zeros(width, width);

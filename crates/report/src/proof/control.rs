@@ -14,7 +14,7 @@ use crate::text::shortened;
 
 const SYLVESTER: &str = r"A symmetric matrix is positive definite, written $\succ 0$, if its leading principal minors are positive (Sylvester). The checker finds them exactly, after lowering the diagonal by a bound on any rounding.";
 const BETWEEN: &str = r"Let $e$ be the difference of two runs, and $d_s$ that of their maxima in state $s$. Then $d_s$ lies between the least and the greatest $\phi(s, a)^\top e$. A step turns $e$ into $K e + H d$, with $K = I - \alpha C$ and $H = \alpha G$.";
-const BANACH: &str = "A map that shrinks all distances by a factor below 1 has one fixed point, which every start approaches (Banach). So has its average with the identity, and the point is the same.";
+const BANACH: &str = "A map that shrinks all distances by a factor below 1 has one fixed point, which every start approaches (Banach). It is enough that it shrinks the distance to a fixed point. Its average with the identity does so too.";
 const NOT_SAMPLED: &str = "Anything about sampled runs, or about a behaviour that changes as it learns.";
 const NO_LARGER_STEP: &str = r"Anything about step sizes above $\alpha_{\max}$.";
 /// The witnesses of this many states are written out.
@@ -104,9 +104,15 @@ fn quadratic(proof: &mut Argument, witness: &Quadratic, update: Item) -> Item {
     }
     let holds =
         proof.step(r"Being concave in $d_s$, each $\Pi_s$ is not negative at the true $d_s$.", &[sectors, between]);
-    let gain = proof.step(r"$Q \succ 0$, and at $\alpha = \alpha_{\max}$ the form $e^\top Q e - (K e + H d)^\top Q (K e + H d) - \alpha \sum_s \Pi_s$ is $\succ 0$ in $(e, d)$.", &[update, sylvester]);
+    let more = if witness.anchor.is_some() { r" - \alpha \sigma^\top N \sigma" } else { "" };
+    let gain = proof.step(&format!(r"$Q \succ 0$, and at $\alpha = \alpha_{{\max}}$ the form $e^\top Q e - (K e + H d)^\top Q (K e + H d) - \alpha \sum_s \Pi_s{more}$ is $\succ 0$ in $(e, d)$."), &[update, sylvester]);
     proof.show(gain, [matrix("Q", &witness.norm)]);
-    proof.step(r"So a step shrinks $e^\top Q e$.", &[holds, gain, between])
+    let Some(anchor) = &witness.anchor else {
+        return proof.step(r"So a step shrinks $e^\top Q e$.", &[holds, gain, between]);
+    };
+    let slacks = proof.step(r"The update stays at $y_*$, where the policy $\pi$ is greedy. Let the second run rest there. Then no slack $\sigma_s = d_s - \phi(s, \pi(s))^\top e$ is negative, and nor is any entry of $N$. So $\sigma^\top N \sigma \ge 0$.", &[update, between]);
+    proof.show(slacks, [matrix("y_*", &anchor.point), matrix("N", &anchor.products)]);
+    proof.step(r"So a step shrinks $e^\top Q e$, where $e = y - y_*$.", &[holds, gain, slacks])
 }
 
 fn converges(proof: &mut Argument, claim: &ControlClaim, shrinks: Item) {

@@ -16,33 +16,41 @@ fn true_return(point: Option<&FixedPoint>) -> Option<f64> {
     point?.true_return.as_ref().map(Number::to_double)
 }
 
+/// A sentence on the return of a limit, beside the best.
+fn quality(point: Option<&FixedPoint>, findings: &Findings) -> String {
+    match (true_return(point), findings.best_return) {
+        (Some(own), Some(best)) if best - own > SHORTFALL * own.abs().max(best.abs()) => format!(
+            " Its policy returns {} where the best returns {}; other features or other data may do better.",
+            short(own),
+            short(best)
+        ),
+        (Some(own), _) => format!(" Its policy returns {}.", short(own)),
+        (None, _) => " Whether its policy is a good one is not known.".to_owned(),
+    }
+}
+
 pub fn advice(findings: &Findings) -> String {
     let title = findings.options.settings.title();
     let sampled = "Take no step size for sampled runs from this page: try them with surestep learn.";
     if findings.verdict == Verdict::Converges {
-        let returns = true_return(findings.fixed_points.first()).zip(findings.best_return);
-        let short_of_best = returns.filter(|(own, best)| best - own > SHORTFALL * own.abs().max(best.abs()));
-        let quality = short_of_best.map_or(String::new(), |(own, best)| {
-            format!(
-                " Its policy returns {} where the best returns {}, so look for better features.",
-                short(own),
-                short(best)
-            )
-        });
-        return format!("{title} has one limit in expectation.{quality} {sampled}");
+        return format!(
+            "{title} has one limit in expectation.{} {sampled}",
+            quality(findings.fixed_points.first(), findings)
+        );
     }
     let warning = match findings.verdict {
         Verdict::Diverges => "it can blow up",
         Verdict::SeveralFixedPoints => "its answer depends on its start",
         Verdict::Converges | Verdict::Undecided => "it is not known to converge",
     };
-    // Among equal returns the first fix changes the least.
+    // The fix with the greatest return. Among equals the first changes the least.
     let rank = |fix: &&surestep_control::Fix| fix.fixed_point.as_ref().and_then(|point| point.true_return.clone());
     let instead = findings.fixes.iter().rev().max_by_key(rank).map_or("No fix was proved.".to_owned(), |fix| {
-        let earns = true_return(fix.fixed_point.as_ref()).map_or(String::new(), |value| {
-            format!(", to a policy that returns {}, the most of the fixes", short(value))
-        });
-        format!("{} converges in expectation{earns}.", fix_title(fix))
+        format!(
+            "Prefer {}, which converges in expectation.{}",
+            fix_title(fix),
+            quality(fix.fixed_point.as_ref(), findings)
+        )
     });
     format!("Do not rely on {title} here: {warning}. {instead} {sampled}")
 }

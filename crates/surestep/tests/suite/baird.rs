@@ -18,15 +18,16 @@ fn td(discount: &Rational) -> ExpectedUpdate<Rational> {
 
 fn verdict(method: Method, lambda: &str, eta: &str, discount: &str) -> Verdict {
     let problem = surestep::Problem { discount: q(discount), ..load("baird") };
-    let analysis =
-        analyze(problem, |options| (options.method, options.lambda, options.eta) = (method, q(lambda), q(eta)));
+    let analysis = analyze(problem, |options| {
+        (options.method, options.lambda, options.eta) = (Some(method.into()), q(lambda), q(eta))
+    });
     analysis.stability.unwrap().decision.verdict
 }
 
 fn iterate(method: Method, eta: &str, step_size: &str, steps: u64) -> Vec<f64> {
     let analysis = analyze(load("baird"), |options| {
         (options.method, options.eta, options.step_size, options.steps) =
-            (method, q(eta), Some(q(step_size)), Some(steps));
+            (Some(method.into()), q(eta), Some(q(step_size)), Some(steps));
     });
     analysis.stability.unwrap().iterate.unwrap().iter().map(|figure| figure.value).collect()
 }

@@ -50,7 +50,10 @@ fn the_fixes_lie_next_to_the_edge_and_converge_when_followed() {
     for problem in ["bad-rest.toml", "two-rests.toml", "baird-control"] {
         for fix in control(problem)["fixes"].as_array().unwrap() {
             let method = fix["method"].as_str().unwrap();
-            let followed = control(&format!("{problem} --method {method} --ridge {} --discount {}", fix["ridge"], fix["discount"]));
+            let followed = control(&format!(
+                "{problem} --method {method} --ridge {} --discount {}",
+                fix["ridge"], fix["discount"]
+            ));
             assert_eq!(followed["verdict"], "converges", "{problem}: {fix}");
             assert_eq!(followed["fixed_points"][0]["weights"], fix["fixed_point"]["weights"]);
             assert!(fix.get("safe_step_size").is_none() && followed.get("safe_step_size").is_none());
@@ -61,20 +64,29 @@ fn the_fixes_lie_next_to_the_edge_and_converge_when_followed() {
 /// With ε the slope is 0.99 × (2 − ε/2) − 1.3, which is never negative at the discount 0.9, and at 0.7 changes sign at ε = 48/77.
 #[test]
 fn epsilon_moves_the_edge() {
-    let verdict = |epsilon| control(&format!("up.toml --discount 0.7 --method expected-sarsa --epsilon {epsilon}"))["verdict"].take();
-    assert_eq!([verdict(0.0), verdict(0.62), verdict(0.63), verdict(1.0)], ["diverges", "diverges", "converges", "converges"]);
+    let verdict = |epsilon| {
+        control(&format!("up.toml --discount 0.7 --method expected-sarsa --epsilon {epsilon}"))["verdict"].take()
+    };
+    assert_eq!(
+        [verdict(0.0), verdict(0.62), verdict(0.63), verdict(1.0)],
+        ["diverges", "diverges", "converges", "converges"]
+    );
     assert_eq!(control("up.toml --method expected-sarsa")["epsilon"], 0.1);
 }
 
 /// At the discount 0.5 the slopes are −0.2 and −0.75, so steps of 8/3 and more do not contract.
 #[test]
 fn a_step_size_is_covered_only_where_it_is_proved() {
-    let covers = |step_size| control(&format!("up.toml --discount 0.5 --step-size {step_size}"))["covers_step_size"].take();
+    let covers =
+        |step_size| control(&format!("up.toml --discount 0.5 --step-size {step_size}"))["covers_step_size"].take();
     assert_eq!([covers(0.1), covers(2.5), covers(2.7)], [true, true, false]);
     assert!(run("analyze up.toml --discount 0.5 --step-size 2.7").out.contains("2.7"));
 
     let star = control("baird-control --step-size 0.1");
-    assert_eq!([&star["from_initial_weights"], &star["from_initial_weights_step_size"]], [&json!("diverges"), &json!(0.1)]);
+    assert_eq!(
+        [&star["from_initial_weights"], &star["from_initial_weights_step_size"]],
+        [&json!("diverges"), &json!(0.1)]
+    );
     assert_eq!(control("baird-control --step-size 1000")["from_initial_weights"], "undecided");
 }
 
@@ -117,14 +129,28 @@ fn without_a_bootstrap_it_is_a_regression() {
     for method in ["q-learning", "fitted-q", "expected-sarsa"] {
         // The normal equations are [[6, −1], [−1, 9]]w = (−3, 2).
         let found = control(&format!("two-rests.toml --discount 0 --method {method}"));
-        assert_eq!([&found["verdict"], &found["fixed_points"][0]["exact"]["weights"]], [&json!("converges"), &json!(["-25/53", "9/53"])]);
+        assert_eq!(
+            [&found["verdict"], &found["fixed_points"][0]["exact"]["weights"]],
+            [&json!("converges"), &json!(["-25/53", "9/53"])]
+        );
     }
 }
 
 #[test]
 fn past_the_size_it_is_undecided() {
     let wide = format!("{:?}", [1; 257]);
-    let done = analyze_text(&case("table.toml").split("\"features\"").next().map(|head| format!(r#"{head}features = {{ 1 = {{ a = {wide}, b = {wide} }}, 2 = {{ a = {wide}, b = {wide} }} }} }}"#)).unwrap(), "");
+    let done = analyze_text(
+        &case("table.toml")
+            .split("\"features\"")
+            .next()
+            .map(|head| {
+                format!(
+                    r#"{head}features = {{ 1 = {{ a = {wide}, b = {wide} }}, 2 = {{ a = {wide}, b = {wide} }} }} }}"#
+                )
+            })
+            .unwrap(),
+        "",
+    );
     assert_eq!((done.exit, &done.json()["control"]["searches_skipped"]), (3, &json!(true)));
 }
 
@@ -153,7 +179,9 @@ fn no_option_is_dropped_in_silence() {
     assert!(run("analyze rare-risk --ridge 1").out.contains("reads --ridge, so it is ignored"));
 
     let both = case("up.toml") + "prediction = { behavior = 'uniform', target = 'uniform', features = { s = [1] } }";
-    for (arguments, methods) in [("", ["td", "q-learning"]), ("--method tdc", ["tdc", "q-learning"]), ("--method fitted-q", ["td", "fitted-q"])] {
+    for (arguments, methods) in
+        [("", ["td", "q-learning"]), ("--method tdc", ["tdc", "q-learning"]), ("--method fitted-q", ["td", "fitted-q"])]
+    {
         let found = analyze_text(&both, arguments).json();
         assert_eq!([&found["stability"]["method"], &found["control"]["method"]], methods);
     }
@@ -167,6 +195,7 @@ fn each_kind_of_proof_is_typeset_on_the_page() {
         ("baird-control --method fitted-q", "So a regression is a step"),
         ("no-rest.toml --method expected-sarsa", "A maximum is at least any average"),
         ("two-rests.toml", "Being concave in"),
+        ("anchored.toml", "Let the second run rest there"),
         ("table.toml", "The greedy actions"),
     ] {
         assert_eq!(run(&format!("analyze {arguments} --report '{}/p.html'", folder.path().display())).exit, 0);

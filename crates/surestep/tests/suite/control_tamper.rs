@@ -61,7 +61,11 @@ fn the_update_is_the_one_that_the_problem_defines() {
             ("step_size", Value::Null, "does not fit"),
             ("step_size", json!("0"), "not positive"),
             ("/problem/control/features/s", json!({ "a": ["1"] }), "not those of the available actions"),
-            ("/problem/control/features/s", json!({ "a": ["1"], "b": ["2"], "c": ["3"] }), "not those of the available"),
+            (
+                "/problem/control/features/s",
+                json!({ "a": ["1"], "b": ["2"], "c": ["3"] }),
+                "not those of the available",
+            ),
             ("/problem/control/features/s/b", json!(["2", "0"]), "ragged"),
             ("/problem/control/behavior/s/a", json!("1"), "not a distribution"),
             ("/problem/control", Value::Null, "no control part"),
@@ -101,6 +105,23 @@ fn a_quadratic_norm_needs_each_of_its_forms() {
             ("witness/sectors/s1", matrix(&[[0; 15]; 15]), "does not hold an action"),
             ("witness/sectors/s1/numerators/14/14", json!("1"), "not concave"),
             ("/problem/control/features/s1/solid/1", json!("1"), "does not span"),
+        ],
+    );
+}
+
+#[test]
+fn an_anchor_is_a_fixed_point_with_its_greedy_policy() {
+    let proof = claim("anchored.toml", "quadratic");
+    let anchor = &proof["claims"][0]["witness"]["anchor"];
+    let other = if anchor["policy"]["0"] == "0" { "1" } else { "0" };
+    assert_rejects(
+        &proof,
+        [
+            ("witness/anchor", Value::Null, "shrink the norm"),
+            ("witness/anchor/point/numerators/0/0", json!("1"), "not a fixed point"),
+            ("witness/anchor/products/numerators/0/0", json!("-1"), "negative factor"),
+            ("witness/anchor/policy/0", json!(other), "not greedy at the anchor"),
+            ("witness/anchor/policy", json!({}), "not that of the entered states"),
         ],
     );
 }
@@ -167,7 +188,8 @@ fn a_cone_needs_each_of_its_conditions() {
 #[test]
 fn a_drift_needs_each_of_its_equations() {
     // Here ℓ = 1 needs shares that add up to 0.99, and give 1.3 on the features 1 and 2.
-    let by_hand = json!({ "kind": "drift", "direction": matrix(&[[1]]), "shares": { "s": { "a": "68/100", "b": "31/100" } } });
+    let by_hand =
+        json!({ "kind": "drift", "direction": matrix(&[[1]]), "shares": { "s": { "a": "68/100", "b": "31/100" } } });
     let proof = changed(&claim("no-rest.toml", "drift"), "witness", by_hand);
     assert_eq!(objection(&proof), None);
     assert_rejects(

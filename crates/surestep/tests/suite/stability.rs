@@ -119,7 +119,7 @@ fn verdicts_match_an_independent_exact_method() {
             (q(["0", "0", "0", "1/2"].choose(random).unwrap()), q(["1", "1/16"].choose(random).unwrap()));
         let (a, b, u) = small.system(method, &lambda, &eta);
         let analysis = analyze(parse(&small.text), |options| {
-            (options.method, options.lambda, options.eta) = (method, lambda, eta)
+            (options.method, options.lambda, options.eta) = (Some(method.into()), lambda, eta)
         });
         let decision = &analysis.stability.as_ref().unwrap().decision;
         let verdict = |converges| if converges { Verdict::Converges } else { Verdict::Diverges };
@@ -178,7 +178,8 @@ fn iterates_settle_at_the_fixed_point_below_the_limit_and_not_above_it() {
             let distance = |share: f64| {
                 let step_size = Rational::try_from(share * found.decision.step_size_limit.unwrap()).ok();
                 let weights = analyze(load(name), |options| {
-                    (options.method, options.step_size, options.steps) = (method, step_size, Some(10_000_000))
+                    (options.method, options.step_size, options.steps) =
+                        (Some(method.into()), step_size, Some(10_000_000))
                 });
                 let (weights, fixed) =
                     (weights.stability.unwrap().iterate?, &found.fixed_point.as_ref().unwrap().weights);

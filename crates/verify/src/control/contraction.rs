@@ -10,7 +10,7 @@ use num_traits::{One, Signed};
 
 use super::positive::require_positive;
 use super::system::{System, magnitudes};
-use crate::format::{MaxNorm, Quadratic};
+use crate::format::{Anchor, MaxNorm, Quadratic};
 use crate::{Checked, Matrix, require};
 
 /// Requires that a step shrinks eᵀQe.
@@ -44,7 +44,33 @@ pub fn require_quadratic(system: &System, step_size: &BigRational, witness: &Qua
         let own_part = before.above(&Matrix::new(vec![own_maximum], BigInt::one())?)?;
         gain = gain.minus(&congruent(&sector.scaled(step_size), &own_part)?)?;
     }
+    if let Some(anchor) = &witness.anchor {
+        gain = gain.minus(&slack_products(system, anchor)?.scaled(step_size))?;
+    }
     require_positive(&gain, "a step is not shown to shrink the norm")
+}
+
+/// A form in (e, d) that is not negative when the second run rests at the anchor. Each step then brings the first closer
+/// to it, though perhaps not to other runs.
+///
+/// If π is greedy at the anchor, each slack dₛ − φ(s, π(s))·e is a run's maximum less its value of π(s). No slack is
+/// negative, and so no product of two.
+fn slack_products(system: &System, Anchor { point, policy, products }: &Anchor) -> Checked<Matrix> {
+    require(system.increment(point)?.is_zero(), "the anchor is not a fixed point")?;
+    require(!products.rows.iter().flatten().any(BigInt::is_negative), "a product of slacks has a negative factor")?;
+    let values = system.features.times(point)?;
+    let maxima = system.maxima(&values);
+    let states = system.entered_states();
+    require(policy.len() == states.len(), "the policy is not that of the entered states")?;
+    let mut rows = Vec::new();
+    for state in &states {
+        let pair = state.pair(policy.get(state.name).ok_or("an entered state has no action")?)?;
+        require(values.rows[pair] == maxima.rows[state.index], "the policy is not greedy at the anchor")?;
+        rows.push(system.features.rows[pair].clone());
+    }
+    let chosen = Matrix::new(rows, system.features.denominator.clone())?;
+    let slacks = chosen.scaled(&-BigRational::one()).beside(&Matrix::eye(states.len(), states.len()))?;
+    congruent(products, &slacks)
 }
 
 /// Requires that a step shrinks max |eᵢ|/ξᵢ: where |e| ≤ ξ, the next |e| is at most |K|ξ + |H| max |φ|·ξ, and that is < ξ.

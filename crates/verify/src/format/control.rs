@@ -92,6 +92,18 @@ pub enum ControlWitness {
 pub struct Quadratic {
     pub norm: Matrix,
     pub sectors: BTreeMap<String, Matrix>,
+    pub anchor: Option<Anchor>,
+}
+
+/// A fixed point to measure distances from, which gives more to go on than any two runs do.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Anchor {
+    pub point: Matrix,
+    /// A greedy action of each entered state.
+    pub policy: BTreeMap<String, String>,
+    /// A number for each two entered states.
+    pub products: Matrix,
 }
 
 /// Converges: the scale of each coordinate in a max norm.
