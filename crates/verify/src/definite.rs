@@ -1,4 +1,4 @@
-//! Positive definiteness of quadratic forms in a matrix B that may have very long entries.
+//! Positive definiteness: of a small matrix, and of quadratic forms in a matrix B that may have very long entries.
 //!
 //! B is replaced by B̂ = ⌊2ᵖB⌋, whose entries miss those of 2ᵖB by less than 1. Each check subtracts from the
 //! diagonal a bound on the spectral norm of what that can change, so the conclusion holds for B itself.
@@ -65,4 +65,38 @@ fn require_definite(s: &Matrix, error: BigInt, preconditioner: &Matrix) -> Check
         require(*diagonal > off_diagonal, "the quadratic form is not shown to be positive definite")?;
     }
     Ok(())
+}
+
+/// Whether the symmetric matrix with this lower triangle is positive definite.
+///
+/// The pivots of Bareiss's elimination are the leading minors, which must all be positive (Sylvester).
+pub fn has_positive_minors(mut rows: Vec<Vec<BigInt>>) -> bool {
+    let mut last_pivot = BigInt::one();
+    for done in 0..rows.len() {
+        let pivot = rows[done][done].clone();
+        if !pivot.is_positive() {
+            return false;
+        }
+        for row in done + 1..rows.len() {
+            for column in done + 1..=row {
+                rows[row][column] =
+                    (&pivot * &rows[row][column] - &rows[row][done] * &rows[column][done]) / &last_pivot;
+            }
+        }
+        last_pivot = pivot;
+    }
+    true
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_singular_or_indefinite_matrix_is_not_definite() {
+        // The determinant is 27 · (corner − 14).
+        let with = |corner| [[6, 3, 9], [3, 6, 3], [9, 3, corner]];
+        let decide = |rows: [[i32; 3]; 3]| has_positive_minors(rows.map(|row| row.map(BigInt::from).to_vec()).to_vec());
+        assert_eq!([13, 14, 15].map(|corner| decide(with(corner))), [false, false, true]);
+    }
 }

@@ -2,6 +2,7 @@
 
 mod argument;
 mod blow_up;
+mod control;
 mod givens;
 mod maths;
 mod mean_square;
@@ -38,6 +39,8 @@ pub fn claims(certificate: &Certificate, room: &mut usize) -> Markup {
             Claim::TraceCycle(claim) => blow_up::trace_cycle(problem, claim),
             Claim::AlmostSure(claim) => blow_up::almost_sure(problem, claim),
             Claim::MeanSquare(claim) => mean_square::argue(problem, claim),
+            Claim::Control(claim) => control::argue(problem, claim, checker.control_update(claim).ok()),
+            Claim::FixedPoints(claim) => control::fixed_points(problem, claim),
             Claim::Proposal(claim) => proposal::costs(problem, claim),
             Claim::TrustRegion(claim) => proposal::trust_region(problem, claim),
             Claim::SampledCheck(claim) => proposal::sampled_check(problem, claim),

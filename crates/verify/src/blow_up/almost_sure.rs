@@ -3,10 +3,10 @@
 use num_rational::BigRational;
 use num_traits::{One, Signed, Zero};
 
-use super::bounds::is_definite;
 use super::format::{AlmostSureClaim, DivergingStarts, Expansion, Piece};
 use super::updates::{Reduced, Updates};
 use super::{Learner, two_forms};
+use crate::definite::has_positive_minors;
 use crate::format::Sampling;
 use crate::model::{Model, reachable};
 use crate::{Checked, Matrix, logarithm, require};
@@ -98,7 +98,7 @@ fn require_irreducible(updates: &Updates, reduced: &Reduced) -> Checked<()> {
     let kept = |all: &Matrix| Matrix::new(recurring.iter().map(|&row| all.rows[row].clone()).collect(), One::one());
     let (directions, readings) = (kept(&reduced.directions)?, kept(&reduced.readings)?);
     for vectors in [&directions, &readings] {
-        require(is_definite(vectors.t_times(vectors)?.rows), "the updates do not span the coordinates")?;
+        require(has_positive_minors(vectors.t_times(vectors)?.rows), "the updates do not span the coordinates")?;
     }
     let count = recurring.len();
     let products = directions.times_t(&readings)?;

@@ -3,7 +3,7 @@
 use num_bigint::BigInt;
 use num_integer::Integer;
 use num_rational::BigRational;
-use num_traits::{One, Signed, Zero};
+use num_traits::{One, Zero};
 
 use crate::{Checked, Matrix};
 
@@ -67,27 +67,6 @@ pub fn form_down(form: &Matrix) -> Vec<Vec<BigInt>> {
     rows
 }
 
-/// Whether the symmetric matrix with this lower triangle is positive definite.
-///
-/// The pivots of Bareiss's elimination are the leading minors, which must all be positive (Sylvester).
-pub fn is_definite(mut rows: Vec<Vec<BigInt>>) -> bool {
-    let mut last_pivot = BigInt::one();
-    for done in 0..rows.len() {
-        let pivot = rows[done][done].clone();
-        if !pivot.is_positive() {
-            return false;
-        }
-        for row in done + 1..rows.len() {
-            for column in done + 1..=row {
-                rows[row][column] =
-                    (&pivot * &rows[row][column] - &rows[row][done] * &rows[column][done]) / &last_pivot;
-            }
-        }
-        last_pivot = pivot;
-    }
-    true
-}
-
 /// The greatest of some fixed numbers, or 0.
 pub fn greatest(values: impl Iterator<Item = BigInt>) -> BigInt {
     values.fold(BigInt::zero(), BigInt::max)
@@ -108,13 +87,5 @@ mod tests {
                 assert_eq!(coefficient, BigInt::from(index == power).into());
             }
         }
-    }
-
-    #[test]
-    fn a_singular_or_indefinite_matrix_is_not_definite() {
-        // The determinant is 27 · (corner − 14).
-        let with = |corner| [[6, 3, 9], [3, 6, 3], [9, 3, corner]];
-        let decide = |rows: [[i32; 3]; 3]| is_definite(rows.map(|row| row.map(BigInt::from).to_vec()).to_vec());
-        assert_eq!([13, 14, 15].map(|corner| decide(with(corner))), [false, false, true]);
     }
 }

@@ -18,9 +18,10 @@ use num_bigint::BigInt;
 use num_rational::BigRational;
 use num_traits::{One, Signed, Zero};
 
-use super::bounds::{DEGREE, PLACES, bernstein, down, form_down, greatest, is_definite, one, product_up, root_up, up};
+use super::bounds::{DEGREE, PLACES, bernstein, down, form_down, greatest, one, product_up, root_up, up};
 use super::format::{CUT_PLACES, Piece};
 use super::updates::{Reduced, Updates};
+use crate::definite::has_positive_minors;
 use crate::{Checked, Fraction, Matrix, require};
 
 const MOST_CELLS: usize = 4_096;
@@ -62,7 +63,7 @@ pub fn check(updates: &Updates, piece: &Piece, rate: &BigRational) -> Checked<()
                 // Any multiplier is sound, so it may be rounded.
                 let multiplier = down(multiplier, &piece.multipliers.denominator);
                 let lowered = cell.lowered_drift(forms, reciprocal, &multiplier, piece.leading);
-                require(is_definite(lowered), "the drift is not shown to reach the rate")?;
+                require(has_positive_minors(lowered), "the drift is not shown to reach the rate")?;
             }
         }
     }
