@@ -151,7 +151,7 @@ def row(family: str, seeds: range, method: str, folder: Path) -> list[object]:
     return [family, *counts, float(np.median(seconds)), max(seconds)]
 
 
-def main(count: str = "50", first_seed: str = "1000", method: str = "q-learning") -> None:
+def main(count: str = "26", first_seed: str = "1000", method: str = "q-learning") -> None:
     seeds = range(int(first_seed), int(first_seed) + int(count))
     verdicts = ["Converges", "Diverges", "Several fixed points", "Undecided"]
     headers = ["Features", *verdicts, "Without a fix", "Contradicted", "Median, s", "Longest, s"]

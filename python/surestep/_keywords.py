@@ -7,9 +7,11 @@ from ._options import ByCost, Chance, Number, Path
 
 
 class Analyze(TypedDict, total=False):
-    method: Literal["td", "etd", "gtd2", "tdc", "tdrc", "htd", "vtrace", "tree-backup"] | None
+    method: Literal["td", "etd", "gtd2", "tdc", "tdrc", "htd", "vtrace", "tree-backup", "q-learning", "expected-sarsa", "fitted-q"] | None
     lambda_: Number | None
     eta: Number | None
+    epsilon: Number | None
+    ridge: Number | None
     sampling: Literal["trajectory", "independent"] | None
     step_size: Number | None
     steps: int | None
