@@ -230,7 +230,7 @@ fn a_certificate_names_its_control_part_and_stored_ones_still_open() {
     let other = std::fs::read_to_string(tests_folder().join("cases/control/up.toml")).unwrap().replace("[2]", "[3]");
     let done = folder.with("other.toml", other).run("verify c.json --problem other.toml");
     assert!(done.exit == 1 && done.out.contains("control"), "{}", done.out);
-    for name in ["cone", "drift", "fitted", "fixed-points"] {
+    for name in ["anchor", "cone", "drift", "fitted", "fixed-points"] {
         assert_eq!(run(&format!("verify ../../stored/certificate-2/control-{name}.json")).exit, 0);
     }
 }
