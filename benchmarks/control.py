@@ -13,9 +13,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-
 from measure import print_table, surestep
+from numpy.typing import NDArray
 
 FAMILIES = ["signed", "positive", "one block per action", "aggregation"]
 DISCOUNTS = [0.9, 0.99]
@@ -75,8 +74,8 @@ def problem_file(task: Task) -> str:
         return table(f'"{count}/{counts.sum()}"' for count in counts)
 
     transitions = ",\n".join(
-        f'{{state = {state}, action = {action}, next_state = {to}, probability = "{task.eighths[state, action, to]}/8", '
-        f"reward = {task.rewards[state, action]}}}"
+        f"{{state = {state}, action = {action}, next_state = {to}, reward = {task.rewards[state, action]}, "
+        f'probability = "{task.eighths[state, action, to]}/8"}}'
         for state, action, to in np.argwhere(task.eighths)
     )
     return f"""discount = {task.discount}

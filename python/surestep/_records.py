@@ -10,6 +10,8 @@ __all__ = [
     "Cause",
     "Change",
     "Check",
+    "ControlChange",
+    "ControlVerdict",
     "Convergence",
     "Decision",
     "Evidence",
@@ -19,10 +21,14 @@ __all__ = [
     "Optimality",
     "Remedy",
     "Sampling",
+    "Starts",
     "Validity",
     "Advantage",
     "Bounds",
     "Claim",
+    "Control",
+    "ControlFix",
+    "ControlFixedPoint",
     "DrivingRow",
     "Fitted",
     "Fix",
@@ -57,6 +63,21 @@ Check = Literal[
     "sampled",
 ]
 """How training decides that a step keeps the limits."""
+
+ControlChange = Literal[
+    "target_network",
+    "ridge",
+    "discount",
+]
+"""What a fix for a control method changes."""
+
+ControlVerdict = Literal[
+    "converges",
+    "diverges",
+    "several_fixed_points",
+    "undecided",
+]
+"""What the expected update of a control method does."""
 
 Convergence = Literal[
     "converges",
@@ -125,6 +146,12 @@ Sampling = Literal[
 ]
 """How sampled runs draw transitions."""
 
+Starts = Literal[
+    "every",
+    "some",
+]
+"""Which starts are proved to diverge."""
+
 Validity = Literal[
     "valid",
     "invalid",
@@ -152,6 +179,8 @@ class AnalysisRecord(Record):
     """The problem's title."""
     stability: Stability | None
     """The verdict on its prediction part."""
+    control: Control | None
+    """The verdict on its control part."""
     proposal: Proposal | None
     """The verdict on its proposal part."""
     notes: list[str]
@@ -194,6 +223,77 @@ class Claim(Record):
     """What it proves, if it holds."""
     reason: str | None
     """Why it fails, if it does."""
+
+
+class Control(Record):
+    """What the expected update of Q-learning, expected SARSA or fitted Q iteration does."""
+
+    method: str
+    """The learner."""
+    epsilon: float | None
+    """The uniform share of the target, for expected SARSA."""
+    ridge: float
+    """The weight decay."""
+    discount: float
+    """The discount γ."""
+    verdict: ControlVerdict
+    """The verdict on the expected update."""
+    evidence: Evidence
+    """What the verdict rests on."""
+    starts: Starts | None
+    """Which starts are proved to diverge."""
+    proved_step_size: float | None
+    """The proof covers the step sizes up to this one. It is not a step size for sampled runs."""
+    covers_step_size: bool | None
+    """Whether the verdict holds at the given step size."""
+    from_initial_weights: Convergence | None
+    """The verdict for the one given start."""
+    from_initial_weights_step_size: float | None
+    """The one step size at which that verdict holds, if it does not hold at all that the proof covers."""
+    diverging_weights: list[float] | None
+    """Where only some starts are proved to diverge, one of them."""
+    fixed_points: list[ControlFixedPoint]
+    """The fixed points that were found, the best first."""
+    best_return: float | None
+    """The greatest return of any policy, in floating point."""
+    fixes: list[ControlFix] | None
+    """What is proved to converge instead, if anything was found."""
+    searches_skipped: bool
+    """Whether a search was skipped for the problem's size."""
+
+
+class ControlFix(Record):
+    """A change after which the expected update converges."""
+
+    method: str
+    """The learner."""
+    epsilon: float | None
+    """The uniform share of the target, for expected SARSA."""
+    ridge: float
+    """The weight decay."""
+    discount: float
+    """The discount γ."""
+    change: ControlChange
+    """What differs from the given setting."""
+    verdict: ControlVerdict
+    """The verdict on the expected update after the change."""
+    evidence: Evidence
+    """What the verdict rests on."""
+    proved_step_size: float | None
+    """The proof covers the step sizes up to this one. It is not a step size for sampled runs."""
+    fixed_point: ControlFixedPoint | None
+    """Where it ends."""
+
+
+class ControlFixedPoint(Record):
+    """Weights at which the expected update stays."""
+
+    weights: list[float]
+    """The least weights that have its action values."""
+    return_: float | None
+    """The true return of its greedy policy, at the problem's own discount."""
+    attracts: bool | None
+    """Whether nearby weights approach it, in floating point."""
 
 
 class DiagnosisRecord(Record):
