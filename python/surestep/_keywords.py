@@ -7,7 +7,7 @@ from ._options import ByCost, Chance, Number, Path
 
 
 class Analyze(TypedDict, total=False):
-    method: Literal["td", "etd", "gtd2", "tdc", "tdrc", "htd", "vtrace", "tree-backup", "q-learning", "expected-sarsa", "fitted-q"] | None
+    method: Literal["td", "etd", "gtd2", "tdc", "tdrc", "htd", "vtrace", "tree-backup", "q-learning", "expected-sarsa", "fitted-q"] | None  # noqa: E501  # fmt: skip
     lambda_: Number | None
     eta: Number | None
     epsilon: Number | None

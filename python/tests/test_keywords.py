@@ -32,7 +32,8 @@ WIDER = {"cost": "Any", ("train", "max_cost"): "ByCost"}
 def typed_dict(name, command, headings=None):
     def field(keyword):
         annotation = WIDER.get((command, keyword["name"]), WIDER.get(keyword["name"], keyword["annotation"]))
-        return f"    {keyword['name']}: {annotation}{'' if annotation in ('Any', 'bool') else ' | None'}\n"
+        line = f"    {keyword['name']}: {annotation}{'' if annotation in ('Any', 'bool') else ' | None'}"
+        return line + ("  # noqa: E501  # fmt: skip\n" if len(line) > 120 else "\n")
 
     return f"\n\nclass {name}(TypedDict, total=False):\n" + "".join(map(field, declared(command, headings)))
 
