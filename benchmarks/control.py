@@ -106,7 +106,7 @@ def contradicts(task: Task, answer: dict[str, Any], seed: int) -> bool:
     def increment(weights: Array) -> Array:
         values = (features @ weights).reshape(states, actions, -1)
         targets = (1 - epsilon) * values.max(axis=1) + epsilon * values.mean(axis=1)
-        return constant + inflow @ targets - covariance @ weights
+        return np.asarray(constant + inflow @ targets - covariance @ weights)
 
     found = answer.get("fixed_points", [answer["fixed_point"]] if "fixed_point" in answer else [])
     points = [np.array(point["weights"]).reshape(-1, 1) for point in found]
