@@ -13,9 +13,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-
 from measure import print_table, surestep
+from numpy.typing import NDArray
 
 FAMILIES = ["signed", "positive", "one block per action", "aggregation"]
 DISCOUNTS = [0.9, 0.99]
@@ -75,8 +74,8 @@ def problem_file(task: Task) -> str:
         return table(f'"{count}/{counts.sum()}"' for count in counts)
 
     transitions = ",\n".join(
-        f'{{state = {state}, action = {action}, next_state = {to}, probability = "{task.eighths[state, action, to]}/8", '
-        f"reward = {task.rewards[state, action]}}}"
+        f"{{state = {state}, action = {action}, next_state = {to}, reward = {task.rewards[state, action]}, "
+        f'probability = "{task.eighths[state, action, to]}/8"}}'
         for state, action, to in np.argwhere(task.eighths)
     )
     return f"""discount = {task.discount}
@@ -107,7 +106,7 @@ def contradicts(task: Task, answer: dict[str, Any], seed: int) -> bool:
     def increment(weights: Array) -> Array:
         values = (features @ weights).reshape(states, actions, -1)
         targets = (1 - epsilon) * values.max(axis=1) + epsilon * values.mean(axis=1)
-        return constant + inflow @ targets - covariance @ weights
+        return np.asarray(constant + inflow @ targets - covariance @ weights)
 
     found = answer.get("fixed_points", [answer["fixed_point"]] if "fixed_point" in answer else [])
     points = [np.array(point["weights"]).reshape(-1, 1) for point in found]
@@ -151,7 +150,7 @@ def row(family: str, seeds: range, method: str, folder: Path) -> list[object]:
     return [family, *counts, float(np.median(seconds)), max(seconds)]
 
 
-def main(count: str = "50", first_seed: str = "1000", method: str = "q-learning") -> None:
+def main(count: str = "26", first_seed: str = "1000", method: str = "q-learning") -> None:
     seeds = range(int(first_seed), int(first_seed) + int(count))
     verdicts = ["Converges", "Diverges", "Several fixed points", "Undecided"]
     headers = ["Features", *verdicts, "Without a fix", "Contradicted", "Median, s", "Longest, s"]

@@ -105,7 +105,12 @@ def _frame(keys: Keys, value: Any, states: Any) -> Any:
         return value
     if keys[:-1] == ("policies",) and (is_array or isinstance(value, TablePolicy) or _is_columns(value)):
         return policy_columns(value, states, _label(keys))
-    if is_array and keys in (("start",), ("prediction", "features"), ("prediction", "weighting"), ("control", "weighting")):
+    if is_array and keys in (
+        ("start",),
+        ("prediction", "features"),
+        ("prediction", "weighting"),
+        ("control", "weighting"),
+    ):
         return by_state(value, states, _label(keys))
     return None
 

@@ -15,7 +15,7 @@ use crate::support::{Folder, analyze, load, parse, q, run};
 /// A certificate with only the last claim about the mean square along a trajectory.
 fn certificate(problem: Problem<Rational>, method: Method, step_size: Option<&str>) -> Value {
     let analysis = analyze(problem, |options| {
-        options.method = method;
+        options.method = Some(method.into());
         options.sampling = Some(Sampling::Trajectory);
         options.step_size = step_size.map(q);
     });
@@ -81,7 +81,7 @@ fn what_is_proved_agrees_with_kronecker_products_of_the_real_learners() {
         let sampling = if has_traces || seed % 3 > 0 { Sampling::Trajectory } else { Sampling::Independent };
         let found = |step_size: Option<Rational>| {
             let analysis = analyze(parse(&text), |options| {
-                options.method = method;
+                options.method = Some(method.into());
                 options.lambda = q(lambda);
                 options.eta = q(eta);
                 options.sampling = Some(sampling);
