@@ -15,6 +15,7 @@ class Analyze(TypedDict, total=False):
     sampling: Literal["trajectory", "independent"] | None
     step_size: Number | None
     steps: int | None
+    trial_steps: int | None
     episodes: int | Iterable[int] | None
     full: bool
     seed: int | None
@@ -120,6 +121,9 @@ class Learn(TypedDict, total=False):
     lambda_: Number | Iterable[Number] | None
     eta: Number | Iterable[Number] | None
     beta: Number | Iterable[Number] | None
+    epsilon: Number | None
+    ridge: Number | None
+    target_every: int | None
     runs: int | None
     steps: int | None
     sampling: Literal["trajectory", "independent"] | None

@@ -22,11 +22,8 @@ __all__ = [
     "SampledStarts",
     "SampledVerdict",
     "Sampling",
-<<<<<<< HEAD
-    "StepSizes",
-=======
     "Starts",
->>>>>>> control
+    "StepSizes",
     "Validity",
     "Advantage",
     "Bounds",
@@ -142,6 +139,7 @@ Remedy = Literal[
 
 SampledStarts = Literal[
     "every",
+    "every_moving",
     "almost_every",
 ]
 """The initial weights that a verdict on sampled runs covers."""
@@ -160,22 +158,21 @@ Sampling = Literal[
 ]
 """How sampled runs draw transitions."""
 
-<<<<<<< HEAD
-StepSizes = Literal[
-    "only",
-    "up_to",
-    "small_enough",
-    "almost_every",
-    "every",
-]
-"""The step sizes that a verdict on sampled runs covers."""
-=======
 Starts = Literal[
     "every",
     "some",
 ]
 """Which starts are proved to diverge."""
->>>>>>> control
+
+StepSizes = Literal[
+    "only",
+    "up_to",
+    "between",
+    "small_enough",
+    "almost_every",
+    "every",
+]
+"""The step sizes that a verdict on sampled runs covers."""
 
 Validity = Literal[
     "valid",
@@ -580,6 +577,8 @@ class Sampled(Record):
     """The step sizes that the verdict covers."""
     step_size: float | None
     """The one step size that it covers, or the largest."""
+    least_step_size: float | None
+    """The least step size that it covers, if it covers those between two."""
     starts: SampledStarts | None
     """The initial weights that the verdict covers."""
     step_size_limit: float | None

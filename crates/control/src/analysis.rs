@@ -166,6 +166,10 @@ pub fn analyze(
         findings.fixes = fixes.unwrap_or_default();
     }
     findings.proved_step_size.take_if(|_| rough.is_fitted);
+    let rests_on_verdict = matches!(findings.initial_run, Some(InitialRun::Converges | InitialRun::Diverges));
+    if rests_on_verdict && findings.covers_step_size() == Some(false) {
+        findings.initial_run = Some(InitialRun::Undecided);
+    }
     Ok(findings)
 }
 

@@ -14,7 +14,7 @@ use surestep_verify::format::{self, Claim, FixedPointsClaim, Total};
 
 use crate::quadratic::Anchor;
 use crate::rough::{Choices, Rough};
-use crate::spectrum::{MOST_SIZE, is_stable};
+use crate::spectrum::{MOST_SIZE, is_stable, is_unstable};
 use crate::task::{System, rounded};
 
 /// At most this many fixed points are listed.
@@ -38,7 +38,7 @@ pub struct FixedPoint {
     pub policy: Policy<Rational>,
     /// That policy's return at the problem's own discount, if there is a start and the policy has one.
     pub true_return: Option<Rational>,
-    /// Whether nearby weights approach it, in doubles. That is not known where actions tie.
+    /// Whether nearby weights approach it, in doubles. That is not known where actions tie, or on the edge of stability.
     pub attracts: Option<bool>,
 }
 
@@ -167,7 +167,11 @@ pub fn describe(system: &System<'_>, rough: &Rough, point: &ExactMatrix) -> (Fix
             .all(|rival| task.features.numerators(rival) == task.features.numerators(own))
     });
     let a = (is_linear_nearby && rough.size() <= MOST_SIZE).then(|| rough.policy_matrix(&choices));
-    let attracts = a.and_then(|a| Some(is_stable(rough, &a, &a.eigenvalues()?)));
+    let attracts = a.and_then(|a| {
+        let eigenvalues = a.eigenvalues()?;
+        let attracts = is_stable(rough, &a, &eigenvalues);
+        (attracts || is_unstable(rough, &a, &eigenvalues)).then_some(attracts)
+    });
 
     let weights = task.weights(point).reduced();
     let (true_return, reward) = true_return(task.problem, &policy).unzip();

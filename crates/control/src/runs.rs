@@ -9,6 +9,8 @@ use crate::rough::Rough;
 const RUNS: usize = 18;
 /// The sizes of the starts, as multiples of what one regression on the rewards gives.
 const START_SIZES: [f64; 3] = [1.0, 30.0, 1_000.0];
+/// A coordinate with less than this share of the fastest rate is one that the data does not show.
+const UNSEEN: f64 = 1e-13;
 const STEPS_BETWEEN_LOOKS: usize = 25;
 const MOST_LOOKS: usize = 120;
 /// Bounds the products of all runs.
@@ -50,8 +52,10 @@ pub fn simulate(rough: &Rough, seed: u64) -> Runs {
     let unit = if rough.constant.max_abs() > 0.0 { rough.constant.norm() / rates[0] } else { 1.0 };
 
     let mut random = stream(seed, 0);
-    let mut points = Matrix::from_fn(size, RUNS, |_, run| {
-        unit * START_SIZES[run % START_SIZES.len()] * random.random_range(-1.0..1.0)
+    // A direction that the data never shows has been stretched to unit variance, and its values would be huge.
+    let shrinking = |rate: f64| if rate < UNSEEN * rates[0] { (rate / rates[0]).sqrt() } else { 1.0 };
+    let mut points = Matrix::from_fn(size, RUNS, |row, run| {
+        unit * shrinking(rates[row]) * START_SIZES[run % START_SIZES.len()] * random.random_range(-1.0..1.0)
     });
     let starts = (0..RUNS).map(|run| points.column(run)).collect();
     let mut tally = Tally::default();

@@ -49,11 +49,20 @@ impl Mode {
     }
 }
 
+/// (1 − |1 − αz|²)/2α for the slowest eigenvalue z, at a small step or a whole regression.
+fn least_decay(rough: &Rough, eigenvalues: &[Complex]) -> f64 {
+    let step_size = if rough.is_fitted { 1.0 } else { 0.0 };
+    eigenvalues.iter().map(|z| z.re - step_size * z.norm_sqr() / 2.0).fold(f64::INFINITY, f64::min)
+}
+
 /// Whether small steps, or whole regressions, shrink every mode of `a`.
 pub fn is_stable(rough: &Rough, a: &Matrix, eigenvalues: &[Complex]) -> bool {
-    let step_size = if rough.is_fitted { 1.0 } else { 0.0 };
-    // |1 − αz|² < 1, divided by 2α.
-    eigenvalues.iter().all(|z| z.re - step_size * z.norm_sqr() / 2.0 > f64::EPSILON * a.rows() as f64 * a.max_abs())
+    least_decay(rough, eigenvalues) > f64::EPSILON * a.rows() as f64 * a.max_abs()
+}
+
+/// Whether they make some mode grow. A mode that stands still, as on a line of fixed points, does neither.
+pub fn is_unstable(rough: &Rough, a: &Matrix, eigenvalues: &[Complex]) -> bool {
+    least_decay(rough, eigenvalues) < -RESOLUTION * a.max_abs()
 }
 
 /// Searches from the greedy policies of `points` for one whose own update is unstable. That rules out a contraction.

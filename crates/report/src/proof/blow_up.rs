@@ -132,7 +132,7 @@ fn two_forms(proof: &mut Argument, pieces: &[Piece], rate: &str, draws: Item) ->
         r"If $\xi \ge -m > -1$ and $c \ge \sum_j m^j / (j + 2)$, then $\xi - c \xi^2 \le \log (1 + \xi) \le \xi$.",
     );
     let cells: usize = pieces.iter().map(|piece| piece.cuts.len() - 1).sum();
-    let bounds = proof.step(&format!(r"Take $|y| = 1$. An update changes $q_1$ by $\xi = h (D^\top y) (g^\top y)$, for vectors $D$ and $g$ that are polynomials in $h$. Cells of $\theta = |y_u|^2$ cover each piece, {cells} in all. On each, Cauchy–Schwarz gives $|g^\top y| \le G$ and $\xi \ge -m > -1$."), &[forms]);
+    let bounds = proof.step(&format!(r"Take $|y| = 1$. In these coordinates an update is $y \leftarrow y - h X (D^\top y)$, with $X = (x_u, h x_s)$ and $D = (h d_u, d_s)$. It changes $q_1$ by $\xi = h (D^\top y) (g^\top y)$, where $g = h |X|^2 D - 2 X$. Cells of $\theta = |y_u|^2$ cover each piece, {cells} in all. On each, Cauchy–Schwarz gives $|g^\top y| \le G$ and $\xi \ge -m > -1$."), &[forms]);
     let drift = proof.step(r"Let $\alpha S_j$ be the matrix of the mean change of $q_j$. The mean change of $L$ in a step is then at least $\alpha y^\top F y$.", &[bounds, logarithm, draws]);
     proof.show(drift, [r"F = K (S_1 - \sum p c G^2 D D^\top) - (K - 1) S_2 / q_2".to_owned()]);
     let bernstein = proof.fact("On an interval, a polynomial is a weighted mean of its Bernstein coefficients. A symmetric matrix is positive definite if its leading minors are positive (Sylvester).");

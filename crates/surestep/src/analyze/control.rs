@@ -165,9 +165,19 @@ fn describe_fixes(findings: &Findings, summary: &mut Summary) {
             Change::Ridge => "biases the values",
             Change::Discount => "shortens the horizon",
         };
-        [fix_title(fix), effect.to_owned(), true_return(fix.fixed_point.as_ref()).unwrap_or("none".to_owned())]
+        let step_sizes =
+            fix.proved_step_size.as_ref().map_or(String::new(), |size| format!("up to {}", exact_text(size)));
+        [
+            fix_title(fix),
+            effect.to_owned(),
+            step_sizes,
+            true_return(fix.fixed_point.as_ref()).unwrap_or("none".to_owned()),
+        ]
     };
-    summary.table(["Proved to converge instead", "What it does", "True return"], findings.fixes.iter().map(row));
+    summary.table(
+        ["Proved to converge instead", "What it does", "Step sizes", "True return"],
+        findings.fixes.iter().map(row),
+    );
     let lacks_return = findings.fixes.iter().any(|fix| true_return(fix.fixed_point.as_ref()).is_none());
     let meaning = "A true return is that of a fixed point's greedy policy, at the problem's own discount.";
     summary.text(if lacks_return { format!("{meaning} {NO_RETURN}") } else { meaning.to_owned() });

@@ -56,6 +56,9 @@ pub fn describe(stability: &Stability, ranking: Option<&Ranking>, summary: &mut 
         sentences
             .extend(fix.threshold.as_ref().map(|edge| format!("TD's edge is at {moved} {}.", words::figure(edge))));
     }
+    if fixes.iter().any(|fix| fix.change == Change::Discount) {
+        sentences.push("A lower discount predicts other values, and its errors are against those.".to_owned());
+    }
     let mut unchanged = fixes.iter().filter(|fix| fix.change != Change::Discount);
     let best = unchanged.find_map(|fix| fix.fixed_point.as_ref());
     sentences.extend(best.map(|point| format!("The least error of any weights is {}.", short(point.best_value_error))));
@@ -64,14 +67,15 @@ pub fn describe(stability: &Stability, ranking: Option<&Ranking>, summary: &mut 
 
 fn recommendation(fixes: &[Fix], ranking: &Ranking) -> String {
     let trials = format!("{TRIAL_RUNS} runs of {}", words::counted(ranking.steps, "step"));
-    let Some(index) = ranking.recommended() else {
-        return format!("None lowered its error in {trials} (statistical); --trial-steps allows more.");
-    };
-    let (fix, trial) = (&fixes[index], &ranking.trials[index]);
-    let caution = if fix.change == Change::Discount { " It predicts other values than you asked for." } else { "" };
+    if !ranking.recommends_first {
+        return format!(
+            "No fix at your discount lowered its error in {trials} (statistical); --trial-steps allows more."
+        );
+    }
+    let trial = &ranking.trials[0];
     format!(
-        "Use {} at step size {}, which did best in {trials}, from an error of {} (statistical).{caution}",
-        title(fix),
+        "Use {} at step size {}, which did best in {trials}, from an error of {} (statistical).",
+        title(&fixes[0]),
         exact_text(&trial.step_size),
         short(trial.initial_error)
     )

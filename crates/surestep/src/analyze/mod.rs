@@ -141,7 +141,9 @@ pub fn analyze(mut problem: Problem<Rational>, options: &AnalyzeOptions) -> Resu
         };
         faults.keep(surestep_stability::analyze(&problem, prediction, &options, &mut prover))
     });
-    let ranking = stability.as_mut().zip(problem.prediction.as_ref()).and_then(|(stability, prediction)| {
+    // A trajectory that does not follow the weighting may be stable as it is, and then needs no fix.
+    let needs_fix = stability.as_mut().filter(|stability| stability.safe_step_size.is_none());
+    let ranking = needs_fix.zip(problem.prediction.as_ref()).and_then(|(stability, prediction)| {
         let steps = options.trial_steps.unwrap_or(ranking::usual_steps(prediction.feature_count));
         ranking::rank(&problem, &mut stability.fixes, stability.sampled.as_ref()?.sampling, steps, options.seed)
     });

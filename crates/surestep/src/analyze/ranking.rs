@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use surestep_learn::{Outcome, Plan, Setting, Sweep};
-use surestep_model::{Problem, Watch};
+use surestep_model::{Problem, Signal, Watch};
 use surestep_numeric::{Number, Rational, round_down};
 use surestep_stability::{Change, Fix, Sampling};
 
@@ -36,13 +36,8 @@ pub struct Ranking {
     pub steps: u64,
     /// A trial for each fix, in their order.
     pub trials: Vec<Trial>,
-}
-
-impl Ranking {
-    /// The index of the fix to use: the first whose error fell, or was 0 throughout.
-    pub fn recommended(&self) -> Option<usize> {
-        self.trials.iter().position(|trial| trial.error < trial.initial_error || trial.is_near_zero())
-    }
+    /// Whether to use the first fix: it keeps the discount, and its error fell or is near 0.
+    pub recommends_first: bool,
 }
 
 impl Trial {
@@ -74,8 +69,10 @@ pub fn rank(
     }
     let mut problem = problem.to_doubles();
     let prediction = problem.prediction.as_mut()?;
-    // From zero, a problem without rewards would have no error to lower.
-    prediction.initial_weights.get_or_insert(vec![1.0; prediction.feature_count]);
+    if problem.mdp.amounts(Signal::Reward).iter().all(|reward| *reward == 0.0) {
+        // From zero there would be no error to lower.
+        prediction.initial_weights.get_or_insert(vec![1.0; prediction.feature_count]);
+    }
     let plan = Plan {
         settings: Vec::new(),
         runs: TRIAL_RUNS,
@@ -92,9 +89,11 @@ pub fn rank(
     ranked.sort_by(|(one_fix, one), (other_fix, other)| {
         is_other_question(one_fix).cmp(&is_other_question(other_fix)).then(one.rank().total_cmp(&other.rank()))
     });
+    let (best_fix, best) = &ranked[0];
+    let recommends_first = !is_other_question(best_fix) && (best.error < best.initial_error || best.is_near_zero());
     let trials;
     (*fixes, trials) = ranked.into_iter().unzip();
-    Some(Ranking { steps, trials })
+    Some(Ranking { steps, trials, recommends_first })
 }
 
 fn trial(problem: &Problem<f64>, fix: &Fix, plan: &Plan) -> Option<Trial> {

@@ -19,13 +19,10 @@ fn name(analysis: &Analysis, settings: &Settings) -> String {
     settings.title() + &changed.unwrap_or_default()
 }
 
-/// The fix that is recommended, or else the first, with the step size to run it at.
+/// The best fix, with the step size to run it at.
 fn first_choice<'a>(analysis: &'a Analysis, fixes: &'a [Fix]) -> Option<(&'a Fix, &'a Rational)> {
-    let ranking = analysis.ranking.as_ref();
-    match ranking.zip(ranking.and_then(|ranking| ranking.recommended())) {
-        Some((ranking, index)) => Some((&fixes[index], &ranking.trials[index].step_size)),
-        None => fixes.first().map(|fix| (fix, &fix.safe_step_size)),
-    }
+    let fix = fixes.first()?;
+    Some((fix, analysis.ranking.as_ref().map_or(&fix.safe_step_size, |ranking| &ranking.trials[0].step_size)))
 }
 
 fn stability_advice(analysis: &Analysis, stability: &Stability) -> String {

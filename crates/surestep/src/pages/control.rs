@@ -33,8 +33,12 @@ pub fn advice(findings: &Findings) -> String {
     let title = findings.options.settings.title();
     let sampled = "Take no step size for sampled runs from this page: try them with surestep learn.";
     if findings.verdict == Verdict::Converges {
+        let beyond = match findings.covers_step_size() {
+            Some(false) => " The proof does not cover your step size, so lower it.",
+            Some(true) | None => "",
+        };
         return format!(
-            "{title} has one limit in expectation.{} {sampled}",
+            "{title} has one limit in expectation.{beyond}{} {sampled}",
             quality(findings.fixed_points.first(), findings)
         );
     }
@@ -47,7 +51,7 @@ pub fn advice(findings: &Findings) -> String {
     let rank = |fix: &&surestep_control::Fix| fix.fixed_point.as_ref().and_then(|point| point.true_return.clone());
     let instead = findings.fixes.iter().rev().max_by_key(rank).map_or("No fix was proved.".to_owned(), |fix| {
         format!(
-            "Prefer {}, which converges in expectation.{}",
+            "{} converges in expectation, so prefer that.{}",
             fix_title(fix),
             quality(fix.fixed_point.as_ref(), findings)
         )

@@ -268,7 +268,7 @@ impl Stability {
         let Some(ranking) = ranking else { return self };
         self.trial_steps = Some(ranking.steps);
         for (index, (fix, trial)) in self.fixes.iter_mut().flatten().zip(&ranking.trials).enumerate() {
-            fix.recommended = ranking.recommended() == Some(index);
+            fix.recommended = ranking.recommends_first && index == 0;
             fix.trial = Some(Trial {
                 step_size: Figure::from(&trial.step_size),
                 error: Real(trial.error),

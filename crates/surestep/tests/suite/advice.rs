@@ -116,7 +116,8 @@ fn every_fix_for_baird_lowers_the_error() {
         let problem = load("baird");
         let fixes = analyze(problem.clone(), |options| options.lambda = q(lambda)).stability.unwrap().fixes;
         let methods: Vec<Method> = fixes.iter().map(|fix| fix.settings.method).collect();
-        assert_eq!(methods, [Method::Gtd2, Method::Tdc, Method::Tdrc, Method::Td]);
+        assert!([Method::Gtd2, Method::Tdc, Method::Tdrc].iter().all(|method| methods[..3].contains(method)));
+        assert_eq!(methods[3..], [Method::Td]);
         for fix in fixes {
             assert!(fix.settings.is_one_step() && fix.change != Change::Lambda);
             // TDRC's error first rises, and takes some 20,000 steps to come back.

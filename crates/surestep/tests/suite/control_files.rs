@@ -63,3 +63,23 @@ fn an_option_that_no_method_uses_is_refused() {
         assert_eq!(Folder::new().run(&format!("learn {arguments}")).exit, 2, "{arguments}");
     }
 }
+
+#[test]
+fn an_action_without_data_blows_nothing_up() {
+    let problem = r#"
+discount = 0.99
+transitions = [{ state = 1, action = "a", next_state = 1, reward = -2 }, { state = 1, action = "b", next_state = 1 }]
+policies.only_a.1 = "a"
+control = { behavior = "only_a", features.1 = { a = [1, 0], b = [0, 1] } }
+"#;
+    let said = Folder::new().with("p.toml", problem).run("analyze p.toml").out;
+    assert!(said.contains("several fixed points") && !said.contains("blew up") && !said.contains("leave it"), "{said}");
+}
+
+#[test]
+fn the_initial_weights_are_undecided_at_a_step_size_that_no_proof_covers() {
+    let at =
+        |step_size| crate::support::run(&format!("analyze control/up.toml --ridge 0.7 --step-size {step_size} --json"));
+    assert_eq!(at(0.1).json()["control"]["from_initial_weights"], "converges");
+    assert_eq!(at(5.0).json()["control"]["from_initial_weights"], "undecided");
+}
