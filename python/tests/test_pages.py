@@ -77,8 +77,10 @@ RESULTS = {
     "trace-cycle": lambda: surestep.analyze("baird", method="etd", step_size=0.01),
     "determinants": lambda: surestep.analyze("baird", step_size=0.1, trial_steps=0),
     "unstable": lambda: surestep.analyze("boyan", step_size=3),
-    **{name: lambda name=name: surestep.analyze(CASES / f"control/{name}.toml") for name in ("no-rest", "two-rests")},
-    "anchored": lambda: surestep.analyze(CASES / "control/anchored.toml"),
+    **{
+        name: lambda name=name: surestep.analyze(CASES / f"control/{name}.toml")
+        for name in ("no-rest", "two-rests", "anchored")
+    },
     "vtrace": lambda: surestep.analyze("baird", method="vtrace", lambda_=0.5, step_size=5, steps=10**6),
     "hostile": lambda: surestep.analyze(ring(5, 2, names=HOSTILE), episodes=3),
     "hostile-solve": lambda: surestep.solve(ring(5, 2, names=HOSTILE), exact=True),
