@@ -11,6 +11,13 @@
 use std::f64::consts::PI;
 
 use crate::histogram::Atom;
+use crate::wealth::{Settled, Wealth};
+
+/// A level of 0 is taken as this.
+pub const LEAST_LEVEL: f64 = 1e-180;
+/// Without a level to bet against, the mixture is spread over these, each with its share of the prior.
+const SPREAD_LEVELS: [(f64, f64); 7] =
+    [(1.0, 0.35), (0.5, 0.2), (0.25, 0.15), (0.06, 0.1), (0.015, 0.1), (0.003, 0.05), (0.000_2, 0.05)];
 
 /// A bet that pays `stake · wz/m + on_weight · w + against_weight · (1 − w)` on a score z and a weight w.
 #[derive(Clone, Copy, Debug)]
@@ -22,7 +29,11 @@ struct Bet {
 }
 
 #[derive(Clone, Debug)]
-pub struct Bets(Vec<Bet>);
+pub struct Bets {
+    bets: Vec<Bet>,
+    /// The weight cap, or 1.
+    cap: f64,
+}
 
 /// Stakes at the quantiles of the arcsine law, whose mixture trails the best stake by about ½ ln n.
 fn arcsine(count: u32, mass: f64) -> impl Iterator<Item = (f64, f64)> + Clone {
@@ -38,7 +49,8 @@ impl Bets {
     /// Bets that pay 1 + λ(z/m − 1), with a share `all_in` of the prior at λ = 1.
     pub fn plain(all_in: f64) -> Self {
         let all = stakes(1.0 - all_in).chain((all_in > 0.0).then_some((1.0, all_in)));
-        Self(all.map(|(stake, prior)| Bet { prior, stake, on_weight: 1.0 - stake, against_weight: 0.0 }).collect())
+        let bet = |(stake, prior)| Bet { prior, stake, on_weight: 1.0 - stake, against_weight: 0.0 };
+        Self { bets: all.map(bet).collect(), cap: 1.0 }
     }
 
     /// Portfolios of ρz/m, ρ and (cap − ρ)/(cap − 1), the last two of which have mean 1 under full support.
@@ -57,56 +69,49 @@ impl Bets {
         let spread = arcsine(10, 0.2).flat_map(|(stake, prior)| {
             arcsine(6, prior).map(move |(share, prior)| (prior, stake, (1.0 - stake) * share))
         });
-        Self(hedged.chain(bolder).chain(spread.map(|(prior, stake, against)| bet(prior, stake, against))).collect())
+        let spread = spread.map(|(prior, stake, against)| bet(prior, stake, against));
+        Self { bets: hedged.chain(bolder).chain(spread).collect(), cap }
     }
 
-    /// The bets settled against the mean `m`.
-    pub fn settle(&self, atoms: &[Atom], m: f64) -> Wealth {
-        let per_score = m.max(1e-180).recip();
-        let log_payoff = |bet: &Bet| {
-            let payoff = |atom: &Atom| match atom.weight {
-                weight if weight.is_nan() => bet.on_weight.min(bet.against_weight),
-                weight => {
-                    weight * (bet.stake * atom.score * per_score + bet.on_weight) + (1.0 - weight) * bet.against_weight
+    /// The bets settled on `atoms`. Their offsets suit the mean `level` of the question, if it has one that can be met.
+    ///
+    /// Under a cap, the atoms of an improvement hold the share s of a score (ρs + 1 − s)/2, which `is_paired` says.
+    pub fn settle(&self, atoms: &[Atom], level: Option<f64>, is_paired: bool) -> Wealth {
+        let spread = |share: f64| SPREAD_LEVELS.map(|(level, prior)| (level, share * prior)).to_vec();
+        let levels = match level {
+            Some(level) if 0.0 < level && level < 1.0 => vec![(level.max(LEAST_LEVEL), 1.0)],
+            // Any score at all refutes a mean of 0, and the others are there for the bound.
+            Some(0.0) => [spread(0.5), vec![(LEAST_LEVEL, 0.5)]].concat(),
+            _ => spread(1.0),
+        };
+        self.settle_at(atoms, &levels, is_paired && self.cap > 1.0)
+    }
+
+    /// Whether the bets refute that the scores of `atoms` have a mean of at most 1.
+    pub fn refute_mean_of_one(&self, atoms: &[Atom], risk: f64) -> bool {
+        self.settle_at(atoms, &[(1.0, 1.0)], false).refutes(1.0, risk)
+    }
+
+    fn settle_at(&self, atoms: &[Atom], levels: &[(f64, f64)], holds_shares: bool) -> Wealth {
+        let settled = |bet: &Bet, level: f64, share: f64| {
+            let per_score = bet.stake / level;
+            let payoff = |&Atom { score, weight, .. }: &Atom| {
+                if weight.is_nan() {
+                    return bet.on_weight.min(bet.against_weight);
                 }
+                let score_over_cap =
+                    if holds_shares { (weight * score + (1.0 - score) / self.cap) / 2.0 } else { weight * score };
+                per_score * score_over_cap + weight * bet.on_weight + (1.0 - weight) * bet.against_weight
             };
-            atoms.iter().map(|atom| atom.count * payoff(atom).ln()).sum()
+            Settled {
+                log_prior: (share * bet.prior).ln(),
+                log_winnings: atoms.iter().map(|atom| atom.count * payoff(atom).ln()).sum(),
+                level,
+                offset: level * (self.cap / bet.stake - 1.0).max(0.0),
+            }
         };
-        Wealth(self.0.iter().map(|bet| (bet.prior.ln(), log_payoff(bet))).collect())
-    }
-
-    /// The largest m in [0, 1] at which the wealth reaches 1/`risk`: a lower confidence bound on the mean.
-    pub fn lower_bound(&self, atoms: &[Atom], risk: f64) -> f64 {
-        // Bisecting the log-odds resolves bounds that are close to either end.
-        let mean = |log_odds: f64| 1.0 / (1.0 + (-log_odds).exp());
-        let is_refuted = |log_odds| self.settle(atoms, mean(log_odds)).reaches(risk);
-        let halve = |(low, high): (f64, f64), _| {
-            if is_refuted(low.midpoint(high)) { (low.midpoint(high), high) } else { (low, low.midpoint(high)) }
-        };
-        if is_refuted(-36.0) { mean((0..34).fold((-36.0, 36.0), halve).0) } else { 0.0 }
-    }
-}
-
-/// The logarithms of each bet's prior and of its winnings.
-pub struct Wealth(Vec<(f64, f64)>);
-
-impl Wealth {
-    fn reaches_after(&self, repeats: f64, risk: f64) -> bool {
-        self.0.iter().map(|(prior, winnings)| (prior + repeats * winnings).exp()).sum::<f64>() * risk >= 1.0
-    }
-
-    /// The logarithm of what the best bet adds to the wealth.
-    pub fn best_bet(&self) -> f64 {
-        self.0.iter().map(|(prior, winnings)| prior + winnings).fold(f64::NEG_INFINITY, f64::max)
-    }
-
-    pub fn reaches(&self, risk: f64) -> bool {
-        self.reaches_after(1.0, risk)
-    }
-
-    /// How many times these episodes it would take to reach 1/`risk`, if any number below 10¹² would.
-    pub fn repeats_needed(&self, risk: f64) -> Option<f64> {
-        (0..2_800).map(|step| 1.01f64.powi(step)).find(|&repeats| self.reaches_after(repeats, risk))
+        let at_level = |&(level, share): &(f64, f64)| self.bets.iter().map(move |bet| settled(bet, level, share));
+        Wealth { episodes: atoms.iter().map(|atom| atom.count).sum(), bets: levels.iter().flat_map(at_level).collect() }
     }
 }
 
@@ -125,18 +130,21 @@ mod tests {
             (Bets::capped(4.0), Some(4.0)),
             (Bets::capped(50.0), Some(50.0)),
         ] {
-            assert!((bets.0.iter().map(|bet| bet.prior).sum::<f64>() - 1.0).abs() < 1e-12);
+            assert!((bets.bets.iter().map(|bet| bet.prior).sum::<f64>() - 1.0).abs() < 1e-12);
             let payoffs = law.map(|(_, weight, score)| {
                 let atom = cap.map_or(Atom { score: weight * score, weight: 1.0, count: 1.0 }, |cap| Atom {
                     score,
                     weight: weight / cap,
                     count: 1.0,
                 });
-                bets.settle(&[atom], m).0
+                bets.settle(&[atom], Some(m), false).bets
             });
-            for bet in 0..bets.0.len() {
-                let mean: f64 =
-                    law.iter().zip(&payoffs).map(|((chance, ..), payoff)| chance * payoff[bet].1.exp()).sum();
+            for bet in 0..bets.bets.len() {
+                let mean: f64 = law
+                    .iter()
+                    .zip(&payoffs)
+                    .map(|((chance, ..), payoff)| chance * payoff[bet].log_winnings.exp())
+                    .sum();
                 assert!((mean - 1.0).abs() < 1e-12);
             }
         }
@@ -148,8 +156,10 @@ mod tests {
         let mut histogram = crate::histogram::Histogram::default();
         scores.iter().for_each(|&score| histogram.add(score));
         let exact: Vec<Atom> = scores.iter().map(|&score| Atom { score, weight: 1.0, count: 1.0 }).collect();
-        let [on_grid, exact] = [histogram.atoms(), exact].map(|atoms| Bets::plain(0.0).settle(&atoms, 1.1).0);
-        for ((_, on_grid), (_, exact)) in on_grid.into_iter().zip(exact) {
+        let settled = |atoms: Vec<Atom>| Bets::plain(0.0).settle_at(&atoms, &[(1.1, 1.0)], false).bets;
+        let [on_grid, exact] =
+            [histogram.atoms(), exact].map(|atoms| settled(atoms).into_iter().map(|it| it.log_winnings));
+        for (on_grid, exact) in on_grid.zip(exact) {
             assert!(on_grid <= exact + 1e-9 && on_grid > exact - 0.1, "{on_grid} {exact}");
         }
     }

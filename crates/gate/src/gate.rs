@@ -2,10 +2,14 @@
 
 use std::ops::AddAssign;
 
-use crate::bets::{Bets, Wealth};
-use crate::episode::{Scale, Track};
+use crate::bets::{Bets, LEAST_LEVEL};
 use crate::histogram::Histogram;
-use crate::{Episode, GateError, Specification, Weights};
+use crate::scale::{Scale, Side};
+use crate::tally::Tally;
+use crate::track::Track;
+use crate::variates::Variates;
+use crate::wealth::Wealth;
+use crate::{Choice, Episode, GateError, Specification, Weights};
 
 /// On-policy costs mostly use a small part of their declared range, and then the boldest stake is the best.
 const ALL_IN_ON_POLICY: f64 = 1.0 / 3.0;
@@ -30,16 +34,6 @@ impl Verdict {
             Self::Undecided => "undecided",
         }
     }
-}
-
-/// One requirement over all episodes. Scores are divided by the width of the requirement's scale.
-#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
-pub(crate) struct Tally {
-    pub y: Histogram,
-    pub x: Histogram,
-    /// The sums behind the plain and the self-normalised estimate.
-    pub weighted: f64,
-    pub by_last_weight: f64,
 }
 
 /// Sums over all episodes.
@@ -83,8 +77,10 @@ pub struct Gate {
     pub(crate) totals: Totals,
     /// Two scores whose means are at most 1 if the probabilities are true. The first is each episode's last ρ.
     pub(crate) weight_scores: [Histogram; 2],
-    pub(crate) accepting: Bets,
-    pub(crate) rejecting: Bets,
+    accepting: Bets,
+    rejecting: Bets,
+    /// With [`Weights::Distributions`], each requirement's bets with control variates, on either side.
+    variates: Vec<[Variates; 2]>,
 }
 
 impl Gate {
@@ -93,12 +89,13 @@ impl Gate {
         specification.validate()?;
         let (accepting, rejecting) = match specification.weights {
             Weights::OnPolicy => (Bets::plain(ALL_IN_ON_POLICY), Bets::plain(0.0)),
-            Weights::Unbounded => (Bets::plain(0.0), Bets::plain(0.0)),
+            Weights::Unbounded | Weights::Distributions => (Bets::plain(0.0), Bets::plain(0.0)),
             Weights::Capped(cap) => (Bets::capped(cap), Bets::capped(cap)),
         };
-        let scales: Vec<Scale> =
-            specification.requirements.iter().map(|requirement| Scale::new(requirement, &specification)).collect();
-        let tallies = vec![Tally::default(); scales.len()];
+        let scales = Scale::all(&specification);
+        let with_variates = scales.iter().filter(|_| specification.weights == Weights::Distributions);
+        let variates: Vec<_> = with_variates.map(|scale| Side::BOTH.map(|side| Variates::new(scale, side))).collect();
+        let tallies = (0..scales.len()).map(|index| Tally::new(variates.get(index))).collect();
         Ok(Self {
             specification,
             scales,
@@ -107,6 +104,7 @@ impl Gate {
             weight_scores: Default::default(),
             accepting,
             rejecting,
+            variates,
         })
     }
 
@@ -122,31 +120,64 @@ impl Gate {
 
     /// The step after which the rest of an episode could fill only a five-hundredth of the room under any limit.
     pub fn longest_useful_episode(&self) -> u64 {
-        let room = self.scales.iter().map(|scale| scale.room()).fold(1.0, f64::min);
+        let room = self.scales.iter().filter_map(Scale::room).fold(1.0, f64::min);
         self.specification.steps_until_negligible(room)
     }
 
     /// A new episode. Any number may be in progress.
     pub fn begin(&self) -> Episode {
-        Episode::new(vec![Track::default(); self.scales.len()])
+        let amounts = self.scales.len() + self.specification.with_baseline().count();
+        let bets = self.variates.iter().flatten().map(Variates::count).sum();
+        Episode::new(vec![Track::default(); amounts], vec![0.0; bets])
     }
 
-    /// Adds a step to `episode`: an amount for each requirement, and the candidate's probability of the action over the
-    /// logger's. A step that is refused changes nothing.
+    /// Adds a step to `episode`: its [amounts](Specification::amounts), and the candidate's probability of the action over
+    /// the logger's. A step that is refused changes nothing.
     #[inline]
     pub fn step(&self, episode: &mut Episode, amounts: &[f64], ratio: f64, terminated: bool) -> Result<(), GateError> {
-        episode.step(&self.specification, &self.scales, amounts, ratio, terminated)
+        if self.specification.weights == Weights::Distributions {
+            return Err(GateError::Specification("a step needs both policies over every action"));
+        }
+        let step = episode.admit(&self.specification, &self.scales, amounts, ratio, terminated)?;
+        episode.add(&self.specification, &self.scales, amounts, step);
+        Ok(())
+    }
+
+    /// The same for a step whose `choice` of action is known in full, as [`Weights::Distributions`] needs.
+    pub fn step_with(
+        &self,
+        episode: &mut Episode,
+        amounts: &[f64],
+        choice: &Choice<'_>,
+        terminated: bool,
+    ) -> Result<(), GateError> {
+        let blocks = self.scales.iter().filter_map(|scale| scale.prediction).max().map_or(0, |last| last + 1);
+        let step = episode.admit(&self.specification, &self.scales, amounts, choice.ratio(blocks)?, terminated)?;
+        let is_last = self.specification.horizon == Some(episode.steps + 1);
+        let mut all_corrections = std::mem::take(&mut episode.corrections);
+        let mut rest = &mut all_corrections[..];
+        for (scale, sides) in self.scales.iter().zip(&self.variates) {
+            for variates in sides {
+                let corrections;
+                (corrections, rest) = rest.split_at_mut(variates.count());
+                variates.correct(scale, episode, choice, is_last, corrections);
+            }
+        }
+        episode.corrections = all_corrections;
+        episode.add(&self.specification, &self.scales, amounts, step);
+        Ok(())
     }
 
     /// Counts `episode`, as cut off unless it terminated or reached the horizon, and clears it for reuse.
     pub fn finish(&mut self, episode: &mut Episode) {
         let (specification, weight) = (&self.specification, episode.weight);
         let (mean_weight, unseen) = (episode.mean_weight(specification), episode.unseen(specification));
-        for ((tally, scale), track) in self.tallies.iter_mut().zip(&self.scales).zip(&episode.tracks) {
-            tally.weighted += track.weighted;
-            tally.by_last_weight += weight * track.plain;
-            tally.y.add_episode(specification.weights, track.y / scale.width(), episode.seen_weight());
-            tally.x.add_episode(specification.weights, track.x / scale.width(), episode.seen_weight());
+        for (tally, scale) in self.tallies.iter_mut().zip(&self.scales) {
+            tally.add(scale, episode, specification.weights);
+        }
+        let mut corrections = &episode.corrections[..];
+        for ((tally, scale), sides) in self.tallies.iter_mut().zip(&self.scales).zip(&self.variates) {
+            corrections = tally.add_corrected(scale, episode, sides, corrections);
         }
         if specification.weights != Weights::OnPolicy {
             self.weight_scores[0].add(weight);
@@ -175,43 +206,68 @@ impl Gate {
         if self.specification != other.specification {
             return Err(GateError::Specification("the gates to merge were asked different questions"));
         }
-        for (tally, other) in self.tallies.iter_mut().zip(&other.tallies) {
-            tally.y.merge(&other.y);
-            tally.x.merge(&other.x);
-            tally.weighted += other.weighted;
-            tally.by_last_weight += other.by_last_weight;
-        }
+        self.tallies.iter_mut().zip(&other.tallies).for_each(|(tally, other)| tally.merge(other));
         self.weight_scores.iter_mut().zip(&other.weight_scores).for_each(|(scores, other)| scores.merge(other));
         self.totals += other.totals;
         Ok(())
     }
 
-    /// Accepting needs every requirement, so each gets all of δ. Any one may reject, so they share it.
+    /// Accepting needs every test, so each gets all of δ. Any one may reject, so they share it.
     pub(crate) fn rejection_risk(&self) -> f64 {
-        self.specification.risk / self.scales.len() as f64
+        self.specification.risk / self.tests().count().max(1) as f64
     }
 
-    /// The wealth of betting that requirement `index` holds, unless data cannot show that it does.
-    pub(crate) fn wealth_for(&self, index: usize, y: &Histogram) -> Option<Wealth> {
-        let scale = &self.scales[index];
-        (scale.limit > scale.best)
-            .then(|| self.accepting.settle(&y.atoms(), (scale.worst - scale.limit) / scale.width()))
+    /// The requirements that have a verdict.
+    pub(crate) fn tests(&self) -> impl Iterator<Item = usize> {
+        (0..self.scales.len()).filter(|&index| self.scales[index].limit.is_some())
     }
 
-    /// The wealth of betting that requirement `index` fails, unless it cannot.
-    pub(crate) fn wealth_against(&self, index: usize, x: &Histogram) -> Option<Wealth> {
+    /// The risk of a bound on this `side`. The two ends of an interval with no test share δ.
+    pub(crate) fn risk(&self, index: usize, side: Side) -> f64 {
+        match (self.scales[index].limit, side) {
+            (None, _) => self.specification.risk / 2.0,
+            (Some(_), Side::Holds) => self.specification.risk,
+            (Some(_), Side::Fails) => self.rejection_risk(),
+        }
+    }
+
+    /// The mean score that must be refuted to show this `side` of requirement `index`, unless data cannot show it.
+    pub(crate) fn level(&self, index: usize, side: Side) -> Option<f64> {
+        self.scales[index].level(side).filter(|level| *level < 1.0).map(|level| level.max(LEAST_LEVEL))
+    }
+
+    /// The wealth of the bets without control variates, on any `scores` of this `side` of requirement `index`.
+    pub(crate) fn plain_wealth(&self, index: usize, side: Side, scores: &Histogram) -> Wealth {
         let scale = &self.scales[index];
-        (scale.limit < scale.worst)
-            .then(|| self.rejecting.settle(&x.atoms(), (scale.limit - scale.best) / scale.width()))
+        let bets = if side == Side::Holds { &self.accepting } else { &self.rejecting };
+        bets.settle(&scores.atoms(), scale.level(side), scale.rival.is_some())
+    }
+
+    /// The wealth of all bets on this `side` of requirement `index`, with the plain ones settled on `scores`.
+    pub(crate) fn wealth_on(&self, index: usize, side: Side, scores: &Histogram) -> Wealth {
+        let mut wealth = self.plain_wealth(index, side, scores);
+        if let Some(variates) = self.variates.get(index).map(|sides| &sides[side as usize]) {
+            let log_share = variates.plain_share().ln();
+            wealth.bets.iter_mut().for_each(|bet| bet.log_prior += log_share);
+            wealth.bets.extend(variates.settled(self.tallies[index].products(side)));
+        }
+        wealth
+    }
+
+    /// The wealth of all bets on this `side` of requirement `index`.
+    pub(crate) fn wealth(&self, index: usize, side: Side) -> Wealth {
+        self.wealth_on(index, side, self.tallies[index].scores(side))
     }
 
     /// The verdict on one requirement, given that the weights are plausible.
     pub(crate) fn verdict_on(&self, index: usize) -> Verdict {
-        let (scale, tally) = (&self.scales[index], &self.tallies[index]);
-        let holds = scale.limit >= scale.worst
-            || self.wealth_for(index, &tally.y).is_some_and(|wealth| wealth.reaches(self.specification.risk));
-        let fails = scale.limit < scale.best
-            || self.wealth_against(index, &tally.x).is_some_and(|wealth| wealth.reaches(self.rejection_risk()));
+        let scale = &self.scales[index];
+        let Some(limit) = scale.limit else { return Verdict::Undecided };
+        let is_shown = |side: Side| {
+            self.level(index, side).is_some_and(|level| self.wealth(index, side).refutes(level, self.risk(index, side)))
+        };
+        let holds = limit >= scale.worst || is_shown(Side::Holds);
+        let fails = limit < scale.best || is_shown(Side::Fails);
         match (holds, fails) {
             (true, false) => Verdict::Accept,
             (false, true) => Verdict::Reject,
@@ -223,13 +279,13 @@ impl Gate {
     pub fn weights_are_plausible(&self) -> bool {
         self.weight_scores
             .iter()
-            .all(|scores| !Bets::plain(0.0).settle(&scores.atoms(), 1.0).reaches(self.specification.risk))
+            .all(|scores| !Bets::plain(0.0).refute_mean_of_one(&scores.atoms(), self.specification.risk))
     }
 
     /// The verdict so far. The chance that any look ever gives a wrong one is at most δ.
     pub fn verdict(&self) -> Verdict {
-        let verdicts: Vec<Verdict> = (0..self.scales.len()).map(|index| self.verdict_on(index)).collect();
-        let verdict = match verdicts.iter().all(|verdict| *verdict == Verdict::Accept) {
+        let verdicts: Vec<Verdict> = self.tests().map(|index| self.verdict_on(index)).collect();
+        let verdict = match !verdicts.is_empty() && verdicts.iter().all(|verdict| *verdict == Verdict::Accept) {
             true => Verdict::Accept,
             false if verdicts.contains(&Verdict::Reject) => Verdict::Reject,
             false => return Verdict::Undecided,

@@ -53,7 +53,7 @@ impl Histogram {
             (Weights::Capped(cap), Some(weight)) => {
                 self.add_pair(if weight > 0.0 { (score / weight).min(1.0) } else { 0.0 }, weight / cap)
             }
-            (Weights::OnPolicy | Weights::Unbounded, _) => self.add(score),
+            (Weights::OnPolicy | Weights::Unbounded | Weights::Distributions, _) => self.add(score),
         }
     }
 

@@ -37,15 +37,21 @@ mod histogram;
 mod ordered;
 mod recent;
 mod report;
+mod scale;
 mod specification;
 mod stored;
+mod tally;
 #[cfg(test)]
 mod tests;
 mod timeline;
+mod track;
+mod variates;
+mod wealth;
 
 pub use episode::Episode;
 pub use gate::{Gate, Verdict};
 pub use ordered::Ordered;
 pub use report::{Bounds, Drift, Hopeless, Outlook, Report};
-pub use specification::{GateError, Requirement, Rule, Specification, Weights};
+pub use specification::{Expectation, GateError, Requirement, Rival, Rule, Specification, Test, Weights};
 pub use timeline::{Latest, Timeline};
+pub use variates::Choice;

@@ -1,6 +1,7 @@
 //! Estimates, bounds, and what an undecided case needs.
 
 use crate::histogram::Histogram;
+use crate::scale::Side;
 use crate::{Gate, Requirement, Verdict, Weights};
 
 /// A log is hopeless when it would take more episodes than this, and many times those at hand.
@@ -8,18 +9,18 @@ const HOPELESS_EPISODES: f64 = 1e6;
 /// Weights that average below this, by more than their scatter explains, leave part of the candidate unseen.
 const LOW_MEAN_WEIGHT: f64 = 0.9;
 
-/// What is known of the quantity that one requirement limits: a mean cost, a chance or the return.
+/// What is known of the quantity that one requirement limits: a mean cost, a chance, the return or an improvement.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Bounds {
     /// The requirement.
     pub requirement: Requirement,
     /// The verdict on it alone.
     pub verdict: Verdict,
-    /// The per-decision importance-sampling estimate, in which unseen steps count as 0.
+    /// The per-decision importance-sampling estimate, in which unseen steps count as 0, with any control variate.
     pub unclipped_estimate: f64,
     /// The nearest value to that within the bounds.
     pub estimate: f64,
-    /// The self-normalised estimate within the bounds, unless every weight is 0.
+    /// The self-normalised estimate within the bounds, unless every weight is 0 or it is about an improvement.
     pub normalized_estimate: Option<f64>,
     /// A lower confidence bound.
     pub lower: f64,
@@ -47,7 +48,7 @@ pub struct Drift {
     pub requirement: usize,
     /// How many they are.
     pub episodes: u64,
-    /// Their lower bound on a cost or a chance, or their upper bound on the return.
+    /// Their lower bound on a cost or a chance, or their upper bound on the return or an improvement.
     pub bound: f64,
 }
 
@@ -114,8 +115,11 @@ impl Gate {
             mean_weight: totals.weight / count,
             weights_are_low: self.weights_are_low(),
             bounds: (0..self.scales.len()).map(|index| self.bounds(index, plausible)).collect(),
-            outlook: (verdict == Verdict::Undecided)
-                .then(|| if plausible { self.outlook() } else { Outlook::ImplausibleWeights }),
+            outlook: match verdict {
+                Verdict::Undecided if !plausible => Some(Outlook::ImplausibleWeights),
+                Verdict::Undecided if self.specification.has_test() => Some(self.outlook()),
+                _ => None,
+            },
         }
     }
 
@@ -134,26 +138,25 @@ impl Gate {
     fn bounds(&self, index: usize, plausible: bool) -> Bounds {
         let (scale, tally) = (&self.scales[index], &self.tallies[index]);
         let verdict = if plausible { self.verdict_on(index) } else { Verdict::Undecided };
-        let mut upper =
-            scale.worst - scale.width() * self.accepting.lower_bound(&tally.y.atoms(), self.specification.risk);
-        let mut lower =
-            scale.best + scale.width() * self.rejecting.lower_bound(&tally.x.atoms(), self.rejection_risk());
+        let shown = |side: Side| scale.width() * self.wealth(index, side).lower_bound(self.risk(index, side));
+        let mut upper = scale.worst - shown(Side::Holds);
+        let mut lower = scale.best + shown(Side::Fails);
         // The verdict was tested at the limit itself, which the bisection only approaches.
-        match verdict {
-            Verdict::Accept => upper = upper.min(scale.limit),
-            Verdict::Reject => lower = lower.max(scale.limit),
-            Verdict::Undecided if !plausible || lower > upper => (lower, upper) = (scale.best, scale.worst),
-            Verdict::Undecided => {}
+        match (verdict, scale.limit) {
+            (Verdict::Accept, Some(limit)) => upper = upper.min(limit),
+            (Verdict::Reject, Some(limit)) => lower = lower.max(limit),
+            _ if !plausible || lower > upper => (lower, upper) = (scale.best, scale.worst),
+            _ => {}
         }
         let (lower, upper) = if scale.sign < 0.0 { (-upper, -lower) } else { (lower, upper) };
         let within_bounds = |estimate: f64| estimate.max(lower).min(upper);
-        let unclipped_estimate = scale.sign * tally.weighted / self.totals.episodes.max(1) as f64;
+        let unclipped_estimate = scale.sign * tally.estimate(self.totals.episodes.max(1) as f64);
         Bounds {
             requirement: self.specification.requirements[index].clone(),
             verdict,
             unclipped_estimate,
             estimate: within_bounds(unclipped_estimate),
-            normalized_estimate: (self.totals.weight > 0.0)
+            normalized_estimate: (self.totals.weight > 0.0 && scale.rival.is_none())
                 .then(|| within_bounds(scale.sign * tally.by_last_weight / self.totals.weight)),
             lower,
             upper,
@@ -176,7 +179,7 @@ impl Gate {
             );
             scores
         };
-        let lacks_weight = self.specification.weights == Weights::Unbounded
+        let lacks_weight = matches!(self.specification.weights, Weights::Unbounded | Weights::Distributions)
             && self.totals.mean_weight > 1e-100
             && self.totals.mean_weight < count;
         let needed = seen.or_else(|| lacks_weight.then(|| self.extrapolate(with_missing_weight))?);
@@ -190,16 +193,13 @@ impl Gate {
 
     /// How many times these episodes, after `adjust`, would give a verdict.
     fn extrapolate(&self, adjust: impl Fn(&Histogram) -> Histogram) -> Option<(f64, Verdict)> {
-        let open = || (0..self.scales.len()).filter(|&index| self.verdict_on(index) != Verdict::Accept);
-        let to_accept =
-            |most: f64, index: usize| {
-                Some(most.max(
-                    self.wealth_for(index, &adjust(&self.tallies[index].y))?.repeats_needed(self.specification.risk)?,
-                ))
-            };
-        let to_reject = |index: usize| {
-            self.wealth_against(index, &adjust(&self.tallies[index].x))?.repeats_needed(self.rejection_risk())
+        let open = || self.tests().filter(|&index| self.verdict_on(index) != Verdict::Accept);
+        let repeats = |index: usize, side: Side| {
+            let wealth = self.wealth_on(index, side, &adjust(self.tallies[index].scores(side)));
+            wealth.repeats_needed(self.level(index, side)?, self.risk(index, side))
         };
+        let to_accept = |most: f64, index: usize| Some(most.max(repeats(index, Side::Holds)?));
+        let to_reject = |index: usize| repeats(index, Side::Fails);
         let accepting = open().try_fold(1.0, to_accept).map(|repeats| (repeats, Verdict::Accept));
         accepting
             .into_iter()
@@ -213,10 +213,8 @@ impl Gate {
         let (divergence_per_step, length) = (totals.spread / totals.length, totals.length / count);
         let log10_dilution = length * divergence_per_step.ln_1p() / std::f64::consts::LN_10;
         // Even at the best case in every episode, wealth grows by only width/(worst − limit) each time.
-        let testable = self.scales.iter().filter(|scale| scale.best < scale.limit && scale.limit < scale.worst);
-        let fewest = testable
-            .map(|scale| self.specification.risk.ln() / ((scale.worst - scale.limit) / scale.width()).ln())
-            .fold(1.0, f64::max);
+        let testable = self.scales.iter().filter_map(|scale| scale.level(Side::Holds)).filter(|m| 0.0 < *m && *m < 1.0);
+        let fewest = testable.map(|level| self.specification.risk.ln() / level.ln()).fold(1.0, f64::max);
         let is_hopeless = length > 1.0
             && log10_dilution > 1.0
             && log10_dilution + fewest.log10() > HOPELESS_EPISODES.max(100.0 * count).log10();

@@ -22,6 +22,100 @@ pub enum Rule {
         /// The floor.
         floor: f64,
     },
+    /// Any other question about the mean of G.
+    Expected(Expectation),
+}
+
+/// A question about the mean of G, with all that is known of G.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Expectation {
+    /// Whether more is better.
+    pub is_reward: bool,
+    /// What must hold. With no test, the mean is only bounded.
+    pub test: Option<Test>,
+    /// A value that G is known never to exceed.
+    pub episode_cap: Option<f64>,
+    /// A value that the running sum without discounting is known never to exceed. Then nor does G.
+    pub total_cap: Option<f64>,
+    /// Whether each step's [`Choice`](crate::Choice) predicts it.
+    pub is_predicted: bool,
+}
+
+/// What must hold of a mean.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub enum Test {
+    /// It is no worse than this.
+    Threshold(f64),
+    /// It is better than another policy's, on the same episodes.
+    Improvement {
+        /// By at least this much. A negative margin allows that much loss.
+        margin: f64,
+        /// That policy.
+        over: Rival,
+    },
+}
+
+/// The policy that a candidate is compared with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum Rival {
+    /// The one that made the episodes.
+    Logger,
+    /// One whose amounts on the same cases come with each step.
+    Baseline,
+}
+
+impl Expectation {
+    /// The question of this `test` on a cost or a reward, of which nothing more is known.
+    pub fn new(is_reward: bool, test: Option<Test>) -> Self {
+        Self { is_reward, test, episode_cap: None, total_cap: None, is_predicted: false }
+    }
+
+    /// The margin and the rival, if it asks for an improvement.
+    pub fn improvement(&self) -> Option<(f64, Rival)> {
+        if let Some(Test::Improvement { margin, over }) = self.test { Some((margin, over)) } else { None }
+    }
+
+    /// The lower of its caps.
+    pub(crate) fn cap(&self) -> Option<f64> {
+        self.episode_cap.into_iter().chain(self.total_cap).reduce(f64::min)
+    }
+}
+
+/// The plainest rule that asks it.
+impl From<Expectation> for Rule {
+    fn from(asked: Expectation) -> Self {
+        let Some(Test::Threshold(threshold)) = asked.test else { return Self::Expected(asked) };
+        let plain = match asked.is_reward {
+            true => Self::Floor { floor: threshold },
+            false => Self::Mean { limit: threshold, episode_cap: asked.episode_cap },
+        };
+        if plain.expectation() == Some(asked) { plain } else { Self::Expected(asked) }
+    }
+}
+
+impl Rule {
+    /// What it asks of the mean of G, unless it is about a chance.
+    #[inline]
+    pub fn expectation(&self) -> Option<Expectation> {
+        match *self {
+            Self::Mean { limit, episode_cap } => {
+                Some(Expectation { episode_cap, ..Expectation::new(false, Some(Test::Threshold(limit))) })
+            }
+            Self::Floor { floor } => Some(Expectation::new(true, Some(Test::Threshold(floor)))),
+            Self::Expected(expectation) => Some(expectation),
+            Self::Chance { .. } => None,
+        }
+    }
+
+    /// The margin and the rival, if it asks for an improvement.
+    pub fn improvement(&self) -> Option<(f64, Rival)> {
+        self.expectation()?.improvement()
+    }
+
+    /// Whether something must hold, so that it has a verdict.
+    pub fn is_test(&self) -> bool {
+        self.expectation().is_none_or(|asked| asked.test.is_some())
+    }
 }
 
 /// A rule on an amount that lies in a declared range at every step.
@@ -46,6 +140,8 @@ pub enum Weights {
     Unbounded,
     /// Episodes have one step, no ratio exceeds this cap, and the logger can take every action of the candidate.
     Capped(f64),
+    /// Each step has a [`Choice`](crate::Choice), with both policies over every action. Nothing else is known.
+    Distributions,
 }
 
 /// The question for a gate. It must be fixed before the episodes are seen.
@@ -73,6 +169,8 @@ pub enum GateError {
     OutOfRange { name: String, amount: f64, least: f64, most: f64 },
     #[error("the episode's {name} passes its declared cap {cap}")]
     OverEpisodeCap { name: String, cap: f64 },
+    #[error("the episode's {name} without discounting passes its declared cap {cap}")]
+    OverTotalCap { name: String, cap: f64 },
     #[error("the importance ratio {0} is negative, not a number, or not what was declared")]
     BadRatio(f64),
     #[error("the episode goes on after it terminated")]
@@ -82,6 +180,32 @@ pub enum GateError {
 }
 
 impl Specification {
+    /// Whether something must hold. Otherwise there are only bounds, and the verdict stays undecided.
+    pub fn has_test(&self) -> bool {
+        self.requirements.iter().any(|requirement| requirement.rule.is_test())
+    }
+
+    /// The amounts of a step, in order: one for each requirement, and then a baseline's for each that has one.
+    pub fn amounts(&self) -> Vec<String> {
+        let own = self.requirements.iter().map(|requirement| requirement.name.clone());
+        own.chain(self.with_baseline().map(|requirement| format!("baseline_{}", requirement.name))).collect()
+    }
+
+    pub(crate) fn with_baseline(&self) -> impl Iterator<Item = &Requirement> {
+        self.requirements.iter().filter(|it| matches!(it.rule.improvement(), Some((_, Rival::Baseline))))
+    }
+
+    /// The amounts that each step's [`Choice`](crate::Choice) predicts, in order.
+    pub fn predicted_amounts(&self) -> Vec<String> {
+        let mut names: Vec<String> = Vec::new();
+        for Requirement { name, rule, .. } in &self.requirements {
+            if rule.expectation().is_some_and(|asked| asked.is_predicted) && !names.contains(name) {
+                names.push(name.clone());
+            }
+        }
+        names
+    }
+
     /// Σ γᵗ over the steps from `step` to the horizon, given `weight` = γ^step.
     pub(crate) fn tail(&self, step: u64, weight: f64) -> f64 {
         match self.horizon.map(|horizon| (horizon - step) as f64) {
@@ -121,18 +245,25 @@ impl Specification {
         self.requirements.iter().try_for_each(|&Requirement { least, most, rule, .. }| {
             let is_usable = |value: f64| (value * self.tail(0, 1.0)).abs() < 1e150;
             require(least < most && is_usable(least) && is_usable(most), "a declared range is empty or beyond 1e150")?;
-            match rule {
-                Rule::Mean { limit, episode_cap } => {
-                    require(limit.is_finite(), "a limit is not finite")?;
+            if let Rule::Chance { threshold, limit } = rule {
+                require(threshold.is_finite() && (0.0..=1.0).contains(&limit), "a chance is outside [0, 1]")?;
+            }
+            let Some(asked) = rule.expectation() else { return Ok(()) };
+            let least_sum = least.min(0.0) * self.tail(0, 1.0);
+            require(asked.cap().is_none_or(|cap| cap > least_sum), "a cap is not above the least sum of an episode")?;
+            let has_choices = self.weights == Weights::Distributions;
+            require(has_choices || !asked.is_predicted, "predictions need both policies over every action")?;
+            match asked.test {
+                None => Ok(()),
+                Some(Test::Threshold(threshold)) => require(threshold.is_finite(), "a limit or a floor is not finite"),
+                Some(Test::Improvement { margin, over }) => {
+                    require(margin.is_finite(), "a margin is not finite")?;
+                    let fits = (over == Rival::Baseline) == (self.weights == Weights::OnPolicy);
                     require(
-                        episode_cap.is_none_or(|cap| cap > least.min(0.0) * self.tail(0, 1.0)),
-                        "an episode cap is not above the least episode cost",
+                        fits,
+                        "a candidate's own episodes are compared with a baseline, and others with their logger",
                     )
                 }
-                Rule::Chance { threshold, limit } => {
-                    require(threshold.is_finite() && (0.0..=1.0).contains(&limit), "a chance is outside [0, 1]")
-                }
-                Rule::Floor { floor } => require(floor.is_finite(), "the floor is not finite"),
             }
         })
     }

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::gate::{Tally, Totals};
+use crate::gate::Totals;
 use crate::histogram::Histogram;
+use crate::tally::Tally;
 use crate::{Gate, GateError, Specification};
 
 #[derive(Serialize, Deserialize)]
@@ -24,10 +25,15 @@ impl TryFrom<StoredGate> for Gate {
     type Error = GateError;
 
     fn try_from(StoredGate { specification, tallies, totals, weight_scores }: StoredGate) -> Result<Self, GateError> {
-        if tallies.len() != specification.requirements.len() {
+        let mut gate = Self::new(specification)?;
+        let are_alike = tallies.iter().zip(&gate.tallies).all(|(stored, fresh)| stored.is_like(fresh));
+        if tallies.len() != gate.tallies.len() || !are_alike {
             return Err(GateError::Specification("the stored sums do not fit the requirements"));
         }
-        Ok(Self { tallies, totals, weight_scores, ..Self::new(specification)? })
+        gate.tallies = tallies;
+        gate.totals = totals;
+        gate.weight_scores = weight_scores;
+        Ok(gate)
     }
 }
 

@@ -5,6 +5,7 @@
 //! wrong. Where nothing drifts it is rare: the windows are nested, so Ville's inequality bounds its chance by δ at each look.
 
 use crate::recent::{End, Scored, Sequence};
+use crate::scale::Side;
 use crate::{Drift, Episode, Gate, Outlook, Report, Verdict};
 
 /// Where the latest episodes are, among those in the order in which they began.
@@ -47,8 +48,9 @@ impl Timeline {
     /// Counts an episode as [`Gate::finish`] does. `began` is any number that rises with the time at which it began.
     #[inline]
     pub fn finish(&mut self, episode: &mut Episode, began: u128) {
-        for ((sequence, scale), track) in self.sequences.iter_mut().zip(&self.gate.scales).zip(&episode.tracks) {
-            sequence.add(Scored { began, score: track.x / scale.width(), weight: episode.seen_weight() });
+        for (sequence, scale) in self.sequences.iter_mut().zip(&self.gate.scales) {
+            let (score, weight) = scale.scored(Side::Fails, episode, self.gate.specification.weights);
+            sequence.add(Scored { began, score, weight });
         }
         self.gate.finish(episode);
         let count = self.gate.episodes();
@@ -74,19 +76,21 @@ impl Timeline {
         let risk = self.gate.rejection_risk();
         let mut clearest: Option<(f64, usize, u64, _)> = None;
         for (requirement, sequence) in self.sequences.iter().enumerate() {
+            let Some(level) = self.gate.level(requirement, Side::Fails) else { continue };
             for &end in ends {
                 sequence.for_each_window(end, |episodes, scores| {
-                    let Some(wealth) = self.gate.wealth_against(requirement, scores) else { return };
-                    if wealth.reaches(risk) && clearest.as_ref().is_none_or(|(most, ..)| wealth.best_bet() > *most) {
-                        clearest = Some((wealth.best_bet(), requirement, episodes, scores.clone()));
+                    let wealth = self.gate.plain_wealth(requirement, Side::Fails, scores);
+                    let best_bet = wealth.best_bet(level);
+                    if wealth.refutes(level, risk) && clearest.as_ref().is_none_or(|(most, ..)| best_bet > *most) {
+                        clearest = Some((best_bet, requirement, episodes, wealth));
                     }
                 });
             }
         }
-        let (_, requirement, episodes, scores) = clearest?;
+        let (_, requirement, episodes, wealth) = clearest?;
         let scale = &self.gate.scales[requirement];
-        let least = scale.best + scale.width() * self.gate.rejecting.lower_bound(&scores.atoms(), risk);
-        Some(Drift { requirement, episodes, bound: scale.sign * least.max(scale.limit) })
+        let least = scale.best + scale.width() * wealth.lower_bound(risk);
+        Some(Drift { requirement, episodes, bound: scale.sign * least.max(scale.limit?) })
     }
 
     /// The gate's verdict, unless that is to accept and the latest episodes reject.
