@@ -21,7 +21,8 @@ pub use builtin::{BUILT_IN, BuiltIn, PROBLEM_SCHEMA};
 pub use feature_log::FeatureFile;
 pub use input::{ArrayStream, Input, Value};
 pub use log::{
-    Direction, EpisodeIds, EpisodeSink, Log, LogFindings, LogOptions, Refusal, Step, offered_costs, open_log,
+    Direction, EpisodeIds, EpisodeSink, Log, LogFindings, LogOptions, Policies, Refusal, Step, offered_costs,
+    offered_policies, open_log,
 };
 pub use lookalike::{is_one_slip_apart, looks_like_cost};
 pub use output::write_atomically;

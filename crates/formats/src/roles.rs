@@ -181,7 +181,7 @@ impl<'a> Roles<'a> {
 
     /// Gives `column` a part.
     pub fn take(&mut self, column: usize, usage: Use) -> Result<usize, Fault> {
-        if self.kinds[column] == ColumnKind::Lists {
+        if self.kinds[column] == ColumnKind::Lists && usage != Use::List {
             let cause = format!("the column {:?} holds lists", self.written[column]);
             return Err(self.fault(&self.written[column], cause, "give each entry a row or a column of its own"));
         }

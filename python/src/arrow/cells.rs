@@ -1,5 +1,7 @@
 //! The cells of an Arrow array as a column of the table reader. Each type means what it means in a Parquet file.
 
+use std::ops::Range;
+
 use arrow_buffer::i256;
 use arrow_schema::{DataType, TimeUnit};
 use surestep::formats::Column;
@@ -45,8 +47,28 @@ pub fn column(array: Array<'_>, path: &[usize], rows: Rows) -> Result<Column, St
             let run = |place: Option<usize>| place.map(|place| ends.partition_point(|end| *end <= Some(place)));
             column(child(1)?, &[], places.into_iter().map(run).collect())
         }
+        DataType::List(_)
+        | DataType::LargeList(_)
+        | DataType::ListView(_)
+        | DataType::LargeListView(_)
+        | DataType::FixedSizeList(..) => lists(child(0)?, &Values::of(array, places).ranges(array.data_type())),
         data_type => Values::of(array, places).column(data_type),
     }
+}
+
+/// The lists that take these `ranges` of the `entries`.
+fn lists(entries: Array<'_>, ranges: &[Option<Range<usize>>]) -> Result<Column, String> {
+    if ranges.iter().flatten().any(|range| range.end > entries.length()) {
+        return Err(DAMAGED.to_owned());
+    }
+    let entries = column(entries, &[], ranges.iter().flatten().cloned().flatten().map(Some).collect())?;
+    let mut end = 0;
+    let packed = |range: &Option<Range<usize>>| {
+        let start = end;
+        end += range.as_ref()?.len();
+        Some(start..end)
+    };
+    Ok(Column::lists(&entries, ranges.iter().map(packed)))
 }
 
 fn indices(column: Column) -> Result<Rows, &'static str> {
@@ -76,6 +98,20 @@ impl<'a> Values<'a> {
 
     fn integers<T: Into<i64>, const WIDTH: usize>(&self, decode: impl Fn([u8; WIDTH]) -> T) -> Column {
         Column::Integers(self.fixed(decode).map(|cell| cell.map(T::into)).collect())
+    }
+
+    /// Where each cell of a type of lists has its entries.
+    fn ranges(&self, data_type: &DataType) -> Vec<Option<Range<usize>>> {
+        let width = if matches!(data_type, DataType::List(_) | DataType::ListView(_)) { 4 } else { 8 };
+        let number = |buffer, place: usize| self.buffer(buffer).get(place * width..(place + 1) * width).map(size);
+        let range = |place: usize| match data_type {
+            DataType::FixedSizeList(_, length) => {
+                usize::try_from(*length).ok().map(|length| place * length..(place + 1) * length)
+            }
+            DataType::List(_) | DataType::LargeList(_) => Some(number(0, place)?..number(0, place + 1)?),
+            _ => Some(number(0, place)?..number(0, place)? + number(1, place)?),
+        };
+        self.places.iter().map(|place| range((*place)?)).collect()
     }
 
     /// The bytes of each cell of a type of text or binary data.

@@ -148,12 +148,17 @@ impl<'a> Array<'a> {
         self.raw.offset()
     }
 
-    /// A field of a struct, the values of a dictionary, or the ends (0) or values (1) of runs.
+    /// A field of a struct, the entries of lists, the values of a dictionary, or the ends (0) or values (1) of runs.
     pub fn child(self, index: usize) -> Option<Self> {
         let child = || (index < self.raw.num_children()).then(|| self.raw.child(index));
         let (raw, data_type) = match self.data_type {
             DataType::Struct(fields) => (child()?, fields.get(index)?.data_type()),
             DataType::RunEndEncoded(ends, values) => (child()?, [ends, values].get(index).copied()?.data_type()),
+            DataType::List(entries)
+            | DataType::LargeList(entries)
+            | DataType::ListView(entries)
+            | DataType::LargeListView(entries)
+            | DataType::FixedSizeList(entries, _) => (child()?, entries.data_type()),
             DataType::Dictionary(_, values) => (self.raw.dictionary()?, &**values),
             _ => return None,
         };
@@ -173,6 +178,15 @@ impl<'a> Array<'a> {
         let rows = self.offset() + self.length();
         match layout.buffers[..] {
             _ if !layout.can_contain_null_mask || rows == 0 => Vec::new(),
+            // Lists have one offset more than rows, and views of lists have offsets and lengths.
+            [BufferSpec::FixedWidth { byte_width, .. }]
+                if matches!(self.data_type, DataType::List(_) | DataType::LargeList(_)) =>
+            {
+                vec![self.buffer(1, (rows + 1) * byte_width)]
+            }
+            [BufferSpec::FixedWidth { byte_width, .. }, BufferSpec::FixedWidth { .. }] => {
+                vec![self.buffer(1, rows * byte_width), self.buffer(2, rows * byte_width)]
+            }
             [BufferSpec::BitMap] => vec![self.buffer(1, rows.div_ceil(8))],
             // The last offset is the length of the data.
             [BufferSpec::FixedWidth { byte_width, .. }, BufferSpec::VariableWidth] => {

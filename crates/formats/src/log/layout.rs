@@ -4,6 +4,8 @@ use surestep_model::{Fault, Faults};
 
 use super::LogOptions;
 use super::order::Clock;
+use super::policies::{self, Policies};
+use super::policy_columns::{self, PolicyColumns};
 use crate::endings::Endings;
 use crate::lookalike::{self, is_one_slip_apart};
 use crate::roles::{Roles, typed};
@@ -30,6 +32,10 @@ const MOST_COMPARED_COLUMNS: usize = 6;
 
 /// Whether `name` is a role in a log from which these `amounts` are read.
 pub fn is_role(name: &str, amounts: &[String]) -> bool {
+    is_basic_role(name, amounts) || policy_columns::is_role(name, amounts)
+}
+
+fn is_basic_role(name: &str, amounts: &[String]) -> bool {
     ROLES.contains(&name) || is_cost(name) || amounts.iter().any(|amount| amount == name)
 }
 
@@ -45,6 +51,13 @@ struct Probabilities {
     target: Probability,
 }
 
+/// Both policies over every action, and any columns that repeat their probabilities of the action taken.
+struct FullPolicies {
+    columns: PolicyColumns,
+    behavior: Option<Probability>,
+    target: Option<Probability>,
+}
+
 pub struct Layout {
     pub episode: Option<usize>,
     step: Option<usize>,
@@ -54,6 +67,7 @@ pub struct Layout {
     /// The column of each amount.
     pub amounts: Vec<usize>,
     probabilities: Option<Probabilities>,
+    policies: Option<FullPolicies>,
     /// The columns by which this log is told from a copy.
     pub content: Vec<usize>,
 }
@@ -84,6 +98,17 @@ const HOW_TO_MAP_PROBABILITIES: &str = "name the logger's probability of each ac
      `--column behavior_probability=HEADER`, and the candidate's with `--column target_probability=HEADER`; for logarithms, the roles \
      end in _log_probability";
 
+/// The policies over every action, if they are asked for or nothing else gives the ratio.
+fn full_policies(roles: &mut Roles<'_>, options: &LogOptions) -> Result<Option<FullPolicies>, Fault> {
+    let (behavior, target) = (probability(roles, "behavior")?, probability(roles, "target")?);
+    let columns = match &options.policies {
+        Some(predicted) => Some(PolicyColumns::with_predictions(roles, predicted)?),
+        None if behavior.is_some() && target.is_some() => None,
+        None => PolicyColumns::find(roles)?,
+    };
+    Ok(columns.map(|columns| FullPolicies { columns, behavior, target }))
+}
+
 fn probabilities(roles: &mut Roles<'_>, on_policy: bool) -> Result<Option<Probabilities>, Fault> {
     let (missing, found) = match (probability(roles, "behavior")?, probability(roles, "target")?) {
         (Some(behavior), Some(target)) => return Ok(Some(Probabilities { behavior, target })),
@@ -103,28 +128,31 @@ fn probabilities(roles: &mut Roles<'_>, on_policy: bool) -> Result<Option<Probab
         return Ok(None);
     }
     // Any other column might be a probability under a name of its own.
-    let help = if found.is_none() && roles.free().all(|(column, name)| roles.is_index(column) || is_role(name, &[])) {
-        "log the logger's and the candidate's probability of each action; only if the candidate itself chose every \
+    let help =
+        if found.is_none() && roles.free().all(|(column, name)| roles.is_index(column) || is_basic_role(name, &[])) {
+            "log the logger's and the candidate's probability of each action; only if the candidate itself chose every \
          action in this log, pass --on-policy"
-    } else {
-        HOW_TO_MAP_PROBABILITIES
-    };
+        } else {
+            HOW_TO_MAP_PROBABILITIES
+        };
     Err(roles.missing(missing, help))
 }
 
 impl Layout {
     /// Finds each role in `table`, and accounts for its other columns.
     pub fn new(roles: &mut Roles<'_>, table: &mut Table, options: &LogOptions) -> Result<Self, Faults> {
-        roles.require_mappings(&ROLES)?;
+        roles.require_mappings(&[&ROLES[..], &policy_columns::ROLES].concat())?;
         let episode = roles.find("episode", Use::Name)?;
         let step = roles.find("step", Use::Value)?;
         let endings = Endings::find(roles)?;
         let amounts = amounts(roles, options)?;
         let needs_truncation = episode.is_none() || endings.is_some_and(|endings| endings.is_mapped);
         let truncated = if needs_truncation { roles.find("truncated", Use::Value)? } else { None };
-        let probabilities = probabilities(roles, options.on_policy)?;
+        let policies = full_policies(roles, options)?;
+        let probabilities = if policies.is_some() { None } else { probabilities(roles, options.on_policy)? };
         let time = Clock::find(roles);
-        let mut layout = Self { episode, step, endings, truncated, time, amounts, probabilities, content: Vec::new() };
+        let mut layout =
+            Self { episode, step, endings, truncated, time, amounts, probabilities, policies, content: Vec::new() };
 
         if episode.is_none() {
             roles.doubt_role(&lookalike::EPISODE, "episode");
@@ -168,6 +196,9 @@ impl Layout {
         let mut others: Vec<(usize, &str)> = roles.free().filter(is_other).collect();
         others.sort_by_key(|(_, name)| *name);
         let probabilities = self.probabilities.iter().flat_map(|both| [both.behavior.column, both.target.column]);
+        let full = self.policies.iter().map(|full| &full.columns);
+        let probabilities = probabilities
+            .chain(full.flat_map(|full| [full.action, full.blocks[0].columns[0], full.blocks[1].columns[0]]));
         let others = others.iter().map(|(column, _)| *column).take(MOST_COMPARED_COLUMNS);
         self.amounts.iter().copied().chain(probabilities).chain(time).chain(others).collect()
     }
@@ -211,9 +242,25 @@ impl Layout {
         Ok(Some(number as u64))
     }
 
+    /// The current row's ratio, and its policies if they are asked for. Their numbers go into `values`.
+    #[inline]
+    pub fn weigh<'v>(
+        &self,
+        table: &mut Table,
+        values: &'v mut Vec<f64>,
+        options: &LogOptions,
+    ) -> Result<(f64, Option<Policies<'v>>), Fault> {
+        let Some(full) = &self.policies else { return Ok((self.ratio(table, options.on_policy)?, None)) };
+        let policies = full.columns.read(table, values, options.on_policy)?;
+        for (single, all) in [(full.behavior, policies.behavior), (full.target, policies.target)] {
+            single.map_or(Ok(()), |single| single.require(table, all[policies.taken]))?;
+        }
+        Ok((policies.ratio(), options.policies.is_some().then_some(policies)))
+    }
+
     /// The current row's target probability over its behaviour probability.
     #[inline]
-    pub fn ratio(&self, table: &mut Table, on_policy: bool) -> Result<f64, Fault> {
+    fn ratio(&self, table: &mut Table, on_policy: bool) -> Result<f64, Fault> {
         let Some(Probabilities { behavior, target }) = self.probabilities else { return Ok(1.0) };
         let (below, above) = (behavior.read(table)?, target.read(table)?);
         if below == if behavior.is_logarithm { f64::NEG_INFINITY } else { 0.0 } {
@@ -239,6 +286,19 @@ impl Layout {
 }
 
 impl Probability {
+    /// Requires that the current row has the probability that its policy over every action has `given`.
+    fn require(self, table: &mut Table, given: f64) -> Result<(), Fault> {
+        let value = self.read(table)?;
+        if policies::agree(if self.is_logarithm { value.exp() } else { value }, given) {
+            return Ok(());
+        }
+        Err(table.bad_cell(
+            self.column,
+            &format!("disagrees with the policy over every action, which gives this action {}", given as f32),
+            "check that the action and the probabilities are of one step, and that lists count the actions from 0",
+        ))
+    }
+
     #[inline]
     fn read(self, table: &mut Table) -> Result<f64, Fault> {
         match table.number::<f64>(self.column) {

@@ -6,6 +6,8 @@ mod layout;
 mod named;
 mod order;
 mod overlap;
+mod policies;
+mod policy_columns;
 mod seen;
 mod unnamed;
 
@@ -16,6 +18,8 @@ use feed::{Feed, Row};
 use layout::Layout;
 use named::NamedEpisodes;
 pub use order::Direction;
+pub use policies::Policies;
+pub use policy_columns::offered_policies;
 use unnamed::UnnamedEpisodes;
 
 use crate::roles::Roles;
@@ -32,6 +36,8 @@ pub struct Step<'a> {
     pub ratio: f64,
     /// Whether the episode ended by itself here.
     pub terminated: bool,
+    /// Both policies over every action, if [`LogOptions::policies`] asks for them.
+    pub policies: Option<Policies<'a>>,
 }
 
 /// Why a step cannot be taken. The reader adds the row.
@@ -89,6 +95,8 @@ pub struct LogOptions {
     pub discount: f64,
     /// Whether the target policy made the log.
     pub on_policy: bool,
+    /// If steps are to have both policies over every action: the amounts whose predictions are read with them.
+    pub policies: Option<Vec<String>>,
     /// What names mean across files. Without it, a name that comes back in a later file must not be in doubt.
     pub episode_ids: Option<EpisodeIds>,
     /// How many unfinished episodes are remembered.
@@ -152,14 +160,16 @@ impl<'a, S: EpisodeSink> Log<'a, S> {
         self.feed.start_file(table.file().clone());
         let mut fingerprint = options.several_logs.then(|| self.copies.start(&table, &layout));
         let mut amounts = vec![0.0; layout.amounts.len()];
+        let mut policy_values = Vec::new();
         let mut rows = 0;
         while table.advance()? {
             for (amount, &column) in amounts.iter_mut().zip(&layout.amounts) {
                 *amount = table.number(column)?;
             }
             let (terminated, truncated) = layout.ending(&table)?;
+            let (ratio, policies) = layout.weigh(&mut table, &mut policy_values, options)?;
             let row = Row {
-                step: Step { amounts: &amounts, ratio: layout.ratio(&mut table, options.on_policy)?, terminated },
+                step: Step { amounts: &amounts, ratio, terminated, policies },
                 truncated,
                 number: layout.step_number(&mut table)?,
                 time: layout.time.and_then(|column| self.feed.order.read(&table, column)),

@@ -8,7 +8,7 @@ use surestep_model::{Fault, FaultKind};
 
 use super::feed::{Feed, Position, Row, Running};
 use super::seen::Seen;
-use super::{EpisodeIds, EpisodeSink, Step, temporary_file_failed};
+use super::{EpisodeIds, EpisodeSink, Policies, Step, temporary_file_failed};
 
 /// The most rows that may come before their step's turn, as all do in a log that is sorted newest first.
 const MOST_WAITING_ROWS: usize = 50_000_000;
@@ -19,7 +19,7 @@ struct Early {
     number: u64,
     position: Position,
     date_rank: u64,
-    /// Where its ratio, and then its amounts, are kept.
+    /// Where its ratio, its amounts and then any policies are kept.
     offset: u32,
     terminated: bool,
 }
@@ -102,6 +102,7 @@ impl<E> NamedEpisodes<E> {
                 open.waiting.push(Reverse(early));
                 open.waiting_values.push(row.step.ratio);
                 open.waiting_values.extend(row.step.amounts);
+                row.step.policies.inspect(|policies| policies.store(&mut open.waiting_values));
                 self.waiting_rows += 1;
             }
             _ => feed.step(&mut open.running, row.step, row.position, row.date_rank)?,
@@ -216,8 +217,9 @@ impl<E> NamedEpisodes<E> {
                     "keep one row for each step, and give each episode its own name",
                 ));
             }
-            let values = &open.waiting_values[early.offset as usize..][..=feed.options.amounts.len()];
-            let step = Step { ratio: values[0], amounts: &values[1..], terminated: early.terminated };
+            let (values, rest) = open.waiting_values[early.offset as usize..].split_at(1 + feed.options.amounts.len());
+            let policies = feed.options.policies.as_ref().map(|predicted| Policies::restore(rest, predicted.len()));
+            let step = Step { ratio: values[0], amounts: &values[1..], terminated: early.terminated, policies };
             feed.step(&mut open.running, step, early.position, early.date_rank)?;
             open.waiting.pop();
             self.waiting_rows -= 1;

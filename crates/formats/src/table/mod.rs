@@ -5,6 +5,7 @@ mod cell;
 mod columns;
 mod delimited;
 mod json_lines;
+mod list;
 mod open;
 mod parquet;
 #[cfg(test)]
@@ -71,7 +72,7 @@ pub enum ColumnKind {
     Data,
     /// The labels of a frame's rows, which count only if they are named for a role.
     Index,
-    /// Lists, which cannot be read.
+    /// Lists, which only the roles of lists can take.
     Lists,
 }
 
@@ -82,6 +83,8 @@ pub(crate) enum Use {
     Name,
     /// As numbers or truth values.
     Value,
+    /// As lists of numbers.
+    List,
 }
 
 /// What a format knows once it has found its header.
@@ -161,7 +164,9 @@ impl Table {
     /// Before the first row: reads only the columns that have a use.
     pub(crate) fn focus(&mut self, uses: &[Option<Use>]) {
         self.mark.heed(|column| uses.get(column) == Some(&Some(Use::Value)));
-        let is_wanted = |(usage, kind): (&Option<Use>, &ColumnKind)| usage.is_some() && *kind != ColumnKind::Lists;
+        let is_wanted = |(usage, kind): (&Option<Use>, &ColumnKind)| {
+            usage.is_some_and(|usage| usage == Use::List || *kind != ColumnKind::Lists)
+        };
         self.source.focus(uses.iter().zip(&self.kinds).map(is_wanted).collect());
     }
 

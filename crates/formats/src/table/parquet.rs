@@ -84,9 +84,14 @@ impl RowGroups {
             self.rows_left = group.metadata().num_rows().try_into()?;
             self.next_group += 1;
         }
-        let rows = self.rows_left.min(CELLS_IN_A_BATCH / self.readers.iter().flatten().count().max(1) + 1);
-        self.rows_left -= rows;
         let schema = self.file.metadata().file_metadata().schema_descr();
+        let group = self.file.metadata().row_group(self.next_group - 1);
+        // A list counts with its mean length.
+        let width = |leaf: usize| usize::try_from(group.column(leaf).num_values() / group.num_rows()).unwrap_or(1);
+        let in_use = self.leaves.iter().zip(wanted).filter(|(_, is_wanted)| **is_wanted);
+        let cells: usize = in_use.map(|(&leaf, _)| width(leaf)).sum();
+        let rows = self.rows_left.min(CELLS_IN_A_BATCH / cells.max(1) + 1);
+        self.rows_left -= rows;
         let read = |(reader, &leaf): (&mut Option<ColumnReader>, &usize)| {
             reader.as_mut().map(|reader| read_column(reader, &schema.column(leaf), rows)).transpose()
         };
@@ -121,6 +126,9 @@ fn meaning(column: &ColumnDescriptor) -> Meaning {
 }
 
 fn read_column(reader: &mut ColumnReader, column: &ColumnDescriptor, rows: usize) -> Result<Column> {
+    if column.max_rep_level() > 0 {
+        return read_lists(reader, column, rows);
+    }
     let meaning = meaning(column);
     let integers = |cells: Vec<Option<i64>>| match meaning {
         Meaning::Decimal { scale } => Column::decimals(cells.into_iter(), scale),
@@ -157,6 +165,45 @@ fn read_column(reader: &mut ColumnReader, column: &ColumnDescriptor, rows: usize
             bytes(cells(reader, level, rows, |cell| cell.map(ByteArray::from))?)
         }
     })
+}
+
+fn read_lists(reader: &mut ColumnReader, column: &ColumnDescriptor, rows: usize) -> Result<Column> {
+    let is_plain = column.max_rep_level() == 1 && meaning(column) == Meaning::Plain;
+    let level = column.max_def_level();
+    match reader {
+        ColumnReader::DoubleColumnReader(reader) if is_plain => {
+            lists(reader, level, rows, |cell| cell.unwrap_or(f64::NAN), Column::Doubles)
+        }
+        ColumnReader::FloatColumnReader(reader) if is_plain => {
+            lists(reader, level, rows, |cell| cell.unwrap_or(f32::NAN), Column::Singles)
+        }
+        ColumnReader::Int32ColumnReader(reader) if is_plain => {
+            lists(reader, level, rows, |cell| cell.map(i64::from), Column::Integers)
+        }
+        ColumnReader::Int64ColumnReader(reader) if is_plain => {
+            lists(reader, level, rows, |cell| cell, Column::Integers)
+        }
+        _ => Err(ParquetError::General(format!("{} holds no plain lists of floats or integers", column.path()))),
+    }
+}
+
+/// The next `rows` lists of a column. A missing or empty list reads as one missing entry.
+fn lists<T: DataType, C>(
+    reader: &mut ColumnReaderImpl<T>,
+    present: i16,
+    rows: usize,
+    convert: impl Fn(Option<T::T>) -> C,
+    as_column: fn(Vec<C>) -> Column,
+) -> Result<Column> {
+    let (mut levels, mut repetitions, mut values) = (Vec::new(), Vec::new(), Vec::new());
+    if reader.read_records(rows, Some(&mut levels), Some(&mut repetitions), &mut values)?.0 != rows {
+        return Err(ParquetError::EOF("a column ends early".into()));
+    }
+    let mut values = values.into_iter();
+    let entries = levels.iter().map(|&level| convert(if level == present { values.next() } else { None })).collect();
+    // Each row's list starts at the repetition level 0.
+    let starts: Vec<usize> = (0..levels.len()).filter(|&at| repetitions[at] == 0).chain([levels.len()]).collect();
+    Ok(Column::lists(&as_column(entries), starts.windows(2).map(|pair| Some(pair[0]..pair[1]))))
 }
 
 /// The next `rows` cells of a column. Only a cell at the definition level `present` has a value.

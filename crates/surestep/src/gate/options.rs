@@ -114,6 +114,7 @@ impl GateOptions {
             horizon: specification.horizon,
             discount: specification.discount,
             on_policy: specification.weights == Weights::OnPolicy,
+            policies: None,
             episode_ids: self.episode_ids,
             open_episodes: self.open_episodes as usize,
             several_logs: several_logs && !self.distinct_logs,
