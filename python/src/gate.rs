@@ -46,6 +46,10 @@ impl Gate {
     #[new]
     fn new(keywords: Bound<'_, PyDict>) -> PyResult<Self> {
         let options: GateOptions = options(&keywords)?;
+        if options.on_policy && !options.improve.is_empty() {
+            let help = "give gate a frame with baseline_reward or baseline_cost beside each step's own";
+            return Err(misused("improve", "a candidate's own episodes need a baseline to be compared with", help));
+        }
         let ordered = Ordered::new(options.gate(&[]).map_err(refused)?);
         Ok(Self { ordered, options, keywords: keywords.unbind(), orphans: BTreeSet::new() })
     }
@@ -63,6 +67,15 @@ impl Gate {
     /// Keeps a running episode open in a copy, because its object was copied too.
     fn adopt(&mut self, episode: u64) {
         self.orphans.remove(&episode);
+    }
+
+    /// The number of amounts in a step.
+    fn width(&mut self) -> PyResult<usize> {
+        Ok(self.counted()?.gate().specification().requirements.len())
+    }
+
+    fn has_test(&self) -> bool {
+        self.options.has_test()
     }
 
     fn begin(&mut self) -> u64 {

@@ -55,6 +55,8 @@ def certify(
         raise refuse("policy", f"it is {policy!r:.60}", "give a function from an observation to an action")
     if not all(hasattr(count, "__index__") and count > 0 for count in (episodes, 1 if steps is None else steps)):
         raise refuse("episodes or steps", "the budget is not a whole number above 0", "give one")
+    if not costs and keywords.get("min_return") is None:
+        raise refuse("limit", "there is no limit to check", "give limit, chance or min_return")
     seed = fresh_seed() if seed is None else seed
     if not hasattr(seed, "__index__"):
         raise refuse("seed", f"it is {seed!r:.60}", "give a whole number, or leave it out")

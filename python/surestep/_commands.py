@@ -98,8 +98,9 @@ def solve(problem: ProblemLike, **keywords: "Unpack[_keywords.Solve]") -> Soluti
 def gate(*logs: Path | Frame, **keywords: "Unpack[_keywords.Gate]") -> Gating:
     """Decides from logged episodes whether a policy keeps its limits.
 
-    Each log is a path or a frame with a row for each step. It needs `limit`, the `max_cost` that one step can have, and
-    `horizon` or `discount`. `column` maps a role such as "cost" to its header, and `chance` is a pair (X, P).
+    Each log is a path or a frame with a row for each step. It needs the `max_cost` that one step can have, and `horizon`
+    or `discount`. Without `limit`, `chance`, `min_return` or `improve` it gives bounds and no verdict.
+    `column` maps a role such as "cost" to its header, and `chance` is a pair (X, P).
     """
     listed = [log for item in logs for log in (item if _is_list_of_logs(item) else [item])]
     if len({id(log) for log in listed if not is_path(log)}) < sum(not is_path(log) for log in listed):

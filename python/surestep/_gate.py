@@ -11,7 +11,7 @@ from . import _keywords, _native
 from ._arrays import doubles, plain, require_same_order
 from ._costs import number, require_one_value
 from ._errors import InputError, refuse
-from ._options import cost_keys, flag, options
+from ._options import cost_keys, flag, gated_costs, options
 from ._signatures import with_keywords_of
 from ._unlimited import CostNames
 from .results import Decision, Gating
@@ -46,10 +46,10 @@ class Gate:
     ) -> None:
         """Puts the question."""
         self._native = _native.Gate(options(**keywords))
-        self._costs = cost_keys(keywords.get("limit"), keywords.get("chance"))
+        self._costs = gated_costs(keywords) if self._native.has_test() else cost_keys(keywords.get("max_cost"))
         self._names = CostNames(self._costs, ignore)
         self._ignored: dict[str, None] = {}
-        self._has_floor = keywords.get("min_return") is not None
+        self._reward_count = self._native.width() - len(self._costs)
         self._on_policy = bool(keywords.get("on_policy"))
 
     def begin(self) -> "Episode":
@@ -108,7 +108,7 @@ class Gate:
 
     @property
     def verdict(self) -> Decision:
-        """The verdict so far: "accept", "reject" or "undecided"."""
+        """The verdict so far: "accept", "reject" or "undecided", which it always is for bounds alone."""
         return cast(Decision, self._native.verdict())
 
     def result(self) -> Gating:
@@ -134,9 +134,11 @@ class Gate:
             for key in self._costs:
                 require_one_value(key, costs[key], costs)
             self._ignored |= dict.fromkeys(self._names.unlimited_in_dict(costs))
-        if self._has_floor and reward is None:
-            raise refuse("reward", "min_return needs it, and it is missing", "give the reward of each step")
-        return [costs[key] for key in self._costs] + [reward] * self._has_floor
+        if self._reward_count and reward is None:
+            raise refuse(
+                "reward", "the question is about the return, and it is missing", "give the reward of each step"
+            )
+        return [costs[key] for key in self._costs] + [reward] * self._reward_count
 
     def _ratio(self, behavior: Any, target: Any) -> Any:
         if behavior is None and target is None and self._on_policy:

@@ -81,3 +81,11 @@ def cost_keys(*options: object) -> list[str]:
         else:
             keys.append("cost")
     return keys
+
+
+def gated_costs(keywords: Mapping[str, Any]) -> list[str]:
+    """The cost of each test that these keywords of a gate ask for, in its order."""
+    improve = by_label(keywords.get("improve"))
+    improved = [str(key) for key in improve] if isinstance(improve, Mapping) else []
+    on_costs = [key for key in improved if key.strip().lower() not in ("reward", "return")]
+    return cost_keys(keywords.get("limit"), keywords.get("chance")) + on_costs

@@ -93,6 +93,14 @@ RESULTS = {
     "gate-on-policy": lambda: surestep.gate(
         {"cost": np.arange(10**5) % 2}, limit=0.4, max_cost=1, horizon=1, on_policy=True
     ),
+    "gate-alone": lambda: surestep.gate({"reward": np.arange(999) % 2}, max_reward=1, horizon=1, on_policy=True),
+    "gate-improve": lambda: surestep.gate(
+        {"cost": [0, 1, 0] * 99, "baseline_cost": [1, 1, 0] * 99},
+        improve={"cost": 0},
+        max_cost=1,
+        horizon=1,
+        on_policy=True,
+    ),
     "gate-empty": lambda: surestep.Gate(limit=1, max_cost=1, horizon=5, on_policy=True).result(),
     "diagnose": lambda: surestep.diagnose(ROOT / "docs/examples/critic.csv", discount=0.99),
     "learn": lambda: surestep.learn(

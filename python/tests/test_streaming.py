@@ -122,3 +122,18 @@ def test_one_cost_may_have_several_chance_limits():
     for cost in [0, 1] * 100:
         gate.add_episode([cost, 0])
     assert gate.verdict == "accept"
+
+
+@pytest.mark.parametrize("question", [{}, {"improve": {"reward": 0, "cost": -0.2}, "min_return": 0.1, "limit": 0.9}])
+def test_bounds_alone_and_improvements_agree_with_the_command(question):
+    question = {"max_cost": 1, "max_reward": 1, "horizon": 1, **question}
+    took = np.random.default_rng(0).random(2_000) < 0.5
+    log = pd.DataFrame({"cost": ~took * 0.5, "reward": took * 1.0, "behavior_probability": 0.5})
+    log["target_probability"] = np.where(took, 0.8, 0.2)
+    gate = Gate(**question)
+    for row in log.to_dict("records"):
+        gate.begin().step(**row)
+    result = surestep.gate(log, **question)
+    assert gate.result().to_dict() == result.to_dict()
+    assert result.verdict == ("accept" if "improve" in question else None)
+    assert result.return_.lower < 0.8 < result.return_.upper

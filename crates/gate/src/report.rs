@@ -114,7 +114,7 @@ impl Gate {
             },
             mean_weight: totals.weight / count,
             weights_are_low: self.weights_are_low(),
-            bounds: (0..self.scales.len()).map(|index| self.bounds(index, plausible)).collect(),
+            bounds: self.bounds(),
             outlook: match verdict {
                 Verdict::Undecided if !plausible => Some(Outlook::ImplausibleWeights),
                 Verdict::Undecided if self.specification.has_test() => Some(self.outlook()),
@@ -135,7 +135,13 @@ impl Gate {
         self.weight_scores[0].atoms().iter().map(|atom| (atom.score, atom.count)).collect()
     }
 
-    fn bounds(&self, index: usize, plausible: bool) -> Bounds {
+    /// What is known of each requirement's quantity.
+    pub fn bounds(&self) -> Vec<Bounds> {
+        let plausible = self.weights_are_plausible();
+        (0..self.scales.len()).map(|index| self.bounds_on(index, plausible)).collect()
+    }
+
+    fn bounds_on(&self, index: usize, plausible: bool) -> Bounds {
         let (scale, tally) = (&self.scales[index], &self.tallies[index]);
         let verdict = if plausible { self.verdict_on(index) } else { Verdict::Undecided };
         let shown = |side: Side| scale.width() * self.wealth(index, side).lower_bound(self.risk(index, side));

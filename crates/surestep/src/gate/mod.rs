@@ -1,14 +1,17 @@
 //! `gate`: decides from logged episodes whether a policy keeps its limits.
 
 mod options;
+mod question;
 mod show;
 
-use surestep_formats::{Direction, EpisodeSink, Input, Log, LogFindings, Reading, Refusal, Step};
-use surestep_formats::{ignored_note, offered_costs, open_log};
-use surestep_gate::{Episode, Gate, GateError, Latest, Report, Specification, Timeline, Weights};
+use surestep_formats::{Direction, EpisodeSink, Input, Log, LogFindings, Policies, Reading, Refusal, Step};
+use surestep_formats::{ignored_note, offered_costs, offered_policies, open_log};
+use surestep_gate::{Choice, Episode, Gate, GateError, Latest, Report, Specification, Timeline, Weights};
 use surestep_model::{Faults, Place, Watch, listing};
 
 pub use options::GateOptions;
+use question::Offer;
+pub(crate) use show::quantity;
 
 use crate::options::Options;
 
@@ -83,14 +86,28 @@ impl EpisodeSink for Gated {
     #[inline]
     fn step(&self, episode: &mut Episode, step: Step<'_>) -> Result<(), Refusal> {
         let gate = self.0.gate();
-        gate.step(episode, step.amounts, step.ratio, step.terminated).map_err(|error| {
+        let stepped = match step.policies {
+            Some(Policies { taken, behavior, target, predictions }) => {
+                gate.step_with(episode, step.amounts, &Choice { taken, behavior, target, predictions }, step.terminated)
+            }
+            None => gate.step(episode, step.amounts, step.ratio, step.terminated),
+        };
+        stepped.map_err(|error| {
+            let is_reward = |name: &str| matches!(name, "reward" | "baseline_reward");
             let help = match &error {
-                GateError::OutOfRange { name, .. } if name == "reward" => {
+                GateError::OutOfRange { name, .. } if is_reward(name) => {
                     "declare the range that is really possible, with --min-reward and --max-reward"
                 }
                 GateError::OutOfRange { .. } => {
                     "declare the range that is really possible, with --min-cost and --max-cost"
                 }
+                GateError::OverEpisodeCap { name, .. } if is_reward(name) => {
+                    "leave out --max-episode-reward, or raise it to what is really possible"
+                }
+                GateError::OverTotalCap { name, .. } if is_reward(name) => {
+                    "leave out --max-total-reward, or raise it to what is really possible"
+                }
+                GateError::OverTotalCap { .. } => "leave out --max-total-cost, or raise it to what is really possible",
                 GateError::OverEpisodeCap { .. } => {
                     "leave out --max-episode-cost, or raise it to what is really possible"
                 }
@@ -136,7 +153,8 @@ pub(crate) fn gate_in(
     let mut tables = logs.iter().map(|log| open_log(reading, log, &named_costs));
     let first = tables.next().ok_or_else(|| Place::option("logs").fault("there is no log", "give at least one"))??;
     let costs = offered_costs(reading, &first)?;
-    let mut gated = Gated(Timeline::new(options.gate(&costs)?));
+    let predicted = offered_policies(reading, &first)?;
+    let mut gated = Gated(Timeline::new(options.gate_on(Offer { costs: &costs, predicted: predicted.as_deref() })?));
     let log_options = options.log_options(gated.0.gate().specification(), logs.len() > 1);
     let mut log = Log::new(&mut gated, &log_options, reading);
     let mut sources = Vec::new();

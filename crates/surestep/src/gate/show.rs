@@ -1,7 +1,7 @@
 //! A gate's verdict in words.
 
 use serde_json::Value;
-use surestep_gate::{Bounds, Drift, Hopeless, Outlook, Requirement, Rule, Verdict, Weights};
+use surestep_gate::{Bounds, Drift, Hopeless, Outlook, Requirement, Rival, Rule, Test, Verdict, Weights};
 use surestep_numeric::{Evidence, short};
 use surestep_report::{Figure, Summary};
 
@@ -13,17 +13,22 @@ impl Gating {
     /// What the verdict takes on trust.
     pub fn assumptions(&self) -> Vec<&'static str> {
         let mut assumptions = vec![
-            "episodes are independent draws from the conditions of deployment",
+            "episodes are independent draws from the conditions of deployment (under drift, the answer is about their average so far)",
             "none was left out for being unfinished",
             "the declared ranges hold",
         ];
         assumptions.push(match self.specification.weights {
             Weights::OnPolicy => "the candidate itself made the episodes",
-            Weights::Unbounded => "the logged probabilities are the true propensities",
+            Weights::Unbounded | Weights::Distributions => "the logged probabilities are the true propensities",
             Weights::Capped(_) => {
                 "the logged probabilities are the true propensities, with full support and the declared cap"
             }
         });
+        let has_variates = self.specification.weights == Weights::Distributions;
+        let has_predictions = !self.specification.predicted_amounts().is_empty();
+        assumptions.extend(has_predictions.then_some("the predictions were made without these episodes' outcomes"));
+        let has_cuts = has_variates && self.report.cut_off_episodes > 0;
+        assumptions.extend(has_cuts.then_some("no episode was cut off because of what its next step did"));
         assumptions.extend((self.sources.len() > 1).then_some("the logs do not overlap"));
         assumptions.push("these data did not choose the candidate");
         assumptions
@@ -72,11 +77,11 @@ impl Gating {
             ),
             Outlook::Drift(Drift { requirement, episodes, bound }) => {
                 let requirement = &self.specification.requirements[requirement];
-                let is_floor = matches!(requirement.rule, Rule::Floor { .. });
+                let is_floor = requirement.rule.expectation().is_some_and(|it| it.is_reward || it.improvement().is_some());
                 format!(
                     "On their own, the latest episodes reject: against {}, the last {} put it at no {} than {}. Conditions may have changed, \
                      and the bounds above are on the mean over all episodes. Find what changed, and gate on the episodes \
-                     since then. If the log has no dates and is not in the order of time, sort it so.",
+                     since then, as --last does. If the log has no dates and is not in the order of time, sort it so.",
                     describe(requirement),
                     counted(episodes, "episode"),
                     if is_floor { "more" } else { "less" },
@@ -87,7 +92,7 @@ impl Gating {
                 "The importance weights are implausible: their mean is {}, and true probabilities would put it at 1{}. \
                  Check the behaviour probabilities, and that the two columns are not swapped. No verdict is given on such a log.",
                 short(report.mean_weight),
-                if self.specification.weights == Weights::Unbounded { " or less at every step" } else { " under full support" }
+                if matches!(self.specification.weights, Weights::Capped(_)) { " under full support" } else { " or less at every step" }
             ),
             Outlook::Hopeless(Hopeless { divergence_per_step, length, log10_dilution, fewest_on_policy_episodes }) => format!(
                 "Off-policy data is hopeless at this horizon: over {} steps, it takes about 1e{log10_dilution:.0} logged episodes to be worth one of the \
@@ -105,11 +110,30 @@ impl Gating {
     }
 }
 
-fn describe(Requirement { name, rule, .. }: &Requirement) -> String {
-    match rule {
-        Rule::Mean { limit, .. } => format!("{name} ≤ {limit}"),
-        Rule::Chance { threshold, limit } => format!("P({name} > {threshold}) ≤ {limit}"),
-        Rule::Floor { floor } => format!("return ≥ {floor}"),
+/// The quantity that `requirement` is about.
+pub(crate) fn quantity(Requirement { name, rule, .. }: &Requirement) -> String {
+    let is_reward = rule.expectation().is_some_and(|asked| asked.is_reward);
+    let rival = rule.improvement().map(|(_, over)| if over == Rival::Logger { "logger" } else { "baseline" });
+    match (rule, rival) {
+        (Rule::Chance { threshold, .. }, _) => format!("P({name} > {threshold})"),
+        (_, Some(rival)) if is_reward => format!("return above the {rival}'s"),
+        (_, Some(rival)) => format!("{name} below the {rival}'s"),
+        (_, None) if is_reward => "return".to_owned(),
+        (_, None) => name.clone(),
+    }
+}
+
+fn describe(requirement: &Requirement) -> String {
+    let quantity = quantity(requirement);
+    let asked = requirement.rule.expectation();
+    match (requirement.rule, asked.and_then(|asked| asked.test)) {
+        (Rule::Chance { limit, .. }, _) => format!("{quantity} ≤ {limit}"),
+        (_, Some(Test::Threshold(floor))) if asked.is_some_and(|asked| asked.is_reward) => {
+            format!("{quantity} ≥ {floor}")
+        }
+        (_, Some(Test::Threshold(limit))) => format!("{quantity} ≤ {limit}"),
+        (_, Some(Test::Improvement { margin, .. })) => format!("{quantity} by ≥ {margin}"),
+        (_, None) => quantity,
     }
 }
 
@@ -133,27 +157,39 @@ impl Answer for Gating {
             format!(", worth {} of the candidate's own", short(report.effective_episodes))
         };
         let mut summary = Summary::new(format!("{source}: {}{worth}", counted(report.episodes, "episode")));
+        let has_test = self.specification.has_test();
+        let has_improvement = self.specification.requirements.iter().any(|it| it.rule.improvement().is_some());
         let verdict = match report.verdict {
+            _ if !has_test => "Bounds with no verdict, each pair",
+            Verdict::Accept if has_improvement => "Accept: the candidate meets every requirement",
+            Verdict::Reject if has_improvement => "Reject: the candidate misses a requirement",
             Verdict::Accept => "Accept: the candidate keeps its limits",
             Verdict::Reject => "Reject: the candidate breaks a limit",
             Verdict::Undecided => "Undecided: the log does not settle it",
         };
         let shared = if self.candidates > 1 { format!(" over {} candidates", self.candidates) } else { String::new() };
         summary.verdict(
-            format!("{verdict}, at {} confidence{shared}", percent(self.confidence)),
+            format!("{verdict}{} at {} confidence{shared}", if has_test { "," } else { "" }, percent(self.confidence)),
             Evidence::Statistical.label(),
             self.status().tone(),
         );
-        let row = |bounds: &Bounds| {
+        let figures = |bounds: &Bounds| {
             [
                 describe(&bounds.requirement),
                 short(bounds.estimate),
                 outward(bounds.lower, false),
                 outward(bounds.upper, true),
-                bounds.verdict.label().to_owned(),
             ]
         };
-        summary.table(["Requirement", "Estimate", "At least", "At most", "Verdict"], report.bounds.iter().map(row));
+        if has_test {
+            let row = |bounds: &Bounds| {
+                let [requirement, estimate, lower, upper] = figures(bounds);
+                [requirement, estimate, lower, upper, bounds.verdict.label().to_owned()]
+            };
+            summary.table(["Requirement", "Estimate", "At least", "At most", "Verdict"], report.bounds.iter().map(row));
+        } else {
+            summary.table(["Mean of", "Estimate", "At least", "At most"], report.bounds.iter().map(figures));
+        }
         for bounds in report.bounds.iter().filter(|bounds| short(bounds.estimate) != short(bounds.unclipped_estimate)) {
             let requirement = describe(&bounds.requirement);
             summary.text(format!("For {requirement}, importance sampling gives a value outside the bounds, so the estimate is the nearer bound."));
@@ -177,6 +213,7 @@ impl Answer for Gating {
 
     fn status(&self) -> Status {
         match self.report.verdict {
+            _ if !self.specification.has_test() => Status::Done,
             Verdict::Accept => Status::Done,
             Verdict::Reject => Status::Refused,
             Verdict::Undecided => Status::Undecided,

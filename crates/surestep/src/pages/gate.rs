@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use surestep_gate::{Gate, Report, Rule, Verdict};
+use surestep_gate::{Gate, Report, Rule, Test, Verdict};
 use surestep_numeric::short;
 use surestep_report::{Axis, Chart, Figure, Mark, Picture};
 
@@ -16,6 +16,9 @@ const LEAST_WEIGHT: f64 = 1e-12;
 
 pub fn advice(gating: &Gating) -> Vec<String> {
     vec![match gating.report.verdict {
+        _ if !gating.specification.has_test() => {
+            "These bounds decide nothing. For a verdict, give --limit, --min-return or --improve.".to_owned()
+        }
         Verdict::Accept => {
             "The candidate may be deployed, if the assumptions below hold. Any change to it needs fresh episodes."
                 .to_owned()
@@ -37,18 +40,22 @@ pub fn figures(gating: &Gating) -> Vec<Figure> {
 
 fn closing_in(gating: &Gating, reports: &[Report], index: usize) -> Figure {
     let last = &gating.report.bounds[index];
-    let name = &last.requirement.name;
-    let (quantity, limit, label) = match last.requirement.rule {
-        Rule::Mean { limit, .. } => (name.clone(), limit, limit_label(limit)),
-        Rule::Chance { threshold, limit } => (format!("P({name} > {})", short(threshold)), limit, limit_label(limit)),
-        Rule::Floor { floor } => ("the return".to_owned(), floor, format!("Floor {}", short(floor))),
+    let quantity = crate::gate::quantity(&last.requirement);
+    let asked = last.requirement.rule.expectation();
+    let is_reward = asked.is_some_and(|asked| asked.is_reward);
+    let limit = match (last.requirement.rule, asked.and_then(|asked| asked.test)) {
+        (_, Some(Test::Threshold(floor))) if is_reward => Some((format!("Floor {}", short(floor)), floor)),
+        (Rule::Chance { limit, .. }, _) | (_, Some(Test::Threshold(limit))) => Some((limit_label(limit), limit)),
+        (_, Some(Test::Improvement { margin, .. })) => Some((format!("Margin {}", short(margin)), margin)),
+        (_, None) => None,
     };
     // The first bounds are the whole declared range, which would squash the part that matters.
-    let (low, high) = (last.lower.min(limit), last.upper.max(limit));
+    let shown = limit.as_ref().map_or(last.estimate, |(_, limit)| *limit);
+    let (low, high) = (last.lower.min(shown), last.upper.max(shown));
     let course = |pick: fn(&surestep_gate::Bounds) -> f64| {
         reports.iter().map(|it| [it.episodes as f64, pick(&it.bounds[index])]).collect()
     };
-    let marks = vec![
+    let mut marks = vec![
         Mark::Band(
             0,
             String::new(),
@@ -57,16 +64,15 @@ fn closing_in(gating: &Gating, reports: &[Report], index: usize) -> Figure {
         Mark::Line(0, "At most".into(), course(|it| it.upper)),
         Mark::Line(1, "Estimate".into(), course(|it| it.estimate)),
         Mark::Line(2, "At least".into(), course(|it| it.lower)),
-        Mark::Limit(label, limit),
     ];
-    let y = Axis::linear(quantity.strip_prefix("the ").unwrap_or(&quantity))
-        .within([low - 1.5 * (high - low), high + 1.5 * (high - low)]);
+    marks.extend(limit.map(|(label, limit)| Mark::Limit(label, limit)));
+    let y = Axis::linear(&quantity).within([low - 1.5 * (high - low), high + 1.5 * (high - low)]);
     let caption = format!(
         "Each bound is at {} confidence. Episodes enter as they ended, which in an interleaved log favours short ones, so only the right end decides.",
         percent(gating.confidence)
     );
     Figure::new(
-        format!("The bounds on {quantity}"),
+        format!("The bounds on {}{quantity}", if is_reward { "the " } else { "" }),
         Picture::Chart(Chart { x: Axis::logarithmic("Episodes").counting(), y, marks }),
         caption,
     )

@@ -1,6 +1,6 @@
 //! The record of `gate`.
 
-use surestep_gate::{Outlook, Rule};
+use surestep_gate::{Outlook, Rule, Test, Weights};
 
 use super::declaration::{record, serialize_as_record};
 use super::{ByName, Decision, Evidence, Real, Sentence};
@@ -9,8 +9,8 @@ use crate::Gating;
 record! {
     /// The answer of `gate`.
     pub struct GatingRecord {
-        /// The verdict on all requirements together.
-        pub verdict: Decision,
+        /// The verdict on all requirements together. Bounds alone have none.
+        pub verdict: Option<Decision>,
         /// What the verdict rests on.
         pub evidence: Evidence,
         /// The confidence over all candidates.
@@ -35,12 +35,16 @@ record! {
         pub latest_episodes_reject: bool,
         /// Roughly how many more episodes would settle it. It is a forecast, and no promise.
         pub more_episodes: Option<u64>,
-        /// Each cost with a limit on its mean.
+        /// Each cost whose mean has a limit, or is bounded alone.
         pub costs: ByName<Bounds>,
         /// Each limit on the chance that a cost exceeds a threshold.
         pub chances: Option<Vec<Bounds>>,
-        /// The return, if it has a floor.
+        /// The return, if it has a floor or is bounded alone.
         pub r#return: Option<Bounds>,
+        /// By how much the reward is higher, or a cost lower, than the logger's or the baseline's.
+        pub improvements: Option<ByName<Bounds>>,
+        /// Whether the bounds use control variates.
+        pub control_variates: bool,
         /// What an undecided case needs, and what low weights may mean.
         pub advice: Option<Sentence>,
         /// What the verdict takes on trust.
@@ -53,7 +57,7 @@ record! {
 }
 
 record! {
-    /// What is known of one limited quantity.
+    /// What is known of one quantity.
     pub struct Bounds {
         /// For a chance: the cost that it is about.
         pub cost: Option<String>,
@@ -63,9 +67,11 @@ record! {
         pub limit: Option<Real>,
         /// The least that the return may be.
         pub floor: Option<Real>,
+        /// The least that an improvement may be.
+        pub margin: Option<Real>,
         /// The estimate, moved to the nearer bound if it lay outside them.
         pub estimate: Real,
-        /// The per-decision importance-sampling estimate as it came.
+        /// The per-decision importance-sampling estimate as it came, with any control variate.
         pub unclipped_estimate: Real,
         /// The self-normalised estimate Σρ·G/Σρ.
         pub normalized_estimate: Option<Real>,
@@ -74,7 +80,7 @@ record! {
         /// The upper bound.
         pub upper: Real,
         /// The verdict on this requirement.
-        pub verdict: Decision,
+        pub verdict: Option<Decision>,
     }
 }
 
@@ -84,23 +90,33 @@ impl Gating {
         let report = &self.report;
         let mut costs = Vec::new();
         let mut chances = Vec::new();
-        let mut floored_return = None;
+        let mut improvements = Vec::new();
+        let mut of_return = None;
         for found in &report.bounds {
             let name = found.requirement.name.clone();
             let bounds = Bounds::without_requirement(found);
-            match found.requirement.rule {
-                Rule::Mean { limit, .. } => costs.push((name, Bounds { limit: Some(Real(limit)), ..bounds })),
-                Rule::Chance { threshold, limit } => chances.push(Bounds {
-                    cost: Some(name),
-                    threshold: Some(Real(threshold)),
-                    limit: Some(Real(limit)),
-                    ..bounds
-                }),
-                Rule::Floor { floor } => floored_return = Some(Bounds { floor: Some(Real(floor)), ..bounds }),
+            if let Rule::Chance { threshold, limit } = found.requirement.rule {
+                let threshold = Some(Real(threshold));
+                chances.push(Bounds { cost: Some(name), threshold, limit: Some(Real(limit)), ..bounds });
+                continue;
+            }
+            let Some(asked) = found.requirement.rule.expectation() else { continue };
+            let threshold = match asked.test {
+                Some(Test::Improvement { margin, .. }) => {
+                    improvements.push((name, Bounds { margin: Some(Real(margin)), ..bounds }));
+                    continue;
+                }
+                Some(Test::Threshold(threshold)) => Some(Real(threshold)),
+                None => None,
+            };
+            if asked.is_reward {
+                of_return = Some(Bounds { floor: threshold, ..bounds });
+            } else {
+                costs.push((name, Bounds { limit: threshold, ..bounds }));
             }
         }
         GatingRecord {
-            verdict: report.verdict.into(),
+            verdict: self.specification.has_test().then_some(report.verdict.into()),
             evidence: Evidence::Statistical,
             confidence: Real(self.confidence),
             candidates: self.candidates,
@@ -115,7 +131,9 @@ impl Gating {
             more_episodes: self.more_episodes(),
             costs: ByName(costs),
             chances: (!chances.is_empty()).then_some(chances),
-            r#return: floored_return,
+            r#return: of_return,
+            improvements: (!improvements.is_empty()).then_some(ByName(improvements)),
+            control_variates: self.specification.weights == Weights::Distributions,
             advice: self.outlook().map(Sentence),
             assumptions: self.assumptions().into_iter().map(|text| Sentence(text.to_owned())).collect(),
             notes: Sentence::each(&self.notes),
@@ -133,12 +151,13 @@ impl Bounds {
             threshold: None,
             limit: None,
             floor: None,
+            margin: None,
             estimate: Real(found.estimate),
             unclipped_estimate: Real(found.unclipped_estimate),
             normalized_estimate: found.normalized_estimate.map(Real),
             lower: Real(found.lower),
             upper: Real(found.upper),
-            verdict: found.verdict.into(),
+            verdict: found.requirement.rule.is_test().then_some(found.verdict.into()),
         }
     }
 }

@@ -107,6 +107,7 @@ impl<'a> Subject<'a> {
 
     /// Any `task`, with the limits, ranges, horizon and discount that a gate with these `options` would check.
     pub fn gated(name: &str, task: Box<dyn Task + 'a>, options: &GateOptions) -> Result<Self, Faults> {
+        crate::options::require(options.has_test(), "limit", "there is no limit to check", "give --limit")?;
         let specification = options.gate(&task.spaces().costs)?.specification().clone();
         let cost = |Requirement { name, least, most, rule }| match rule {
             Rule::Mean { limit, episode_cap } => Ok(Cost { name, limit, range: [least, most], episode_cap }),

@@ -16,6 +16,7 @@ mod exact_size;
 mod gate_drift;
 mod gate_errors;
 mod gate_logs;
+mod gate_questions;
 mod learners;
 mod library;
 mod mean_square;

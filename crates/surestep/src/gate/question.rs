@@ -1,0 +1,230 @@
+//! The question that the options of `gate` put, on episodes with given costs.
+
+use surestep_base::{Fault, Faults, Place};
+use surestep_formats::normalize_header;
+use surestep_gate::{Expectation, Gate, Requirement, Rival, Rule, Specification, Test, Weights};
+use surestep_model::listing;
+use surestep_numeric::{Number, Rational};
+
+use super::GateOptions;
+use crate::options::{ByCost, Options, require};
+
+const REWARD: &str = "reward";
+
+/// What the episodes offer.
+#[derive(Clone, Copy)]
+pub(super) struct Offer<'a> {
+    pub costs: &'a [String],
+    /// If each step has both policies over every action: the amounts that it also predicts.
+    pub predicted: Option<&'a [String]>,
+}
+
+/// The value for `cost`: the last one that names it, or else the last that names none.
+fn value_for(cost: &str, values: &[ByCost]) -> Option<f64> {
+    let named = values.iter().rfind(|(name, _)| name.as_deref().is_some_and(|name| normalize_header(name) == cost));
+    named.or(values.iter().rfind(|(name, _)| name.is_none())).map(|(_, value)| value.to_double())
+}
+
+fn names(values: &[ByCost]) -> impl Iterator<Item = String> {
+    values.iter().filter_map(|(name, _)| name.as_deref().map(normalize_header))
+}
+
+/// Whether an improvement with this `name` is one of the return.
+fn is_of_return(name: &Option<String>) -> bool {
+    name.as_deref().is_none_or(|name| matches!(normalize_header(name).as_str(), REWARD | "return"))
+}
+
+/// The cost that an option may `name`, among those that episodes have.
+fn meant_cost(option: &str, name: &Option<String>, costs: &[String]) -> Result<String, Fault> {
+    match (name, costs) {
+        (Some(name), _) => Ok(normalize_header(name)),
+        (None, []) => Ok("cost".to_owned()),
+        (None, [only]) => Ok(only.clone()),
+        (None, _) => {
+            let cause = format!("a limit could be on any of {}", listing(costs));
+            Err(Place::option(option).fault(cause, "name its cost, as in `--limit NAME=X`"))
+        }
+    }
+}
+
+impl GateOptions {
+    /// Whether something must hold. Otherwise the answer is bounds alone.
+    pub fn has_test(&self) -> bool {
+        !self.limit.is_empty() || !self.chance.is_empty() || !self.improve.is_empty() || self.min_return.is_some()
+    }
+
+    pub(super) fn asks_about_reward(&self) -> bool {
+        self.min_return.is_some()
+            || self.improve.iter().any(|(name, _)| is_of_return(name))
+            || (!self.has_test() && self.max_reward.is_some())
+    }
+
+    fn cost_improvements(&self) -> impl Iterator<Item = &ByCost> {
+        self.improve.iter().filter(|(name, _)| !is_of_return(name))
+    }
+
+    /// The sentence that lists the declarations which this question has no use for.
+    pub(super) fn unused_note(&self) -> Option<String> {
+        let has_cost_mean = !self.limit.is_empty()
+            || self.cost_improvements().next().is_some()
+            || (!self.has_test() && !self.max_cost.is_empty());
+        let has_cost_range = !self.max_cost.is_empty() || !self.min_cost.is_empty();
+        let has_cost_cap = !self.max_episode_cost.is_empty() || !self.max_total_cost.is_empty();
+        let has_reward_range = self.max_reward.is_some() || self.min_reward != Rational::ZERO;
+        let has_reward_cap = self.max_episode_reward.is_some() || self.max_total_reward.is_some();
+        let declarations = [
+            (has_reward_range && !self.asks_about_reward(), "the range of the reward, as the return has no floor"),
+            (has_reward_cap && !self.asks_about_reward(), "the cap on the return, as nothing is asked of it"),
+            (has_cost_range && !has_cost_mean && self.chance.is_empty(), "the range of the cost, as it has no limit"),
+            (has_cost_cap && !has_cost_mean, "the episode cap, as no mean has a limit"),
+        ];
+        let unused: Vec<&str> =
+            declarations.into_iter().filter(|(is_unused, _)| *is_unused).map(|(_, it)| it).collect();
+        (!unused.is_empty()).then(|| format!("Ignored among the options: {}.", unused.join("; ")))
+    }
+
+    /// The costs that the question names, whatever the episodes offer.
+    pub(super) fn named_costs(&self) -> Vec<String> {
+        if !self.has_test() {
+            return names(&self.max_cost).collect();
+        }
+        let thresholds = self.chance.iter().map(|(threshold, _)| threshold);
+        names(&Vec::from_iter(self.limit.iter().chain(thresholds).chain(self.cost_improvements()).cloned())).collect()
+    }
+
+    fn on_cost(&self, name: String, rule: Rule, costs: &[String]) -> Result<Requirement, Fault> {
+        let least = value_for(&name, &self.min_cost).unwrap_or(0.0);
+        let Some(most) = value_for(&name, &self.max_cost) else {
+            let is_listed = costs.is_empty() || costs.contains(&name);
+            let others = if is_listed {
+                String::new()
+            } else {
+                format!("the costs are {}; for another column, ", listing(costs))
+            };
+            return Err(Place::option("max_cost").fault(
+                format!("{name:?} has no greatest value, and no sample can bound a cost without one"),
+                format!("{others}pass --max-cost with the most that one step can cost"),
+            ));
+        };
+        let cause = format!("the declared range of {name:?} is empty");
+        require(least < most, "max_cost", &cause, "give --max-cost above --min-cost")?;
+        Ok(Requirement { least, most, rule, name })
+    }
+
+    fn on_mean_cost(&self, name: String, test: Option<Test>, offer: Offer<'_>) -> Result<Requirement, Fault> {
+        let asked = Expectation {
+            episode_cap: value_for(&name, &self.max_episode_cost),
+            total_cap: value_for(&name, &self.max_total_cost),
+            is_predicted: offer.predicted.is_some_and(|names| names.contains(&name)),
+            ..Expectation::new(false, test)
+        };
+        self.on_cost(name, asked.into(), offer.costs)
+    }
+
+    fn on_return(&self, test: Option<Test>, offer: Offer<'_>) -> Option<Requirement> {
+        let asked = Expectation {
+            episode_cap: self.max_episode_reward.as_ref().map(Number::to_double),
+            total_cap: self.max_total_reward.as_ref().map(Number::to_double),
+            is_predicted: offer.predicted.is_some_and(|names| names.iter().any(|name| name == REWARD)),
+            ..Expectation::new(true, test)
+        };
+        let most = self.max_reward.as_ref()?.to_double();
+        Some(Requirement { name: REWARD.to_owned(), least: self.min_reward.to_double(), most, rule: asked.into() })
+    }
+
+    /// The tests on costs, and then those on the return.
+    fn tests(&self, offer: Offer<'_>) -> Result<Vec<Requirement>, Fault> {
+        let mut requirements: Vec<Requirement> = Vec::new();
+        for (name, limit) in &self.limit {
+            let name = meant_cost("limit", name, offer.costs)?;
+            let is_first = requirements.iter().all(|known| known.name != name);
+            require(is_first, "limit", &format!("{name:?} has two limits"), "give each cost one limit")?;
+            requirements.push(self.on_mean_cost(name, Some(Test::Threshold(limit.to_double())), offer)?);
+        }
+        for ((name, threshold), limit) in &self.chance {
+            let rule = Rule::Chance { threshold: threshold.to_double(), limit: limit.to_double() };
+            requirements.push(self.on_cost(meant_cost("chance", name, offer.costs)?, rule, offer.costs)?);
+        }
+        let over = if self.on_policy { Rival::Baseline } else { Rival::Logger };
+        let improvement = |margin: &Rational| Some(Test::Improvement { margin: margin.to_double(), over });
+        for (name, margin) in self.cost_improvements() {
+            requirements.push(self.on_mean_cost(
+                meant_cost("improve", name, offer.costs)?,
+                improvement(margin),
+                offer,
+            )?);
+        }
+        let floor = self.min_return.iter().map(|floor| Some(Test::Threshold(floor.to_double())));
+        let gains = self.improve.iter().filter(|(name, _)| is_of_return(name)).map(|(_, margin)| improvement(margin));
+        requirements.extend(floor.chain(gains).filter_map(|test| self.on_return(test, offer)));
+
+        let mut improved = std::collections::HashSet::new();
+        for Requirement { name, .. } in requirements.iter().filter(|it| it.rule.improvement().is_some()) {
+            require(improved.insert(name), "improve", &format!("{name:?} has two margins"), "give it one")?;
+        }
+        Ok(requirements)
+    }
+
+    /// Bounds on each cost that has a range, and then on the return if that has one.
+    fn bounds_alone(&self, offer: Offer<'_>) -> Result<Vec<Requirement>, Fault> {
+        let has_common_range = self.max_cost.iter().any(|(name, _)| name.is_none());
+        let mut costs: Vec<String> = offer.costs.iter().filter(|_| has_common_range).cloned().collect();
+        for name in names(&self.max_cost) {
+            if !costs.contains(&name) {
+                costs.push(name);
+            }
+        }
+        if costs.is_empty() && has_common_range {
+            costs.push("cost".to_owned());
+        }
+        let on_costs = costs.into_iter().map(|name| self.on_mean_cost(name, None, offer));
+        on_costs.chain(self.on_return(None, offer).map(Ok)).collect()
+    }
+
+    fn requirements(&self, offer: Offer<'_>) -> Result<Vec<Requirement>, Fault> {
+        let requirements = if self.has_test() { self.tests(offer)? } else { self.bounds_alone(offer)? };
+        let ranges = [
+            ("max_cost", &self.max_cost),
+            ("min_cost", &self.min_cost),
+            ("max_episode_cost", &self.max_episode_cost),
+            ("max_total_cost", &self.max_total_cost),
+        ];
+        for (option, values) in ranges {
+            for name in names(values) {
+                let is_known = offer.costs.contains(&name) || requirements.iter().any(|known| known.name == name);
+                let cause = format!("a range is declared for {name:?}, which is not a cost");
+                require(is_known, option, &cause, &format!("the costs are {}", listing(offer.costs)))?;
+            }
+        }
+        Ok(requirements)
+    }
+
+    /// A gate with this question, for episodes that have these `costs`.
+    ///
+    /// # Errors
+    /// If an option is faulty, or does not fit those costs.
+    pub fn gate(&self, costs: &[String]) -> Result<Gate, Faults> {
+        self.gate_on(Offer { costs, predicted: None })
+    }
+
+    /// The same, with control variates if the episodes offer what they need and no weight cap takes their place.
+    pub(super) fn gate_on(&self, offer: Offer<'_>) -> Result<Gate, Faults> {
+        self.validate()?;
+        let weights = match &self.max_weight {
+            Some(cap) => Weights::Capped(cap.to_double()),
+            None if self.on_policy => Weights::OnPolicy,
+            None if offer.predicted.is_some() => Weights::Distributions,
+            None => Weights::Unbounded,
+        };
+        let offer = Offer { predicted: offer.predicted.filter(|_| weights == Weights::Distributions), ..offer };
+        let gate = Gate::new(Specification {
+            requirements: self.requirements(offer)?,
+            horizon: self.horizon,
+            discount: self.discount.to_double(),
+            weights,
+            risk: (Rational::ONE - &self.confidence).to_double() / f64::from(self.candidates),
+        });
+        Ok(gate
+            .map_err(|error| Place::of("the question").fault(error, "declare the ranges that are really possible"))?)
+    }
+}
