@@ -19,7 +19,8 @@ from sklearn.linear_model import LogisticRegression
 import surestep
 
 # obp imports PyTorch, which its estimators do not use.
-sys.modules.setdefault("torch", MagicMock(Tensor=type("Tensor", (), {})))
+for module in ("torch", "obp.policy", "obp.simulator"):
+    sys.modules.setdefault(module, MagicMock(Tensor=type("Tensor", (), {})))
 
 Array = NDArray[Any]
 ONE_STEP: dict[str, Any] = {"max_cost": 1, "horizon": 1}

@@ -91,9 +91,13 @@ class Gate(TypedDict, total=False):
     candidates: int | None
     chance: Chance | None
     min_return: Number | None
+    improve: ByCost | None
     min_reward: Number | None
     max_reward: Number | None
     max_episode_cost: ByCost | None
+    max_episode_reward: Number | None
+    max_total_cost: ByCost | None
+    max_total_reward: Number | None
     on_policy: bool
     max_weight: Number | None
     full_support: bool
@@ -177,9 +181,13 @@ class StreamingGate(TypedDict, total=False):
     candidates: int | None
     chance: Chance | None
     min_return: Number | None
+    improve: ByCost | None
     min_reward: Number | None
     max_reward: Number | None
     max_episode_cost: ByCost | None
+    max_episode_reward: Number | None
+    max_total_cost: ByCost | None
+    max_total_reward: Number | None
     on_policy: bool
     max_weight: Number | None
     full_support: bool
@@ -195,6 +203,10 @@ class Question(TypedDict, total=False):
     candidates: int | None
     chance: Chance | None
     min_return: Number | None
+    improve: ByCost | None
     min_reward: Number | None
     max_reward: Number | None
     max_episode_cost: ByCost | None
+    max_episode_reward: Number | None
+    max_total_cost: ByCost | None
+    max_total_reward: Number | None

@@ -212,7 +212,7 @@ class AnalysisRecord(Record):
 
 
 class Bounds(Record):
-    """What is known of one limited quantity."""
+    """What is known of one quantity."""
 
     cost: str | None
     """For a chance: the cost that it is about."""
@@ -222,10 +222,12 @@ class Bounds(Record):
     """The most that a mean cost or a chance may be."""
     floor: float | None
     """The least that the return may be."""
+    margin: float | None
+    """The least that an improvement may be."""
     estimate: float
     """The estimate, moved to the nearer bound if it lay outside them."""
     unclipped_estimate: float | None
-    """The per-decision importance-sampling estimate as it came."""
+    """The per-decision importance-sampling estimate as it came, with any control variate."""
     normalized_estimate: float | None
     """The self-normalised estimate Σρ·G/Σρ."""
     lower: float | None
@@ -482,8 +484,8 @@ class FrontierPoint(Record):
 class GatingRecord(Record):
     """The answer of `gate`."""
 
-    verdict: Decision
-    """The verdict on all requirements together."""
+    verdict: Decision | None
+    """The verdict on all requirements together. Bounds alone have none."""
     evidence: Evidence
     """What the verdict rests on."""
     confidence: float
@@ -509,11 +511,15 @@ class GatingRecord(Record):
     more_episodes: int | None
     """Roughly how many more episodes would settle it. It is a forecast, and no promise."""
     costs: Named[Bounds]
-    """Each cost with a limit on its mean."""
+    """Each cost whose mean has a limit, or is bounded alone."""
     chances: list[Bounds] | None
     """Each limit on the chance that a cost exceeds a threshold."""
     return_: Bounds | None
-    """The return, if it has a floor."""
+    """The return, if it has a floor or is bounded alone."""
+    improvements: Named[Bounds] | None
+    """By how much the reward is higher, or a cost lower, than the logger's or the baseline's."""
+    control_variates: bool
+    """Whether the bounds use control variates."""
     advice: str | None
     """What an undecided case needs, and what low weights may mean."""
     assumptions: list[str]
