@@ -79,6 +79,11 @@ def no_predictions(log: pl.DataFrame) -> pl.DataFrame:
     return log.drop(pl.selectors.starts_with("predicted"))
 
 
+def interval(log: pl.DataFrame, on_policy: bool = False) -> tuple[float, float]:
+    bounds = surestep.gate(log, on_policy=on_policy, **ONE_STEP).to_dict()["costs"]["cost"]
+    return bounds["lower"], bounds["upper"]
+
+
 def median_rows(logs: list[pl.DataFrame], accepts: Callable[[pl.DataFrame], bool], first: int, growth: float) -> float:
     """The median of the first look that accepts. Each look has `growth` times the rows of the last."""
     rows, waiting = float(first), logs
@@ -110,8 +115,7 @@ def improvement_row(task: Digits, name: str, seeds: int) -> list[object]:
         return surestep.gate(log, improve={"cost": margin}, **ONE_STEP).verdict == "accept"
 
     def separate(log: pl.DataFrame) -> bool:
-        own = surestep.gate(log.select("cost"), on_policy=True, **ONE_STEP).costs["cost"].lower
-        return own - surestep.gate(one_action(log), **ONE_STEP).costs["cost"].upper >= margin
+        return interval(log.select("cost"), on_policy=True)[0] - interval(one_action(log))[1] >= margin
 
     plain = median_rows([one_action(log) for log in logs], paired, 100, 1.1)
     with_variates = median_rows(logs, paired, 100, 1.1)
@@ -135,8 +139,8 @@ def peer_widths(amounts: Array, behavior: Array, target: Array, doubly_robust: d
 
 
 def width(log: pl.DataFrame) -> float:
-    bounds = surestep.gate(log, **ONE_STEP).costs["cost"]
-    return bounds.upper - bounds.lower
+    lower, upper = interval(log)
+    return upper - lower
 
 
 def digits_widths(task: Digits, name: str) -> list[object]:

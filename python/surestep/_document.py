@@ -97,7 +97,7 @@ def _frame(keys: Keys, value: Any, states: Any) -> Any:
     is_array = isinstance(value, np.ndarray | list) or is_sparse(value)
     if keys in (("prediction", "features"), ("control", "features")) and hasattr(value, "iloc"):
         # Every column but the state and the action is a feature, which an index is not.
-        roles = ("state", "action") if keys[0] == "control" else ("state",)
+        roles = ("state", "action") if "control" in keys else ("state",)
         return value.rename_axis([name if str(name).lower() in roles else None for name in value.index.names])
     if keys == ("control", "features") and is_array:
         return by_pair(value, states, _label(keys))
