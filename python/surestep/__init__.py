@@ -10,6 +10,7 @@ from ._commands import analyze, diagnose, evaluate, examples, gate, learn, solve
 from ._errors import Fault, InputError
 from ._gate import Episode, Gate
 from ._learner import Learner
+from ._minari import minari_columns
 from ._native import VERSION
 from ._policy import NetworkPolicy, TablePolicy, load_policy
 from ._pool import WorkerError
@@ -34,6 +35,7 @@ __all__ = [
     "gate",
     "learn",
     "load_policy",
+    "minari_columns",
     "results",
     "solve",
     "train",

@@ -10,6 +10,7 @@ from . import _keywords, _native
 from ._arrays import require_same_order
 from ._call import Call, ProblemLike
 from ._errors import refuse
+from ._minari import is_minari
 from ._options import ByCost, Number, Path, cost_keys, is_path, options
 from ._policy import TablePolicy, load_policy
 from ._randomness import fresh_seed
@@ -98,8 +99,9 @@ def solve(problem: ProblemLike, **keywords: "Unpack[_keywords.Solve]") -> Soluti
 def gate(*logs: Path | Frame, **keywords: "Unpack[_keywords.Gate]") -> Gating:
     """Decides from logged episodes whether a policy keeps its limits.
 
-    Each log is a path or a frame with a row for each step. It needs `limit`, the `max_cost` that one step can have, and
-    `horizon` or `discount`. `column` maps a role such as "cost" to its header, and `chance` is a pair (X, P).
+    Each log is a path, a frame with a row for each step, or a Minari dataset. It needs `limit`, the `max_cost` that one
+    step can have, and `horizon` or `discount`. `column` maps a role such as "cost" to its header, and `chance` is a
+    pair (X, P).
     """
     listed = [log for item in logs for log in (item if _is_list_of_logs(item) else [item])]
     if len({id(log) for log in listed if not is_path(log)}) < sum(not is_path(log) for log in listed):
@@ -109,7 +111,7 @@ def gate(*logs: Path | Frame, **keywords: "Unpack[_keywords.Gate]") -> Gating:
 
 
 def _is_list_of_logs(value: object) -> TypeGuard[Sequence[Any]]:
-    return isinstance(value, list | tuple) and any(is_path(item) or is_frame(item) for item in value)
+    return isinstance(value, list | tuple) and any(is_path(item) or is_frame(item) or is_minari(item) for item in value)
 
 
 @with_keywords_of("diagnose")

@@ -4,7 +4,7 @@ import contextlib
 import io
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal, TypeAlias
 
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from ._arrays import is_sparse, plain, require_same_order
 from ._arrow import Kept, Stream, arrow_cells, has_stream, kept, stream
 from ._errors import InputError, refuse
+from ._minari import is_minari, minari_columns
 from ._names import builtin, name_text
 from ._options import Path, is_path
 
@@ -37,13 +38,16 @@ class Table:
     kinds: list[Kind]
     columns: list[Any]
     rows: int
+    lists_are_numbers: bool = False
+    """Whether a cell that holds a sequence is a list of numbers, as in a log, and no name."""
 
     def batches(self, wanted: Sequence[bool]) -> Iterator[tuple[int, list[Any]]]:
         """The number of rows in each batch, and its cells in the columns that are `wanted`."""
+        convert = _cells_or_lists if self.lists_are_numbers else _cells
         size = _CELLS_AT_ONCE // max(1, sum(wanted)) + 1
         for first in range(0, self.rows, size):
             columns = zip(self.columns, wanted, strict=True)
-            cells = [_cells(column[first : first + size]) if is_wanted else None for column, is_wanted in columns]
+            cells = [convert(column[first : first + size]) if is_wanted else None for column, is_wanted in columns]
             yield min(size, self.rows - first), cells
 
     def distinct(self, column: int) -> dict[str, Any]:
@@ -96,6 +100,18 @@ def _cells(part: Any) -> Any:
     if all(isinstance(cell, int | np.signedinteger) and abs(int(cell)) < 1 << 63 for cell in part):
         return np.array(part, np.int64)
     return [cell if type(cell) is str else None if _is_missing(cell) else name_text(cell) for cell in part]
+
+
+def _cells_or_lists(part: Any) -> Any:
+    """The same, but with every digit and entry of an array in a cell, which NumPy's own printing would cut."""
+    holds_objects = isinstance(part, list | tuple) or getattr(part, "dtype", None) == np.dtype(object)
+    if not (holds_objects or getattr(part, "ndim", 1) == 2) or not any(map(_is_list, part)):
+        return _cells(part)
+    return _cells([f"[{','.join(map(name_text, cell))}]" if _is_list(cell) else cell for cell in part])
+
+
+def _is_list(cell: Any) -> bool:
+    return isinstance(cell, list) or getattr(cell, "ndim", 0) == 1
 
 
 def _is_missing(cell: Any) -> bool:
@@ -249,5 +265,6 @@ def path_or_table(source: Path | Frame, label: str) -> str | Table | Kept:
 
 def read_once(source: Path | Frame, label: str) -> str | Table | Kept | Stream:
     """The same for a log that takes one pass, so that a stream need not fit in memory."""
-    source = _collected(source)
-    return stream(source, label) if _goes_as_stream(source) else path_or_table(source, label)
+    source = minari_columns(source) if is_minari(source) else _collected(source)
+    log = stream(source, label) if _goes_as_stream(source) else path_or_table(source, label)
+    return replace(log, lists_are_numbers=True) if isinstance(log, Table) else log

@@ -23,7 +23,8 @@ impl Endings {
         senses.sort_by_key(|(role, _)| !roles.is_mapped(role));
         for (role, mark) in senses {
             if let Some(column) = roles.find(role, Use::Value)? {
-                return Ok(Some(Self { column, mark, is_mapped: roles.is_mapped(role) }));
+                let is_mapped = roles.is_mapped(role) || crate::normalize_header(roles.name(column)) != role;
+                return Ok(Some(Self { column, mark, is_mapped }));
             }
         }
         for (likeness, role, mark) in [(&ENDING, "terminated", true), (&CONTINUATION, "continues", false)] {

@@ -26,6 +26,7 @@ pub struct Reading {
 struct Record {
     files: Vec<PathBuf>,
     ignored: Vec<String>,
+    notes: Vec<String>,
     /// The mappings and dismissals that problem files added.
     added_columns: Vec<(String, String)>,
     added_ignore: Vec<String>,
@@ -144,6 +145,19 @@ impl Reading {
         if !name.is_empty() && !record.ignored.iter().any(|known| known == name) {
             record.ignored.push(name.to_owned());
         }
+    }
+
+    /// Records a sentence on how an input was understood.
+    pub(crate) fn note(&self, note: &str) {
+        let mut record = self.record();
+        if !record.notes.iter().any(|known| known == note) {
+            record.notes.push(note.to_owned());
+        }
+    }
+
+    /// The sentences on how inputs were understood, since the last call.
+    pub fn take_notes(&self) -> Vec<String> {
+        std::mem::take(&mut self.record().notes)
     }
 
     /// The columns, arrays and costs that were passed over since the last call.

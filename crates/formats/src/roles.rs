@@ -52,7 +52,9 @@ impl<'a> Roles<'a> {
     /// The columns of `table`, whose reader knows the roles for which `is_role` holds.
     pub fn of_table(reading: &'a Reading, table: &Table, is_role: impl Fn(&str) -> bool + 'a) -> Result<Self, Fault> {
         let columns = table.written_headers().iter().cloned().zip(table.kinds().iter().copied());
-        Self::new(reading, table.header_place(), "column", columns.collect(), Box::new(is_role))
+        let roles = Self::new(reading, table.header_place(), "column", columns.collect(), Box::new(is_role))?;
+        // A library's own name for a role has become that role.
+        Ok(Self { plain: table.headers().to_vec(), ..roles })
     }
 
     /// The arrays of an archive.
@@ -184,6 +186,10 @@ impl<'a> Roles<'a> {
         if self.kinds[column] == ColumnKind::Lists && usage != Use::List {
             let cause = format!("the column {:?} holds lists", self.written[column]);
             return Err(self.fault(&self.written[column], cause, "give each entry a row or a column of its own"));
+        }
+        if self.kinds[column] == ColumnKind::Shifted {
+            let (cause, help) = crate::table::library::shifted_info(&self.written[column]);
+            return Err(self.fault(&self.written[column], cause, help));
         }
         self.claims[column] = Claim::Used(usage);
         Ok(column)

@@ -109,7 +109,7 @@ fn full_policies(roles: &mut Roles<'_>, options: &LogOptions) -> Result<Option<F
     Ok(columns.map(|columns| FullPolicies { columns, behavior, target }))
 }
 
-fn probabilities(roles: &mut Roles<'_>, on_policy: bool) -> Result<Option<Probabilities>, Fault> {
+fn probabilities(roles: &mut Roles<'_>, table: &Table, on_policy: bool) -> Result<Option<Probabilities>, Fault> {
     let (missing, found) = match (probability(roles, "behavior")?, probability(roles, "target")?) {
         (Some(behavior), Some(target)) => return Ok(Some(Probabilities { behavior, target })),
         (None, target) => ("behavior_probability", target),
@@ -135,6 +135,7 @@ fn probabilities(roles: &mut Roles<'_>, on_policy: bool) -> Result<Option<Probab
         } else {
             HOW_TO_MAP_PROBABILITIES
         };
+    let help = table.how_to_add_target.filter(|_| missing == "target_probability").unwrap_or(help);
     Err(roles.missing(missing, help))
 }
 
@@ -149,7 +150,7 @@ impl Layout {
         let needs_truncation = episode.is_none() || endings.is_some_and(|endings| endings.is_mapped);
         let truncated = if needs_truncation { roles.find("truncated", Use::Value)? } else { None };
         let policies = full_policies(roles, options)?;
-        let probabilities = if policies.is_some() { None } else { probabilities(roles, options.on_policy)? };
+        let probabilities = if policies.is_some() { None } else { probabilities(roles, table, options.on_policy)? };
         let time = Clock::find(roles);
         let mut layout =
             Self { episode, step, endings, truncated, time, amounts, probabilities, policies, content: Vec::new() };

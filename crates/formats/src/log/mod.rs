@@ -23,6 +23,7 @@ pub use policy_columns::offered_policies;
 use unnamed::UnnamedEpisodes;
 
 use crate::roles::Roles;
+use crate::table::library::{self, Sought};
 use crate::{Input, Reading, Table, is_cost};
 
 const ROWS_BETWEEN_REPORTS: u64 = 1 << 14;
@@ -107,7 +108,7 @@ pub struct LogOptions {
 
 /// Opens a log in which the `amounts`, and the usual columns, are expected.
 pub fn open_log(reading: &Reading, log: &Input, amounts: &[String]) -> Result<Table, Fault> {
-    reading.table(log, &|header| layout::is_role(header, amounts))
+    library::open(log, &Sought { reading, amounts, is_role: &|header| layout::is_role(header, amounts) })
 }
 
 /// The costs that `table` offers, under the names that a limit would use.

@@ -68,7 +68,16 @@ fn standard_json(line: &[u8]) -> Vec<u8> {
     standard
 }
 
-fn for_each_entry(line: &[u8], visit: &mut dyn FnMut(&str, &str)) -> serde_json::Result<()> {
+/// Puts a JSON `value` into a `cell`, which `null` leaves as it is.
+pub fn store_value(cell: &mut String, value: &str) {
+    if value.starts_with('"') {
+        *cell = serde_json::from_str(value).unwrap_or_default();
+    } else if value != "null" {
+        value.clone_into(cell);
+    }
+}
+
+pub fn for_each_entry(line: &[u8], visit: &mut dyn FnMut(&str, &str)) -> serde_json::Result<()> {
     let mut parse = |line: &[u8]| {
         let mut parser = serde_json::Deserializer::from_slice(line);
         parser.deserialize_map(Entries { prefix: "", depth: 1, visit: &mut *visit })?;
@@ -120,8 +129,7 @@ impl Source for JsonLines {
         }
         self.cells.iter_mut().for_each(String::clear);
         let mut store = |key: &str, value: &str| match self.keys.find(key).map(|column| self.cells.get_mut(column)) {
-            Some(Some(cell)) if value.starts_with('"') => *cell = serde_json::from_str(value).unwrap_or_default(),
-            Some(Some(cell)) if value != "null" => value.clone_into(cell),
+            Some(Some(cell)) => store_value(cell, value),
             None if self.late_lines.len() < MOST_LATE_KEYS * if key.contains('.') { 1 } else { 10 } => {
                 self.keys.insert(key);
                 self.late_lines.push(self.line);
@@ -134,6 +142,16 @@ impl Source for JsonLines {
 
     fn text(&self, column: usize) -> &str {
         &self.cells[column]
+    }
+
+    fn is_json(&self) -> bool {
+        true
+    }
+
+    fn require_key(&mut self, key: &str) -> Option<usize> {
+        self.keys.insert(key);
+        self.cells.resize(self.keys.iter().count(), String::new());
+        self.keys.find(key)
     }
 
     fn late_keys(&self) -> Vec<(String, u64)> {

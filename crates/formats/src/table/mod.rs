@@ -5,6 +5,7 @@ mod cell;
 mod columns;
 mod delimited;
 mod json_lines;
+pub(crate) mod library;
 mod list;
 mod open;
 mod parquet;
@@ -59,6 +60,14 @@ trait Source {
     }
     /// Before the first row: says which columns will be read.
     fn focus(&mut self, _wanted: Vec<bool>) {}
+    /// Whether it is JSON Lines, whose cells may hold JSON.
+    fn is_json(&self) -> bool {
+        false
+    }
+    /// Before the first row: the column of a `key` that any later line may bring, if the format has keys.
+    fn require_key(&mut self, _key: &str) -> Option<usize> {
+        None
+    }
     /// The keys that came after the columns were fixed, each with its first line.
     fn late_keys(&self) -> Vec<(String, u64)> {
         Vec::new()
@@ -74,6 +83,8 @@ pub enum ColumnKind {
     Index,
     /// Lists, which only the roles of lists can take.
     Lists,
+    /// Infos as RLlib's sampler stores them, each with the step after its own, so that they can play no role.
+    Shifted,
 }
 
 /// How a reader takes a column's cells.
@@ -116,6 +127,8 @@ pub struct Table {
     line: u64,
     /// Whether there is a first row, if the source has moved there ahead of the reader.
     peeked: Option<bool>,
+    /// For the log of a known library: how to add the candidate's probabilities.
+    pub(crate) how_to_add_target: Option<&'static str>,
 }
 
 /// Whether a role is a cost: `cost` or `cost_<anything>`.

@@ -109,6 +109,18 @@ impl Table {
             }
         }
         let written_headers = written.iter().map(|header| cell::trimmed(header).to_owned()).collect();
-        Self { place, source, headers, written_headers, kinds, header_line, mark, extent, line: 0, peeked: None }
+        Self {
+            place,
+            source,
+            headers,
+            written_headers,
+            kinds,
+            header_line,
+            mark,
+            extent,
+            line: 0,
+            peeked: None,
+            how_to_add_target: None,
+        }
     }
 }

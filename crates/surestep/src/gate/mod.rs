@@ -153,7 +153,7 @@ pub(crate) fn gate_in(
         Direction::NewestFirst if logs.len() == 1 => Latest::First,
         Direction::NewestFirst | Direction::Unknown => Latest::Either,
     };
-    let mut gating = Gating::new(sources, &timeline, options, Vec::new());
+    let mut gating = Gating::new(sources, &timeline, options, reading.take_notes());
     gating.note_reading(&findings, &costs, reading.take_ignored());
     Ok(gating)
 }

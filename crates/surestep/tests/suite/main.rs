@@ -15,6 +15,7 @@ mod docs;
 mod exact_size;
 mod gate_drift;
 mod gate_errors;
+mod gate_libraries;
 mod gate_logs;
 mod learners;
 mod library;
