@@ -8,7 +8,7 @@ use std::io::{BufRead, BufReader, Cursor, Read};
 use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
-use surestep_model::{Fault, Names, Place};
+use surestep_model::{Fault, FaultKind, Names, Place};
 
 use super::delimited::LONGEST_LINE;
 use super::{Opened, Source};
@@ -102,6 +102,9 @@ pub fn open(mut head: Vec<u8>, text: Box<dyn Read>, place: &Place) -> Result<Ope
     let mut keys = Names::default();
     text.by_ref().take(LONGEST_LINE as u64).read_until(b'\n', &mut head).map_err(|error| unreadable(place, error))?;
     for (line, number) in head.split(|&byte| byte == b'\n').zip(1..).filter(|(line, _)| !line.trim_ascii().is_empty()) {
+        if line.len() >= LONGEST_LINE {
+            return Err(too_long(place, number));
+        }
         for_each_entry(line, &mut |key, _| _ = keys.insert(key)).map_err(|error| malformed(place, number, &error))?;
     }
     let headers: Vec<String> = keys.iter().map(str::to_owned).collect();
@@ -109,6 +112,11 @@ pub fn open(mut head: Vec<u8>, text: Box<dyn Read>, place: &Place) -> Result<Ope
     let cells = vec![String::new(); headers.len()];
     let source = JsonLines { text, keys, cells, late_lines: Vec::new(), buffer: Vec::new(), line: 0 };
     Ok(Opened::new(Box::new(source), headers))
+}
+
+fn too_long(place: &Place, line: u64) -> Fault {
+    let help = "leave out large values that play no part, such as observations, or write fewer steps on a line";
+    place.at(line).fault("the line is longer than 16 MB", help).of_kind(FaultKind::TooLarge)
 }
 
 fn malformed(place: &Place, line: u64, error: &serde_json::Error) -> Fault {
@@ -126,6 +134,9 @@ impl Source for JsonLines {
             if length.map_err(|error| unreadable(place, error))? == 0 {
                 return Ok(None);
             }
+        }
+        if self.buffer.len() == LONGEST_LINE && !self.buffer.ends_with(b"\n") {
+            return Err(too_long(place, self.line));
         }
         self.cells.iter_mut().for_each(String::clear);
         let mut store = |key: &str, value: &str| match self.keys.find(key).map(|column| self.cells.get_mut(column)) {

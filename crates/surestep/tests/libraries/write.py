@@ -19,6 +19,7 @@ from ray.rllib.evaluation.rollout_worker import RolloutWorker
 from ray.rllib.offline.json_writer import JsonWriter
 from ray.rllib.policy.policy import Policy
 from ray.rllib.policy.sample_batch import SampleBatch, convert_ma_batch_to_sample_batch
+from ray.rllib.policy.view_requirement import ViewRequirement
 
 HERE = Path(__file__).parent
 LOGGER, CANDIDATE = np.array([0.5, 0.5]), np.array([0.75, 0.25])
@@ -56,6 +57,11 @@ class Walk(gym.Env):
 
 
 class Logger(Policy):
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        for key in ("action_prob", "action_logp"):
+            self.view_requirements[key] = ViewRequirement(used_for_compute_actions=False)
+
     def compute_actions(self, obs_batch, *args, **keywords):
         actions = random.choice(2, len(obs_batch), p=LOGGER)
         return actions, [], {"action_prob": LOGGER[actions], "action_logp": np.log(LOGGER[actions])}

@@ -3,9 +3,10 @@
 use surestep_model::{Fault, Place};
 
 use super::{ColumnKind, Sought, Source, Table};
-use crate::table::{flag, list};
+use crate::table::{flag, list, plain_name};
 
 const COST: &str = "_label_cost";
+const NEGATED_COST: &str = "-_label_cost";
 const MOST_ACTIONS: usize = 1 << 20;
 
 /// A key that says that a line is not one fair draw.
@@ -69,7 +70,7 @@ pub fn adapt(mut table: Table, sought: &Sought<'_>) -> Table {
         }
     }
     if !table.headers.iter().any(|header| header == "reward") {
-        columns.push(("reward".to_owned(), Origin::Reward));
+        columns.push((NEGATED_COST.to_owned(), Origin::Reward));
     }
     let cost = table.column(COST).unwrap_or_default();
     let (headers, origins): (Vec<String>, Vec<Origin>) = columns.into_iter().unzip();
@@ -78,6 +79,7 @@ pub fn adapt(mut table: Table, sought: &Sought<'_>) -> Table {
         Box::new(Decisions { lines, origins, warnings, cost, ranking, probabilities, reward })
     });
     table.alias(COST, "cost", sought);
+    table.alias(NEGATED_COST, "reward", sought);
     table.alias("_label_probability", "behavior_probability", sought);
     table.alias("_labelIndex", "action", sought);
     if ranking.is_some() {
@@ -103,7 +105,7 @@ fn by_number(ranked: &str, probabilities: &str) -> Option<String> {
         (list::entries(ranked)?.collect(), list::entries(probabilities)?.collect());
     let mut ordered: Vec<Option<&str>> = Vec::new();
     for (number, probability) in ranked.iter().zip(&probabilities) {
-        let number = number.parse().ok().filter(|number| (1..=MOST_ACTIONS).contains(number))?;
+        let number = plain_name(number).parse().ok().filter(|number| (1..=MOST_ACTIONS).contains(number))?;
         ordered.resize(ordered.len().max(number), None);
         if ordered[number - 1].replace(probability).is_some() {
             return None;

@@ -92,6 +92,10 @@ fn fields(table: &Table, shape: &Shape) -> Vec<(Field, ColumnKind)> {
     let length = entries(table.text(shape.counter)).map_or(0, |steps| steps.len());
     let mut fields = Vec::new();
     for (source, header) in table.written_headers.iter().enumerate() {
+        // Beside its policy's columns, a MultiAgentBatch states its own length, which is no weight.
+        if header == "count" && !shape.prefix.is_empty() {
+            continue;
+        }
         let header = header.strip_prefix(&shape.prefix).unwrap_or(header);
         let mut add = |key: Option<&str>, kind| {
             let header = key.map_or(header.to_owned(), |key| format!("{header}.{key}"));
