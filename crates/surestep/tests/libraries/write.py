@@ -84,6 +84,8 @@ def write_rllib():
     worker = RolloutWorker(env_creator=Walk, default_policy_class=Logger, config=config)
     happened.clear()
     batches = [worker.sample() for _ in range(3)]
+    # The sampler has taken a step more than it has handed over.
+    del happened[sum(batch.count for batch in batches) :]
     for batch in map(convert_ma_batch_to_sample_batch, batches):
         batch["target_log_probability"] = np.log(CANDIDATE[batch["actions"]])
         batch["damage"] = batch["new_obs"][:, 0]
