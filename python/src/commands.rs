@@ -14,7 +14,7 @@ use crate::task::Simulated;
 
 #[pyclass(frozen)]
 #[derive(Default)]
-pub struct Watch(surestep::model::Watch);
+pub struct Watch(pub surestep::model::Watch);
 
 #[pymethods]
 impl Watch {

@@ -1,6 +1,7 @@
 //! `surestep._native`. It only carries values across: `surestep/_native.pyi` describes each name.
 
 mod arrow;
+mod cluster;
 mod commands;
 mod costs;
 mod errors;
@@ -19,6 +20,7 @@ mod _native {
     #[pymodule_export]
     use super::{
         arrow::ArrowFrame,
+        cluster::{gate_on, gate_share},
         commands::{Answer, Watch, examples, main, run},
         costs::{is_one_slip_apart, looks_like_cost},
         errors::with_keywords,

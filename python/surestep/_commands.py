@@ -13,6 +13,7 @@ from ._errors import refuse
 from ._options import ByCost, Number, Path, cost_keys, is_path, options
 from ._policy import TablePolicy, load_policy
 from ._randomness import fresh_seed
+from ._shares import gate_on_ray
 from ._signatures import with_keywords_of
 from ._simulator import MakeEnv, Simulator, is_simulated
 from ._tables import Arrays, Frame, is_frame, npy_stream, path_or_table, read_once
@@ -95,17 +96,20 @@ def solve(problem: ProblemLike, **keywords: "Unpack[_keywords.Solve]") -> Soluti
 
 
 @with_keywords_of("gate")
-def gate(*logs: Path | Frame, **keywords: "Unpack[_keywords.Gate]") -> Gating:
+def gate(*logs: Path | Frame, ray: bool = False, **keywords: "Unpack[_keywords.Gate]") -> Gating:
     """Decides from logged episodes whether a policy keeps its limits.
 
     Each log is a path or a frame with a row for each step. It needs `limit`, the `max_cost` that one step can have, and
     `horizon` or `discount`. `column` maps a role such as "cost" to its header, and `chance` is a pair (X, P).
+
+    A folder stands for its tables. With `ray`, the files are read on the cluster that `ray.init` joined.
     """
     listed = [log for item in logs for log in (item if _is_list_of_logs(item) else [item])]
     if len({id(log) for log in listed if not is_path(log)}) < sum(not is_path(log) for log in listed):
         raise refuse("logs", "a frame is given twice, so its episodes would count twice", "give each log once")
     sources = [read_once(log, "log" if len(listed) == 1 else f"log {at}") for at, log in enumerate(listed, 1)]
-    return Gating(Call("gate", keywords).run(logs=sources))
+    call = Call("gate", keywords)
+    return Gating(gate_on_ray(sources, call.keywords) if ray else call.run(logs=sources))
 
 
 def _is_list_of_logs(value: object) -> TypeGuard[Sequence[Any]]:

@@ -1,6 +1,8 @@
 """Workers as Ray actors."""
 
 import contextlib
+import time
+import warnings
 from typing import Any
 
 from ._errors import refuse
@@ -8,9 +10,11 @@ from ._player import Player
 from ._pool import WorkerDied
 
 _SECONDS_TO_CLOSE = 2.0
+_SECONDS_TO_FREE = 3.0
+_POLL_SECONDS = 0.1
 
 
-def _joined() -> Any:
+def joined() -> Any:
     try:
         import ray
     except ImportError as error:
@@ -21,14 +25,31 @@ def _joined() -> Any:
 
 
 def cluster_size() -> int:
-    return max(1, int(_joined().cluster_resources().get("CPU", 1)))
+    return max(1, int(joined().cluster_resources().get("CPU", 1)))
+
+
+def warn_if_full() -> None:
+    """Says so if work would have to wait. It is no error, because a cluster may grow once it has work."""
+    ray = joined()
+    # The workers of an earlier call take a moment to give their processors back.
+    deadline = time.monotonic() + _SECONDS_TO_FREE
+    while ray.available_resources().get("CPU", 0) < 1:
+        if time.monotonic() > deadline:
+            total = ray.cluster_resources().get("CPU", 0)
+            warnings.warn(
+                f"the Ray cluster has no free CPU among its {total:g}, so this call waits for one: "
+                "stop other work on it, add a node, or leave out ray=True",
+                stacklevel=4,
+            )
+            return
+        time.sleep(_POLL_SECONDS)
 
 
 class Actor:
     """One worker on the cluster. Ray does not restart it, because the pool replaces it and reruns its work."""
 
     def __init__(self) -> None:
-        self._ray = _joined()
+        self._ray = joined()
         self._actor = self._ray.remote(Player).options(num_cpus=1, max_restarts=0).remote()
 
     def call(self, request: bytes) -> bytes:

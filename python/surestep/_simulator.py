@@ -17,7 +17,7 @@ from ._pickling import dumps
 from ._player import Description, Setup
 from ._pool import Pool
 from ._processes import Process
-from ._ray import Actor, cluster_size
+from ._ray import Actor, cluster_size, warn_if_full
 from ._replay import Comparison, Replayer
 from ._spaces import Shapes
 from ._unlimited import CostNames
@@ -88,6 +88,8 @@ class Simulator:
         self._setup = _setup(make_env, policy, reset, costs)
         self._closing = threading.Lock()
         self._is_closed = False
+        if ray:
+            warn_if_full()
         self._pool = Pool(self._launch, self._setup, workers)
         try:
             self._description: Description = self._map("describe", [()])[0]

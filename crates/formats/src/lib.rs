@@ -23,6 +23,7 @@ pub use input::{ArrayStream, Input, Value};
 pub use log::{
     Direction, EpisodeIds, EpisodeSink, Log, LogFindings, LogOptions, Refusal, Step, offered_costs, open_log,
 };
+pub use log::{LogFile, LogFiles, Memory, OpenLog, is_passed_over, natural_order, restore, store};
 pub use lookalike::{is_one_slip_apart, looks_like_cost};
 pub use output::write_atomically;
 pub use problem::{Overrides, find_cost, load_policy, load_problem, parse_problem, read_policy_rows, write_policy};

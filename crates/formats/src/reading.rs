@@ -1,6 +1,6 @@
 //! What the user says about the inputs, and the record of what reading did with them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::io::Cursor;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -25,6 +25,7 @@ pub struct Reading {
 #[derive(Debug, Default)]
 struct Record {
     files: Vec<PathBuf>,
+    known_files: HashSet<PathBuf>,
     ignored: Vec<String>,
     /// The mappings and dismissals that problem files added.
     added_columns: Vec<(String, String)>,
@@ -35,6 +36,14 @@ struct Record {
     known_roles: BTreeSet<String>,
     mapped_roles: BTreeSet<String>,
     /// The entries of `ignore` that named something.
+    dismissed: BTreeSet<String>,
+}
+
+/// What became of the columns of some tables, for a reader that goes on from them.
+#[derive(serde::Serialize, serde::Deserialize)]
+pub(crate) struct Accounts {
+    ignored: Vec<String>,
+    mapped_roles: BTreeSet<String>,
     dismissed: BTreeSet<String>,
 }
 
@@ -65,7 +74,7 @@ impl Reading {
     /// Records that `input` is read, if it is a file.
     pub fn note_file(&self, input: &Input) {
         let mut record = self.record();
-        let is_new = |path: &&Path| path.exists() && !record.files.iter().any(|known| known == path);
+        let is_new = |path: &&Path| path.exists() && record.known_files.insert(path.to_path_buf());
         if let Some(path) = input.path().filter(is_new) {
             record.files.push(path.to_owned());
         }
@@ -144,6 +153,18 @@ impl Reading {
         if !name.is_empty() && !record.ignored.iter().any(|known| known == name) {
             record.ignored.push(name.to_owned());
         }
+    }
+
+    pub(crate) fn accounts(&self) -> Accounts {
+        let Record { ignored, mapped_roles, dismissed, .. } = &*self.record();
+        Accounts { ignored: ignored.clone(), mapped_roles: mapped_roles.clone(), dismissed: dismissed.clone() }
+    }
+
+    pub(crate) fn add_accounts(&self, accounts: Accounts) {
+        accounts.ignored.iter().for_each(|name| self.note_ignored(name));
+        let mut record = self.record();
+        record.mapped_roles.extend(accounts.mapped_roles);
+        record.dismissed.extend(accounts.dismissed);
     }
 
     /// The columns, arrays and costs that were passed over since the last call.

@@ -206,6 +206,14 @@ impl<'a> Roles<'a> {
         column.map(|column| self.take(column, usage)).transpose()
     }
 
+    /// The column with this `header`, which may also play a role.
+    pub fn require_header(&mut self, header: &str) -> Result<usize, Fault> {
+        let column = self.only(header, &named_by(header, &self.written))?;
+        let choices = || choose_from(header, self.written.iter().map(String::as_str));
+        let column = column.ok_or_else(|| self.missing(header, &choices()))?;
+        if matches!(self.claims[column], Claim::Used(_)) { Ok(column) } else { self.take(column, Use::Name) }
+    }
+
     /// The column that plays `role`, if there is one.
     pub fn find(&mut self, role: &str, usage: Use) -> Result<Option<usize>, Fault> {
         self.find_any(&[role], usage)

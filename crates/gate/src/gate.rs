@@ -85,6 +85,8 @@ pub struct Gate {
     pub(crate) weight_scores: [Histogram; 2],
     pub(crate) accepting: Bets,
     pub(crate) rejecting: Bets,
+    /// The share of δ at which it rejects or doubts the weights, where other gates may do so too.
+    pub(crate) alarm_share: f64,
 }
 
 impl Gate {
@@ -107,6 +109,7 @@ impl Gate {
             weight_scores: Default::default(),
             accepting,
             rejecting,
+            alarm_share: 1.0,
         })
     }
 
@@ -188,7 +191,7 @@ impl Gate {
 
     /// Accepting needs every requirement, so each gets all of δ. Any one may reject, so they share it.
     pub(crate) fn rejection_risk(&self) -> f64 {
-        self.specification.risk / self.scales.len() as f64
+        self.alarm_share * self.specification.risk / self.scales.len() as f64
     }
 
     /// The wealth of betting that requirement `index` holds, unless data cannot show that it does.
@@ -221,9 +224,9 @@ impl Gate {
 
     /// Whether the weights could come from true probabilities, and from full support if that was declared.
     pub fn weights_are_plausible(&self) -> bool {
-        self.weight_scores
-            .iter()
-            .all(|scores| !Bets::plain(0.0).settle(&scores.atoms(), 1.0).reaches(self.specification.risk))
+        self.weight_scores.iter().all(|scores| {
+            !Bets::plain(0.0).settle(&scores.atoms(), 1.0).reaches(self.alarm_share * self.specification.risk)
+        })
     }
 
     /// The verdict so far. The chance that any look ever gives a wrong one is at most δ.

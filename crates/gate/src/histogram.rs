@@ -4,14 +4,39 @@
 //! concave in each coordinate, so wealth computed on the nodes never exceeds the true wealth.
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 
 use crate::Weights;
 
-/// Binary digits of a node, for one coordinate and for two.
-const DIGITS: u32 = 6;
-const DIGITS_IN_TWO: u32 = 3;
-/// Between 0 and this there is no node, nor between 1 and this distance from it.
-const NEAREST: f64 = 1.0 / (1u64 << 44) as f64;
+/// Where the nodes are.
+#[derive(Clone, Copy)]
+struct Grid {
+    /// Binary digits of a node, for one coordinate and for two.
+    digits: u32,
+    digits_in_two: u32,
+    /// Between 0 and this there is no node, nor between 1 and this distance from it.
+    nearest: f64,
+}
+
+const fn grid(digits: u32, digits_in_two: u32, octaves: u32) -> Grid {
+    Grid { digits, digits_in_two, nearest: 1.0 / (1u64 << octaves) as f64 }
+}
+
+/// Each has some of the nodes of the one before. So moving to it gives what adding the scores to it would have given.
+const GRIDS: [Grid; 9] = [
+    grid(6, 3, 44),
+    grid(5, 3, 32),
+    grid(4, 2, 24),
+    grid(3, 2, 18),
+    grid(2, 1, 14),
+    grid(1, 1, 10),
+    grid(0, 0, 8),
+    grid(0, 0, 5),
+    grid(0, 0, 3),
+];
+const ROUGH_GRID: usize = 5;
+/// Limits on the nodes are just under what a hash table holds before it doubles.
+const MOST_ROUGH_NODES: usize = 24;
 
 /// A node with its share of the episodes.
 #[derive(Clone, Copy, Debug)]
@@ -22,27 +47,82 @@ pub struct Atom {
     pub count: f64,
 }
 
-#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
-pub struct Histogram(HashMap<(u64, u64), f64>);
+type Counts = HashMap<(u64, u64), f64>;
+
+/// Keeps a histogram small, by moving it to the finest grid on which it has few enough nodes.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+struct Budget {
+    most_nodes: usize,
+    grid: usize,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(into = "Stored", from = "Stored")]
+pub struct Histogram {
+    counts: Counts,
+    budget: Option<Budget>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum Stored {
+    Plain(Counts),
+    Small(Budget, Counts),
+}
+
+impl From<Histogram> for Stored {
+    fn from(Histogram { counts, budget }: Histogram) -> Self {
+        match budget {
+            Some(budget) => Self::Small(budget, counts),
+            None => Self::Plain(counts),
+        }
+    }
+}
+
+impl From<Stored> for Histogram {
+    fn from(stored: Stored) -> Self {
+        match stored {
+            Stored::Small(budget, counts) => Self { counts, budget: Some(budget) },
+            Stored::Plain(counts) => Self { counts, budget: None },
+        }
+    }
+}
 
 /// The nodes around a `value` ≥ 0, with their shares. Nodes crowd towards 0 and towards 1, where limits lie.
 #[inline]
-fn nodes(value: f64, digits: u32) -> impl Iterator<Item = (f64, f64)> + Clone {
+fn nodes(value: f64, digits: u32, nearest: f64) -> impl Iterator<Item = (f64, f64)> + Clone {
     let (origin, sign) = if value < 0.5 { (0.0, 1.0) } else { (1.0, 1f64.copysign(value - 1.0)) };
     let (distance, unit) = ((value - origin).abs(), 1u64 << (52 - digits));
     let bits = distance.to_bits() & !(unit - 1);
     let (near, far) =
-        if distance < NEAREST { (0.0, NEAREST) } else { (f64::from_bits(bits), f64::from_bits(bits + unit)) };
+        if distance < nearest { (0.0, nearest) } else { (f64::from_bits(bits), f64::from_bits(bits + unit)) };
     let share = (distance - near) / (far - near);
     [(origin + sign * near, 1.0 - share), (origin + sign * far, share)].into_iter().filter(|(_, share)| *share > 0.0)
 }
 
 impl Histogram {
+    /// An empty one that keeps to about `most_nodes`.
+    pub fn small(most_nodes: usize) -> Self {
+        Self { counts: Counts::default(), budget: Some(Budget { most_nodes, grid: 0 }) }
+    }
+
+    /// An empty one that keeps to a few dozen nodes.
+    pub fn rough() -> Self {
+        Self { counts: Counts::default(), budget: Some(Budget { most_nodes: MOST_ROUGH_NODES, grid: ROUGH_GRID }) }
+    }
+
+    #[inline]
+    fn grid(&self) -> Grid {
+        GRIDS[self.budget.map_or(0, |budget| budget.grid.min(GRIDS.len() - 1))]
+    }
+
     #[inline]
     pub fn add(&mut self, score: f64) {
-        for (node, share) in nodes(score, DIGITS) {
-            *self.0.entry((node.to_bits(), 1f64.to_bits())).or_default() += share;
+        let Grid { digits, nearest, .. } = self.grid();
+        for (node, share) in nodes(score, digits, nearest) {
+            *self.counts.entry((node.to_bits(), 1f64.to_bits())).or_default() += share;
         }
+        self.keep_budget();
     }
 
     /// Adds an episode's `score`, and under a cap its `weight`, which is not known if it had no step.
@@ -59,25 +139,70 @@ impl Histogram {
 
     /// Adds a `score` and a `weight`, both in [0, 1].
     fn add_pair(&mut self, score: f64, weight: f64) {
-        for (node, share) in nodes(score, DIGITS_IN_TWO) {
-            for (weight_node, weight_share) in nodes(weight, DIGITS_IN_TWO) {
-                *self.0.entry((node.to_bits(), weight_node.to_bits())).or_default() += share * weight_share;
+        self.spread(Atom { score, weight, count: 1.0 }, self.grid().digits_in_two);
+        self.keep_budget();
+    }
+
+    /// Shares `atom` between the nodes around it that have so many `digits`.
+    fn spread(&mut self, atom: Atom, digits: u32) {
+        if atom.weight.is_nan() {
+            *self.counts.entry((0, f64::NAN.to_bits())).or_default() += atom.count;
+            return;
+        }
+        let nearest = self.grid().nearest;
+        for (node, share) in nodes(atom.score, digits, nearest) {
+            for (weight_node, weight_share) in nodes(atom.weight, digits, nearest) {
+                *self.counts.entry((node.to_bits(), weight_node.to_bits())).or_default() +=
+                    atom.count * share * weight_share;
             }
         }
     }
 
     /// Adds an episode of which not even the weight was seen.
     fn add_unknown(&mut self) {
-        *self.0.entry((0, f64::NAN.to_bits())).or_default() += 1.0;
+        self.spread(Atom { score: 0.0, weight: f64::NAN, count: 1.0 }, 0);
+    }
+
+    /// Adds the `atoms` of a grid that is at least as fine.
+    fn spread_all(&mut self, atoms: Vec<Atom>) {
+        let is_in_two = atoms.iter().any(|atom| atom.weight != 1.0);
+        let digits = if is_in_two { self.grid().digits_in_two } else { self.grid().digits };
+        atoms.into_iter().for_each(|atom| self.spread(atom, digits));
+    }
+
+    #[cold]
+    fn move_to(&mut self, budget: Budget) {
+        let atoms = self.atoms();
+        *self = Self { counts: Counts::default(), budget: Some(budget) };
+        self.spread_all(atoms);
+    }
+
+    #[inline]
+    fn keep_budget(&mut self) {
+        while let Some(budget) = self.budget
+            && self.counts.len() > budget.most_nodes
+            && budget.grid + 1 < GRIDS.len()
+        {
+            self.move_to(Budget { grid: budget.grid + 1, ..budget });
+        }
     }
 
     pub fn merge(&mut self, other: &Self) {
-        other.0.iter().for_each(|(node, count)| *self.0.entry(*node).or_default() += count);
+        match self.budget.zip(other.budget) {
+            Some((own, theirs)) if own.grid > theirs.grid => self.spread_all(other.atoms()),
+            budgets => {
+                if let Some((own, theirs)) = budgets.filter(|(own, theirs)| own.grid < theirs.grid) {
+                    self.move_to(Budget { grid: theirs.grid, ..own });
+                }
+                other.counts.iter().for_each(|(node, count)| *self.counts.entry(*node).or_default() += count);
+            }
+        }
+        self.keep_budget();
     }
 
     /// The atoms in a fixed order, so that sums over them repeat exactly.
     pub fn atoms(&self) -> Vec<Atom> {
-        let mut nodes: Vec<_> = self.0.iter().collect();
+        let mut nodes: Vec<_> = self.counts.iter().collect();
         nodes.sort_unstable_by_key(|(node, _)| **node);
         nodes
             .into_iter()

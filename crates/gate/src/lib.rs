@@ -37,6 +37,7 @@ mod histogram;
 mod ordered;
 mod recent;
 mod report;
+mod segments;
 mod specification;
 mod stored;
 #[cfg(test)]
@@ -47,5 +48,6 @@ pub use episode::Episode;
 pub use gate::{Gate, Verdict};
 pub use ordered::Ordered;
 pub use report::{Bounds, Drift, Hopeless, Outlook, Report};
+pub use segments::{MOST_HELD_EPISODES, MOST_SEGMENTS, Overflow, Segments};
 pub use specification::{GateError, Requirement, Rule, Specification, Weights};
 pub use timeline::{Latest, Timeline};

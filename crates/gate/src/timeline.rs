@@ -4,8 +4,13 @@
 //! now breaks. So acceptance is withheld while the latest episodes on their own reject. Withholding never makes a verdict
 //! wrong. Where nothing drifts it is rare: the windows are nested, so Ville's inequality bounds its chance by δ at each look.
 
+use crate::histogram::Histogram;
 use crate::recent::{End, Scored, Sequence};
-use crate::{Drift, Episode, Gate, Outlook, Report, Verdict};
+use crate::{Drift, Episode, Gate, GateError, Outlook, Report, Verdict, Weights};
+
+/// The nodes of a compact timeline's histograms, in one coordinate and in two.
+const COMPACT_NODES: usize = 440;
+const COMPACT_NODES_IN_TWO: usize = 880;
 
 /// Where the latest episodes are, among those in the order in which they began.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -39,6 +44,32 @@ impl Timeline {
         Self { gate, earlier: Vec::new(), next_copy: 0, sequences, latest: Latest::default() }
     }
 
+    /// Feeds a `gate` that has no episodes yet, in about 100 kB: it keeps no history, and scores that take many values
+    /// move to a coarser grid, which can only widen the bounds.
+    pub(crate) fn compact(mut gate: Gate) -> Self {
+        let weights = gate.specification.weights;
+        let nodes = if matches!(weights, Weights::Capped(_)) { COMPACT_NODES_IN_TWO } else { COMPACT_NODES };
+        for tally in &mut gate.tallies {
+            tally.y = Histogram::small(nodes);
+            tally.x = Histogram::small(nodes);
+        }
+        gate.weight_scores.fill(Histogram::small(COMPACT_NODES));
+        Self { sequences: vec![Sequence::compact(weights); gate.scales.len()], next_copy: u64::MAX, ..Self::new(gate) }
+    }
+
+    /// Lets it reject, see drift and doubt the weights at only this `share` of its risk.
+    pub(crate) fn share_alarms(&mut self, share: f64) {
+        self.gate.alarm_share = share;
+    }
+
+    /// Adds the episodes of another shard, whose numbers for the time at which they began are on the same scale.
+    pub fn merge(&mut self, other: Self) -> Result<(), GateError> {
+        self.gate.merge(&other.gate)?;
+        self.sequences.iter_mut().zip(other.sequences).for_each(|(sequence, other)| sequence.merge(other));
+        self.keep_copy();
+        Ok(())
+    }
+
     /// The gate on all episodes, whatever their order.
     pub fn gate(&self) -> &Gate {
         &self.gate
@@ -51,6 +82,11 @@ impl Timeline {
             sequence.add(Scored { began, score: track.x / scale.width(), weight: episode.seen_weight() });
         }
         self.gate.finish(episode);
+        self.keep_copy();
+    }
+
+    #[inline]
+    fn keep_copy(&mut self) {
         let count = self.gate.episodes();
         if count >= self.next_copy {
             self.earlier.push(self.gate.clone());

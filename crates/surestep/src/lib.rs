@@ -40,7 +40,7 @@ pub use answer::{Answer, Status};
 pub use diagnose::{DiagnoseOptions, Diagnosed, diagnose};
 pub use evaluate::{Evaluated, evaluate, evaluate_exactly};
 pub use examples::{Example, examples};
-pub use gate::{GateOptions, Gating, gate};
+pub use gate::{Cluster, GateOptions, Gating, NightlyOptions, gate, gate_share};
 pub use learn::{LearnOptions, Learned, learn};
 pub use options::{CommonOptions, List, OfCost, Options, ProblemOptions, TableOptions};
 pub use solve::{SolveOptions, Solved, solve, solve_exactly};

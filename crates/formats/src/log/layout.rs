@@ -10,9 +10,10 @@ use crate::roles::{Roles, typed};
 use crate::table::{ColumnKind, Use};
 use crate::{Table, is_cost, normalize_header};
 
-const ROLES: [&str; 11] = [
+const ROLES: [&str; 12] = [
     "episode",
     "step",
+    "time",
     "cost",
     "reward",
     "terminated",
@@ -51,6 +52,7 @@ pub struct Layout {
     pub endings: Option<Endings>,
     truncated: Option<usize>,
     pub time: Option<Clock>,
+    pub segment: Option<usize>,
     /// The column of each amount.
     pub amounts: Vec<usize>,
     probabilities: Option<Probabilities>,
@@ -123,8 +125,10 @@ impl Layout {
         let needs_truncation = episode.is_none() || endings.is_some_and(|endings| endings.is_mapped);
         let truncated = if needs_truncation { roles.find("truncated", Use::Value)? } else { None };
         let probabilities = probabilities(roles, options.on_policy)?;
-        let time = Clock::find(roles);
-        let mut layout = Self { episode, step, endings, truncated, time, amounts, probabilities, content: Vec::new() };
+        let time = Clock::find(roles, &options.amounts)?;
+        let segment = options.segment.as_deref().map(|header| roles.require_header(header)).transpose()?;
+        let mut layout =
+            Self { episode, step, endings, truncated, time, segment, amounts, probabilities, content: Vec::new() };
 
         if episode.is_none() {
             roles.doubt_role(&lookalike::EPISODE, "episode");
@@ -169,7 +173,7 @@ impl Layout {
         others.sort_by_key(|(_, name)| *name);
         let probabilities = self.probabilities.iter().flat_map(|both| [both.behavior.column, both.target.column]);
         let others = others.iter().map(|(column, _)| *column).take(MOST_COMPARED_COLUMNS);
-        self.amounts.iter().copied().chain(probabilities).chain(time).chain(others).collect()
+        self.amounts.iter().copied().chain(probabilities).chain(time).chain(self.segment).chain(others).collect()
     }
 
     /// The columns that say where in which episode a row stands.
@@ -180,6 +184,11 @@ impl Layout {
     /// Whether the rows show where episodes begin or end, without naming them.
     pub fn marks_episodes(&self) -> bool {
         self.step.is_some() || self.endings.is_some() || self.truncated.is_some()
+    }
+
+    /// Whether only the times can show that an episode's rows are in order.
+    pub fn orders_steps_by_time(&self) -> bool {
+        self.step.is_none() && self.time.is_some_and(|clock| clock.has_role)
     }
 
     /// Whether the answer depends on the order of an episode's rows.

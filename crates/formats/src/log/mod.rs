@@ -2,20 +2,26 @@
 
 mod copies;
 mod feed;
+mod folder;
+mod hash;
 mod layout;
 mod named;
 mod order;
 mod overlap;
 mod seen;
+mod stored;
+mod time;
 mod unnamed;
 
 use surestep_model::{Fault, Faults, Place, Watch};
 
-use copies::Copies;
+use copies::{Copies, Fingerprint};
 use feed::{Feed, Row};
+pub use folder::{LogFile, LogFiles, OpenLog, is_passed_over, natural_order};
 use layout::Layout;
 use named::NamedEpisodes;
 pub use order::Direction;
+pub use stored::{Memory, restore, store};
 use unnamed::UnnamedEpisodes;
 
 use crate::roles::Roles;
@@ -52,8 +58,12 @@ pub trait EpisodeSink {
     /// Adds the next step to `episode`.
     fn step(&self, episode: &mut Self::Episode, step: Step<'_>) -> Result<(), Refusal>;
     /// Counts `episode`, and clears it for reuse. `began` rises with the time of its first step where the logs
-    /// have one, and then with its place in them.
-    fn finish(&mut self, episode: &mut Self::Episode, began: u128);
+    /// have one, and then with its place in them. Its `segment` is empty unless [`LogOptions::segment`] is set.
+    fn finish(&mut self, episode: &mut Self::Episode, began: u128, segment: &str);
+    /// Refuses to go on once the finished episodes have passed a limit of size.
+    fn require_room(&self) -> Result<(), Refusal> {
+        Ok(())
+    }
 }
 
 /// What an episode's name means in a later file.
@@ -95,6 +105,8 @@ pub struct LogOptions {
     pub open_episodes: usize,
     /// Whether there are several logs, of which one may be a copy of another.
     pub several_logs: bool,
+    /// The header of the column that names each episode's segment.
+    pub segment: Option<String>,
 }
 
 /// Opens a log in which the `amounts`, and the usual columns, are expected.
@@ -108,7 +120,7 @@ pub fn offered_costs(reading: &Reading, table: &Table) -> Result<Vec<String>, Fa
 }
 
 /// What reading showed about the logs.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct LogFindings {
     /// Whether any log said which episodes terminated.
     pub has_endings: bool,
@@ -116,6 +128,15 @@ pub struct LogFindings {
     pub was_divided: bool,
     /// Which way the episodes run, in the order of the numbers with which they `began`.
     pub direction: Direction,
+    /// Whether times order the episodes, and not their places alone.
+    pub is_dated: bool,
+}
+
+impl LogFindings {
+    fn join(&mut self, other: &Self) {
+        self.has_endings |= other.has_endings;
+        self.was_divided |= other.was_divided;
+    }
 }
 
 /// Feeds a sink from one table after another.
@@ -142,15 +163,36 @@ impl<'a, S: EpisodeSink> Log<'a, S> {
         }
     }
 
+    /// The sink.
+    pub fn sink(&mut self) -> &mut S {
+        self.feed.sink
+    }
+
+    /// How many files it has been given.
+    pub fn files(&self) -> usize {
+        self.feed.files.len()
+    }
+
     /// Reads every row of `table`.
-    pub fn read(&mut self, mut table: Table, watch: &Watch) -> Result<(), Faults> {
+    pub fn read(&mut self, table: Table, watch: &Watch) -> Result<(), Faults> {
+        self.read_open(OpenLog { table, own_width: None }, watch)
+    }
+
+    /// Counts a `file` that holds nothing.
+    pub fn pass(&mut self, file: Place) -> Result<(), Fault> {
+        self.feed.start_file(file)
+    }
+
+    /// Reads every row of a log, which may have none if it is part of a folder.
+    pub fn read_open(&mut self, OpenLog { mut table, own_width }: OpenLog, watch: &Watch) -> Result<(), Faults> {
         let options = self.feed.options;
         let mut roles = Roles::of_table(self.reading, &table, |role| layout::is_role(role, &options.amounts))?;
         let layout = Layout::new(&mut roles, &mut table, options)?;
         self.findings.has_endings |= layout.endings.is_some();
         self.findings.was_divided |= layout.episode.is_none() && layout.marks_episodes();
-        self.feed.start_file(table.file().clone());
-        let mut fingerprint = options.several_logs.then(|| self.copies.start(&table, &layout));
+        self.feed.start_file(table.file().clone())?;
+        self.feed.orders_steps_by_time = layout.orders_steps_by_time();
+        let mut fingerprint = options.several_logs.then(|| Fingerprint::new(&table, &layout, own_width));
         let mut amounts = vec![0.0; layout.amounts.len()];
         let mut rows = 0;
         while table.advance()? {
@@ -162,29 +204,32 @@ impl<'a, S: EpisodeSink> Log<'a, S> {
                 step: Step { amounts: &amounts, ratio: layout.ratio(&mut table, options.on_policy)?, terminated },
                 truncated,
                 number: layout.step_number(&mut table)?,
-                time: layout.time.and_then(|column| self.feed.order.read(&table, column)),
+                time: self.feed.order.read(&table, layout.time)?,
+                segment: &layout.segment.map_or(Ok("".into()), |column| table.name(column))?,
                 date_rank: self.feed.order.date_rank(),
                 position: self.feed.position(table.line()),
             };
             if let Some(fingerprint) = &mut fingerprint {
-                self.copies.add(fingerprint, &table, &amounts);
+                fingerprint.add(&table, &amounts);
             }
             match layout.episode {
                 Some(column) => self.named.add(&mut self.feed, &table.name(column)?, row)?,
                 None => self.unnamed.add(&mut self.feed, row, layout.marks_episodes())?,
             }
+            self.feed.require_room(|| table.here())?;
             rows += 1;
             if rows % ROWS_BETWEEN_REPORTS == 0 {
                 table.report_to(watch)?;
             }
         }
-        if rows == 0 {
+        table.report_to(watch)?;
+        if rows == 0 && own_width.is_none() {
             let empty = table.file().fault("the log is empty: it has a header and no rows", "log at least one episode");
             return Err(empty.into());
         }
         roles.settle_late_keys(&table)?;
         if let Some(fingerprint) = fingerprint {
-            self.copies.finish(fingerprint)?;
+            self.copies.finish(fingerprint, self.feed.files.len() - 1, table.file())?;
         }
         if let Some(time) = layout.time.filter(|_| layout.needs_rows_in_order(options)) {
             self.feed.order.require_steps_forwards(&table, time.column)?;
@@ -196,7 +241,9 @@ impl<'a, S: EpisodeSink> Log<'a, S> {
     pub fn finish(mut self) -> Result<LogFindings, Fault> {
         self.named.finish(&mut self.feed)?;
         self.unnamed.finish(&mut self.feed);
-        Ok(LogFindings { direction: self.feed.order.direction(), ..self.findings })
+        self.feed.require_room(|| Place::option("logs"))?;
+        let order = &self.feed.order;
+        Ok(LogFindings { direction: order.direction(), is_dated: order.dates_differ, ..self.findings })
     }
 }
 

@@ -14,7 +14,7 @@ use super::{EpisodeIds, EpisodeSink, Step, temporary_file_failed};
 const MOST_WAITING_ROWS: usize = 50_000_000;
 
 /// A row that came before its turn.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 struct Early {
     number: u64,
     position: Position,
@@ -24,6 +24,7 @@ struct Early {
     terminated: bool,
 }
 
+#[derive(serde::Serialize, serde::Deserialize)]
 struct Open<E> {
     running: Running<E>,
     /// Its latest row, with that row's step number and time.
@@ -34,14 +35,16 @@ struct Open<E> {
     waiting_values: Vec<f64>,
 }
 
+#[derive(serde::Serialize, serde::Deserialize)]
 pub struct NamedEpisodes<E> {
     /// The episode of the latest row stays out of the map, so that grouped rows need no look-up.
     name: String,
     current: Option<Box<Open<E>>>,
     others: HashMap<Box<str>, Box<Open<E>>>,
-    seen: Seen,
+    #[serde(skip)]
+    pub seen: Seen,
     /// The number of an episode's first step, once the log has shown it.
-    first_step: Option<u64>,
+    pub first_step: Option<u64>,
     /// While that is not known: the rows since the first step 1.
     rows_since_step_one: usize,
     waiting_rows: usize,
@@ -67,6 +70,11 @@ impl<E> NamedEpisodes<E> {
         self.first_step.map(|first| first + open.running.steps)
     }
 
+    /// After the end of a file: whether any episode is unfinished.
+    pub fn has_open_episodes(&self) -> bool {
+        !self.others.is_empty()
+    }
+
     /// Adds a row of the episode `name`.
     #[inline]
     pub fn add<S>(&mut self, feed: &mut Feed<'_, S>, name: &str, row: Row<'_>) -> Result<(), Fault>
@@ -83,6 +91,7 @@ impl<E> NamedEpisodes<E> {
             Some(open) if self.name == name => open,
             previous => self.switch(feed, previous, name, &row)?,
         };
+        feed.keep_segment(&mut open.running, &row)?;
         let as_double = |number: Option<u64>| number.map(|number| number as f64);
         feed.order.step_numbers.compare(as_double(open.last_number), as_double(row.number));
         feed.order.step_times.compare(open.last_time, row.time);

@@ -2,17 +2,21 @@
 
 use surestep_model::Fault;
 
+use super::time::timestamp;
 use crate::Table;
 use crate::lookalike::{TIME, words};
 use crate::roles::{Roles, typed};
+use crate::table::Use;
 
 /// A time above this is a date, and no duration or reading of a simulator's clock. Dates in text become such numbers too.
 const EARLIEST_DATE: f64 = 1e9;
 /// Parquet and spreadsheets count dates in days. A number below this may be the day of a week or of a month.
 const EARLIEST_DAY: f64 = 1e4;
 
+const SIGN: u64 = 1 << 63;
+
 /// Which way the episodes of a log run.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Direction {
     /// Nothing speaks against it.
     #[default]
@@ -27,6 +31,9 @@ pub enum Direction {
 #[derive(Clone, Copy)]
 pub struct Clock {
     pub column: usize,
+    /// Whether it plays the role `time`, and whether the user gave it that. Otherwise it only looks like a time.
+    pub has_role: bool,
+    is_mapped: bool,
     /// Whether its name says that it may count in days.
     counts_days: bool,
     /// Whether it is a frame's unnamed index, which may as well number the rows.
@@ -34,18 +41,28 @@ pub struct Clock {
 }
 
 impl Clock {
-    pub fn find(roles: &Roles<'_>) -> Option<Self> {
+    /// The column with the role `time`, unless that is one of the `amounts`, or else one that looks like a time.
+    pub fn find(roles: &mut Roles<'_>, amounts: &[String]) -> Result<Option<Self>, Fault> {
+        let is_amount = amounts.iter().any(|amount| amount == "time");
+        let column = if is_amount { None } else { roles.find("time", Use::Name)? };
+        let is_mapped = roles.is_mapped("time");
+        let with_role = |column| Self { column, has_role: true, is_mapped, counts_days: false, is_index: false };
+        Ok(column.map(with_role).or_else(|| Self::guess(roles)))
+    }
+
+    fn guess(roles: &Roles<'_>) -> Option<Self> {
         let columns = || roles.free().map(|(column, _)| column);
         let named = columns().find(|&column| TIME.matches(roles.name(column)));
         let column = named.or_else(|| columns().find(|&column| roles.is_index(column)))?;
         let counts_days = words(roles.name(column)).iter().any(|word| word == "day" || word == "date");
-        Some(Self { column, counts_days, is_index: named.is_none() })
+        Some(Self { column, has_role: false, is_mapped: false, counts_days, is_index: named.is_none() })
     }
 }
 
 /// How often a sequence rose and fell.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Trend {
+    first: Option<f64>,
     last: Option<f64>,
     rises: u64,
     falls: u64,
@@ -64,7 +81,15 @@ impl Trend {
     #[inline]
     pub fn follow(&mut self, value: Option<f64>) {
         self.compare(self.last, value);
+        self.first = self.first.or(value);
         self.last = value;
+    }
+
+    fn join(&mut self, later: Self) {
+        self.follow(later.first);
+        self.last = later.last;
+        self.rises += later.rises;
+        self.falls += later.falls;
     }
 
     /// Whether it clearly falls or clearly rises, if it does either. Durations and shuffled rows do neither.
@@ -73,8 +98,20 @@ impl Trend {
     }
 }
 
+/// What the times of all logs are, which their first row settles.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+enum Times {
+    /// No column has the role.
+    Guessed,
+    Timestamps,
+    /// Other numbers, which the user has said to be times.
+    Counts,
+    /// Other numbers under the header `time`. They may start anew in each episode, so they order only its steps.
+    Stopwatch,
+}
+
 /// The signs of a log's direction.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Order {
     /// From one episode's first row to the next one's.
     pub episode_times: Trend,
@@ -84,27 +121,104 @@ pub struct Order {
     pub step_numbers: Trend,
     /// The latest date that was read, which stands in where a row has none.
     date: Option<f64>,
-    dates_differ: bool,
+    pub dates_differ: bool,
+    times: Option<Times>,
+    /// Rises with the time of the current row.
+    rank: u64,
     has_unreadable_times: bool,
 }
 
 impl Order {
     /// The time of the current row, if it can be ordered.
     #[inline]
-    pub fn read(&mut self, table: &Table, clock: Clock) -> Option<f64> {
+    pub fn read(&mut self, table: &Table, clock: Option<Clock>) -> Result<Option<f64>, Fault> {
+        let with_role = clock.filter(|clock| clock.has_role);
+        let times = *self.times.get_or_insert_with(|| match with_role {
+            None => Times::Guessed,
+            Some(clock) if timestamp(table.text(clock.column)).is_some() => Times::Timestamps,
+            Some(clock) if clock.is_mapped => Times::Counts,
+            Some(_) => Times::Stopwatch,
+        });
+        match (with_role, times == Times::Guessed) {
+            (None, true) => Ok(clock.and_then(|clock| self.guess(table, clock))),
+            (Some(clock), false) => self.require_time(table, clock.column, times).map(Some),
+            _ => Err(table.file().fault(
+                "only some of the logs have a time column, so their episodes cannot be put in order",
+                "give each log one; only if it plays no part, pass `--ignore time`",
+            )),
+        }
+    }
+
+    fn require_time(&mut self, table: &Table, column: usize, times: Times) -> Result<f64, Fault> {
+        let text = table.text(column);
+        let read = if times == Times::Timestamps {
+            timestamp(text).map(|nanoseconds| (nanoseconds as f64, nanoseconds.cast_unsigned() ^ SIGN))
+        } else {
+            // With the sign flipped, and the other bits too below 0, the bits of a double rise with it.
+            let rank = |bits: u64| if bits & SIGN == 0 { bits | SIGN } else { !bits };
+            let number = table.plain_number(column).or_else(|| text.replace(',', ".").parse().ok());
+            number.filter(|number| number.is_finite()).map(|number| (number, rank((number + 0.0).to_bits())))
+        };
+        let Some((time, rank)) = read else {
+            let is_other_kind = timestamp(text).is_some() || table.plain_number(column).is_some();
+            return Err(table.bad_cell(
+                column,
+                if is_other_kind { "is not of the same kind as the first time" } else { "cannot be read" },
+                "write each as in 2026-03-31T08:00:00+02:00, or as seconds since 1970; only if the column is no time, \
+                 name it with --ignore",
+            ));
+        };
+        self.dates_differ |= self.orders_episodes() && self.rank != 0 && self.rank != rank;
+        self.rank = rank;
+        Ok(time)
+    }
+
+    /// Whether the ranks of different episodes can be compared.
+    #[inline]
+    pub fn orders_episodes(&self) -> bool {
+        self.times != Some(Times::Stopwatch)
+    }
+
+    /// Whether the times of both are of one kind.
+    pub fn agrees_with(&self, other: &Self) -> bool {
+        self.times.zip(other.times).is_none_or(|(own, other)| own == other)
+    }
+
+    /// Adds what the reader of `later` logs saw.
+    pub fn join(&mut self, later: Self) {
+        if later.times.is_none() {
+            return;
+        }
+        self.episode_times.join(later.episode_times);
+        self.episode_numbers.join(later.episode_numbers);
+        self.step_times.join(later.step_times);
+        self.step_numbers.join(later.step_numbers);
+        let ranks_differ = self.orders_episodes() && self.rank != 0 && later.rank != 0 && self.rank != later.rank;
+        self.dates_differ |= later.dates_differ || ranks_differ;
+        self.has_unreadable_times |= later.has_unreadable_times;
+        self.times = later.times;
+        if later.rank != 0 {
+            self.date = later.date;
+            self.rank = later.rank;
+        }
+    }
+
+    #[inline]
+    fn guess(&mut self, table: &Table, clock: Clock) -> Option<f64> {
         let value = instant(table, clock.column);
         self.has_unreadable_times |= value.is_none() && !clock.is_index;
         let date = value.filter(|&value| value > if clock.counts_days { EARLIEST_DAY } else { EARLIEST_DATE });
         self.dates_differ |= self.date.zip(date).is_some_and(|(last, date)| last != date);
         self.date = date.or(self.date);
+        // The bits of a positive double rise with it.
+        self.rank = self.date.map_or(0, |date| date.max(0.0).to_bits());
         if clock.is_index { date } else { value }
     }
 
     /// A whole number that rises with the date of the current row.
     #[inline]
     pub fn date_rank(&self) -> u64 {
-        // The bits of a positive double rise with it.
-        self.date.map_or(0, |date| date.max(0.0).to_bits())
+        self.rank
     }
 
     pub fn direction(&self) -> Direction {

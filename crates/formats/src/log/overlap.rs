@@ -5,10 +5,9 @@
 //! occur once (Good, 1953). A copy hits nearly all of them. Costs that take few values have none that occur once, and so
 //! are never suspected. The values are single rows, and for large logs runs of three.
 
-use std::hash::BuildHasher;
-
 use foldhash::HashMap;
-use foldhash::quality::FixedState;
+
+use super::hash;
 
 /// Past this many values, only those whose hashes start with more zeros are kept. Every log keeps the same ones.
 const MOST_VALUES: usize = 1 << 15;
@@ -18,15 +17,28 @@ const FEWEST_HITS: f64 = 8.0;
 /// The binary digits that are dropped from single precision, so that a rounded copy agrees.
 const DROPPED_DIGITS: u32 = 7;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
+#[serde(into = "(u64, usize)", from = "(u64, usize)")]
 struct Seen {
     count: u64,
     /// The first log that had it.
     log: usize,
 }
 
+impl From<Seen> for (u64, usize) {
+    fn from(Seen { count, log }: Seen) -> Self {
+        (count, log)
+    }
+}
+
+impl From<(u64, usize)> for Seen {
+    fn from((count, log): (u64, usize)) -> Self {
+        Self { count, log }
+    }
+}
+
 /// A sample of the distinct values, with how often each occurs.
-#[derive(Default)]
+#[derive(Default, serde::Serialize, serde::Deserialize)]
 struct Sketch {
     values: HashMap<u64, Seen>,
     leading_zeros: u32,
@@ -50,8 +62,8 @@ impl Sketch {
         }
     }
 
-    /// Adds a `later` log. Returns the earlier log that it overlaps, if there is one.
-    fn absorb(&mut self, mut later: Self) -> Option<usize> {
+    /// Adds a `later` log, which has the index `log`. Returns the earlier log that it overlaps, if there is one.
+    fn absorb(&mut self, mut later: Self, log: usize) -> Option<usize> {
         self.thin(later.leading_zeros);
         later.thin(self.leading_zeros);
         let later_is_larger = later.total > self.total;
@@ -61,7 +73,7 @@ impl Sketch {
         let is_hit = |hash: &&u64| larger.values.get(hash).is_some_and(|seen| seen.count == 1);
         let mut hit_logs: Vec<usize> = smaller.values.keys().filter(is_hit).map(|hash| self.values[hash].log).collect();
         self.total += later.total;
-        later.values.into_iter().for_each(|(hash, seen)| self.add(hash, seen));
+        later.values.into_iter().for_each(|(hash, seen)| self.add(hash, Seen { log, ..seen }));
         hit_logs.sort_unstable();
         let most_hit = hit_logs.chunk_by(usize::eq).max_by_key(|hits| hits.len()).map(|hits| hits[0]);
         most_hit.filter(|_| hit_logs.len() as f64 >= FEWEST_HITS + TIMES_EXPECTED * expected)
@@ -69,7 +81,7 @@ impl Sketch {
 }
 
 /// The costs and rewards of one log, or of several.
-#[derive(Default)]
+#[derive(Default, serde::Serialize, serde::Deserialize)]
 pub struct Values {
     rows: Sketch,
     runs: Sketch,
@@ -77,24 +89,24 @@ pub struct Values {
 }
 
 impl Values {
-    /// Adds a row of the log with this index.
-    pub fn add(&mut self, amounts: &[f64], log: usize) {
+    /// Adds a row.
+    pub fn add(&mut self, amounts: &[f64]) {
         let rounded =
             |amount: &f64| ((*amount + 0.0) as f32).to_bits().wrapping_add(1 << (DROPPED_DIGITS - 1)) >> DROPPED_DIGITS;
-        let row = amounts.iter().fold(0, |hash: u64, amount| FixedState::default().hash_one((hash, rounded(amount))));
+        let row = amounts.iter().fold(0, |row, amount| hash::of_number(row, rounded(amount).into()));
         // A sum is the same when the rows are reversed.
-        let run = FixedState::default().hash_one(self.latest.into_iter().fold(row, u64::wrapping_add));
+        let run = hash::of_number(0, self.latest.into_iter().fold(row, u64::wrapping_add));
         self.latest = [self.latest[1], row];
         for (sketch, hash) in [(&mut self.rows, row), (&mut self.runs, run)] {
             sketch.total += 1;
-            sketch.add(hash, Seen { count: 1, log });
+            sketch.add(hash, Seen { count: 1, log: 0 });
         }
     }
 
-    /// Adds a `later` log. Returns the index of the earlier log that it overlaps, if there is one.
-    pub fn absorb(&mut self, later: Self) -> Option<usize> {
-        let by_rows = self.rows.absorb(later.rows);
-        self.runs.absorb(later.runs).or(by_rows)
+    /// Adds a `later` log, which has the index `log`. Returns the index of the earlier log that it overlaps, if there is one.
+    pub fn absorb(&mut self, later: Self, log: usize) -> Option<usize> {
+        let by_rows = self.rows.absorb(later.rows, log);
+        self.runs.absorb(later.runs, log).or(by_rows)
     }
 }
 
@@ -103,15 +115,15 @@ mod tests {
     use super::*;
 
     fn draws(seed: u64, count: u64, kinds: u64) -> Vec<f64> {
-        (0..count).map(|at| (FixedState::default().hash_one((seed, at)) % kinds) as f64 / kinds as f64).collect()
+        (0..count).map(|at| (hash::of_number(hash::of_number(0, seed), at) % kinds) as f64 / kinds as f64).collect()
     }
 
     fn overlaps(logs: &[&[f64]]) -> bool {
         let mut all = Values::default();
         logs.iter().enumerate().any(|(index, costs)| {
             let mut log = Values::default();
-            costs.iter().for_each(|&cost| log.add(&[cost], index));
-            all.absorb(log).is_some()
+            costs.iter().for_each(|&cost| log.add(&[cost]));
+            all.absorb(log, index).is_some()
         })
     }
 

@@ -5,11 +5,12 @@ use surestep_model::Fault;
 use super::feed::{Feed, Position, Row, Running};
 use super::{EpisodeIds, EpisodeSink};
 
+#[derive(serde::Serialize, serde::Deserialize)]
 pub struct UnnamedEpisodes<E> {
     running: Running<E>,
     last_time: Option<f64>,
     /// The number of an episode's first step, once the log has shown it.
-    first_step: Option<u64>,
+    pub first_step: Option<u64>,
     /// A row of the file that was read last.
     file: Position,
 }
@@ -17,6 +18,10 @@ pub struct UnnamedEpisodes<E> {
 impl<E> UnnamedEpisodes<E> {
     pub fn new<S: EpisodeSink<Episode = E>>(feed: &Feed<'_, S>) -> Self {
         Self { running: feed.begin(), last_time: None, first_step: None, file: Position::default() }
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.running.steps > 0
     }
 
     /// Adds a row. Unless the log `marks_episodes` by endings or step numbers, each row is an episode.
@@ -31,6 +36,7 @@ impl<E> UnnamedEpisodes<E> {
             feed.finish(&mut self.running);
         }
         self.check_turn(feed, &row)?;
+        feed.keep_segment(&mut self.running, &row)?;
         if self.running.steps == 0 {
             feed.order.episode_times.follow(row.time);
         } else {

@@ -19,6 +19,15 @@ pub fn date_text(days_since_1970: i64) -> String {
     format!("{year:04}-{month:02}-{day:02}")
 }
 
+/// The inverse of [`date_text`].
+pub fn days_since_1970(year: i64, month: i64, day: i64) -> i64 {
+    let year = year - i64::from(month <= 2);
+    let year_of_era = year.rem_euclid(400);
+    let day_of_year = (153 * ((month + 9) % 12) + 2) / 5 + day - 1;
+    let day_of_era = 365 * year_of_era + year_of_era / 4 - year_of_era / 100 + day_of_year;
+    DAYS_IN_AN_ERA * year.div_euclid(400) + day_of_era - DAYS_BEFORE_1970
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

@@ -65,7 +65,7 @@ pub fn open(
     let line_end = if head.contains(&b'\r') && !head.contains(&b'\n') { b'\r' } else { b'\n' };
     let lines: Vec<&[u8]> = head.split_inclusive(|&byte| byte == line_end).take(2 * MOST_TITLE_ROWS).collect();
     let header = find_header(&lines, known)
-        .ok_or_else(|| place.fault("the table is empty", "give it a header row and rows of data"))?;
+        .ok_or_else(|| place.fault(super::EMPTY_TABLE, "give it a header row and rows of data"))?;
     let Header { row, delimiter, .. } = header;
     let first_rows: Vec<Vec<String>> = lines[row + 1..].iter().map(|line| cells(line, delimiter)).collect();
     let mark = DecimalMark::of_text(delimiter, &first_rows);

@@ -1,8 +1,9 @@
 //! The one table reader. It streams rows, and gives a table as people save it the same meaning as a clean one.
 
-mod calendar;
+pub(crate) mod calendar;
 mod cell;
 mod columns;
+mod constants;
 mod delimited;
 mod json_lines;
 mod open;
@@ -24,6 +25,9 @@ use open::Extent;
 pub use write::{Cell, NameColumn, write_table};
 
 use crate::lookalike::{Content, words};
+
+/// The cause of the fault of a file without even a header.
+pub(crate) const EMPTY_TABLE: &str = "the table is empty";
 
 const OTHER_TRUTH_WORDS: [&str; 14] = [
     "true",

@@ -3,8 +3,10 @@
 use surestep_formats::Input;
 
 use super::job::{Context, Done, Failure, Job};
-use crate::options::{CommonOptions, Options, options};
-use crate::{GateOptions, Gating};
+use super::{require_outside_folders, resolved};
+use crate::gate::gate_in;
+use crate::options::{CommonOptions, Options, options, require};
+use crate::{Cluster, GateOptions, Gating};
 
 options! {
     /// `gate`: decides from logged episodes whether a policy keeps its limits.
@@ -26,7 +28,7 @@ options! {
     /// # Ok::<(), surestep::commands::Failure>(())
     /// ```
     pub struct Gate {
-        /// Tables with a row for each step, or - for standard input
+        /// Tables with a row for each step, folders of them, or - for standard input
         pub logs: Vec<Input> = positional().shown_as("LOG");
         /// The question, and how to read the logs
         pub options: GateOptions;
@@ -42,8 +44,29 @@ impl Gate {
     /// # Errors
     /// As [`gate`](crate::gate()), or if the page cannot be written.
     pub fn run<'a>(&self, context: impl Into<Context<'a>>) -> Result<Done<Gating>, Failure> {
+        self.run_on(context, None)
+    }
+
+    /// The same, with the files read on a `cluster` if there is one.
+    ///
+    /// # Errors
+    /// As [`run`](Self::run), or if a cluster is given a log that is no file.
+    pub fn run_on<'a>(
+        &self,
+        context: impl Into<Context<'a>>,
+        cluster: Option<&dyn Cluster>,
+    ) -> Result<Done<Gating>, Failure> {
         self.validate()?;
-        let decide = |job: &Job<'_>| crate::gate::gate_in(&job.reading, &self.logs, &self.options, job.context.watch);
-        Job::new(context.into(), &self.common, &self.options.tables, &[], None)?.run(decide, |_, _| Ok(()))
+        if let Some(page) = &self.common.report {
+            require_outside_folders(page, &self.logs)?;
+            let is_apart = self.options.nightly.state.as_deref().is_none_or(|state| resolved(state) != resolved(page));
+            require(is_apart, "state", "the page would be written to the same file", "give each a name of its own")?;
+        }
+        let decide = |job: &Job<'_>| gate_in(&job.reading, &self.logs, &self.options, cluster, job.context.watch);
+        let remark = |gating: &Gating, job: &mut Job<'_>| {
+            job.remarks.extend_from_slice(&gating.remarks);
+            Ok(())
+        };
+        Job::new(context.into(), &self.common, &self.options.tables, &[], None)?.run(decide, remark)
     }
 }

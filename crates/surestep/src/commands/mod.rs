@@ -24,6 +24,7 @@ pub use job::{Answers, Context, Done, Failure, SomeAnswer};
 pub use learn::Learn;
 #[cfg(feature = "cli")]
 pub(crate) use outputs::write_report;
+pub(crate) use outputs::{require_outside_folders, resolved};
 pub use solve::{Solution, Solve};
 pub use train::Train;
 pub use verify::Verify;

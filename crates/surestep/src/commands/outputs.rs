@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use surestep_base::{Fault, FaultKind, Faults, Place};
-use surestep_formats::{Reading, Table, write_atomically};
+use surestep_formats::{Input, Reading, Table, is_passed_over, write_atomically};
 use surestep_report::{Page, document};
 
 /// A kind of file that is written.
@@ -55,10 +55,22 @@ fn refusal(path: &Path, cause: impl std::fmt::Display, help: &str) -> Fault {
 }
 
 /// The file that `path` leads to, through any links, whether or not it exists yet.
-fn resolved(path: &Path) -> PathBuf {
+pub fn resolved(path: &Path) -> PathBuf {
     let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
     let through = |ancestor: &Path| Some(ancestor.canonicalize().ok()?.join(absolute.strip_prefix(ancestor).ok()?));
     absolute.ancestors().find_map(through).unwrap_or_else(|| absolute.clone())
+}
+
+/// Refuses an output that a later run would take for one of the `logs`, because it is in a folder of them.
+pub fn require_outside_folders(path: &Path, logs: &[Input]) -> Result<(), Fault> {
+    let output = resolved(path);
+    let is_listed = |within: &Path| !within.iter().any(|name| is_passed_over(&name.to_string_lossy()));
+    let mut folders = logs.iter().filter_map(Input::path).filter(|log| log.is_dir());
+    if folders.any(|folder| output.strip_prefix(resolved(folder)).is_ok_and(is_listed)) {
+        let help = "put it outside that folder, or begin its name with _";
+        return Err(refusal(path, "this output would be among the logs of a folder", help));
+    }
+    Ok(())
 }
 
 /// The files that one command is to write.

@@ -1,16 +1,23 @@
 //! `gate`: decides from logged episodes whether a policy keeps its limits.
 
+mod cluster;
+mod ledger;
+mod nightly;
 mod options;
+mod pass;
+mod segments;
 mod show;
+mod state;
 
-use surestep_formats::{Direction, EpisodeSink, Input, Log, LogFindings, Reading, Refusal, Step};
-use surestep_formats::{ignored_note, offered_costs, open_log};
-use surestep_gate::{Episode, Gate, GateError, Latest, Report, Specification, Timeline, Weights};
-use surestep_model::{Faults, Place, Watch, listing};
+use surestep_formats::{EpisodeSink, Input, LogFindings, Refusal, Step, ignored_note};
+use surestep_gate::{Episode, Gate, GateError, Report, Specification, Timeline, Weights};
+use surestep_gate::{MOST_HELD_EPISODES, MOST_SEGMENTS, Overflow, Segments};
+use surestep_model::{Faults, Watch, listing};
 
+pub use cluster::{Cluster, gate_share};
+pub use nightly::NightlyOptions;
 pub use options::GateOptions;
-
-use crate::options::Options;
+pub(crate) use pass::gate_in;
 
 /// The verdict on a set of logs.
 #[derive(Clone, Debug)]
@@ -29,6 +36,10 @@ pub struct Gating {
     pub notes: Vec<String>,
     /// The columns that play no part.
     pub ignored: Vec<String>,
+    /// Where episodes are divided into segments: each one's name and answer.
+    pub segments: Vec<(String, Gating)>,
+    /// What the user should hear beside the answer.
+    pub(crate) remarks: Vec<String>,
     /// The gate at some earlier counts of episodes, and at the last.
     pub(crate) history: Vec<Gate>,
 }
@@ -45,6 +56,8 @@ impl Gating {
             report: timeline.report(),
             notes,
             ignored: Vec::new(),
+            segments: Vec::new(),
+            remarks: Vec::new(),
             history: timeline.history(),
         }
     }
@@ -71,7 +84,19 @@ impl Gating {
 }
 
 /// A gate as the log's reader sees it.
-struct Gated(Timeline);
+struct Gated(Segments);
+
+fn overflowed(overflow: Overflow) -> Refusal {
+    let (cause, help) = match overflow {
+        Overflow::Segments => {
+            (format!("there are over {MOST_SEGMENTS} segments"), "give --by a column with fewer values")
+        }
+        Overflow::HeldEpisodes => {
+            (format!("the latest episodes of all segments are over {MOST_HELD_EPISODES}"), "lower --last")
+        }
+    };
+    Refusal { cause, help: help.to_owned() }
+}
 
 impl EpisodeSink for Gated {
     type Episode = Episode;
@@ -104,56 +129,21 @@ impl EpisodeSink for Gated {
     }
 
     #[inline]
-    fn finish(&mut self, episode: &mut Episode, began: u128) {
-        self.0.finish(episode, began);
+    fn finish(&mut self, episode: &mut Episode, began: u128, segment: &str) {
+        self.0.finish(episode, began, segment);
+    }
+
+    #[inline]
+    fn require_room(&self) -> Result<(), Refusal> {
+        self.0.overflow().map(overflowed).map_or(Ok(()), Err)
     }
 }
 
-/// Reads the `logs`, of which `-` is standard input, and decides.
+/// Reads the `logs`, of which a folder stands for its tables and `-` for standard input, and decides.
 ///
 /// # Errors
 /// If an option is faulty, or a log is faulty, has a column in doubt, repeats another, or breaks a declaration.
 pub fn gate(logs: &[impl Into<Input> + Clone], options: &GateOptions, watch: &Watch) -> Result<Gating, Faults> {
     let logs: Vec<Input> = logs.iter().cloned().map(Into::into).collect();
-    gate_in(&options.tables.reading(), &logs, options, watch)
-}
-
-pub(crate) fn gate_in(
-    reading: &Reading,
-    logs: &[Input],
-    options: &GateOptions,
-    watch: &Watch,
-) -> Result<Gating, Faults> {
-    options.validate()?;
-    let mut distinct = std::collections::HashSet::new();
-    let mut paths = logs.iter().filter_map(Input::path);
-    if let Some(path) = paths.find(|path| !distinct.insert(path.canonicalize().unwrap_or(path.to_path_buf()))) {
-        return Err(Place::of(path.display())
-            .fault("this log is given twice, so its episodes would count twice", "give each log once")
-            .into());
-    }
-    let named_costs = options.named_costs();
-    let mut tables = logs.iter().map(|log| open_log(reading, log, &named_costs));
-    let first = tables.next().ok_or_else(|| Place::option("logs").fault("there is no log", "give at least one"))??;
-    let costs = offered_costs(reading, &first)?;
-    let mut gated = Gated(Timeline::new(options.gate(&costs)?));
-    let log_options = options.log_options(gated.0.gate().specification(), logs.len() > 1);
-    let mut log = Log::new(&mut gated, &log_options, reading);
-    let mut sources = Vec::new();
-    for table in [Ok(first)].into_iter().chain(tables) {
-        let table = table?;
-        sources.push(table.file().source.to_string());
-        log.read(table, watch)?;
-    }
-    let findings = log.finish()?;
-    reading.require_all_used()?;
-    let Gated(mut timeline) = gated;
-    timeline.latest = match findings.direction {
-        Direction::OldestFirst => Latest::Last,
-        Direction::NewestFirst if logs.len() == 1 => Latest::First,
-        Direction::NewestFirst | Direction::Unknown => Latest::Either,
-    };
-    let mut gating = Gating::new(sources, &timeline, options, Vec::new());
-    gating.note_reading(&findings, &costs, reading.take_ignored());
-    Ok(gating)
+    gate_in(&options.tables.reading(), &logs, options, None, watch)
 }

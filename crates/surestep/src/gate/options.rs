@@ -50,6 +50,8 @@ options! {
         pub open_episodes: u32 = shown_as("N").by_default("400000").within(Range::AtLeast(8)).under("Reading");
         /// Which columns to read
         pub tables: TableOptions;
+        /// Segments, the latest episodes, and the state
+        pub nightly: super::NightlyOptions;
     }
     heading "Question", rules check_together
 }
@@ -117,6 +119,7 @@ impl GateOptions {
             episode_ids: self.episode_ids,
             open_episodes: self.open_episodes as usize,
             several_logs: several_logs && !self.distinct_logs,
+            segment: self.nightly.by.clone(),
         }
     }
 

@@ -105,7 +105,7 @@ impl Gating {
     }
 }
 
-fn describe(Requirement { name, rule, .. }: &Requirement) -> String {
+pub(super) fn describe(Requirement { name, rule, .. }: &Requirement) -> String {
     match rule {
         Rule::Mean { limit, .. } => format!("{name} ≤ {limit}"),
         Rule::Chance { threshold, limit } => format!("P({name} > {threshold}) ≤ {limit}"),
@@ -162,6 +162,7 @@ impl Answer for Gating {
             let (count, share) = (counted(report.cut_off_episodes, "episode"), percent(report.unseen_share));
             summary.text(format!("The log cuts off {count}, which leaves {share} of the horizon unseen. The bounds take the worst case there, and the estimates take 0."));
         }
+        self.describe_segments(&mut summary);
         self.outlook().iter().chain(&self.notes).for_each(|sentence| summary.text(sentence));
         summary.text(format!("This assumes that: {}.", self.assumptions().join("; ")));
         summary
@@ -172,7 +173,7 @@ impl Answer for Gating {
     }
 
     fn figures(&self) -> Vec<Figure> {
-        pages::gate::figures(self)
+        if self.segments.is_empty() { pages::gate::figures(self) } else { pages::segments::figures(self) }
     }
 
     fn status(&self) -> Status {

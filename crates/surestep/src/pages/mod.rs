@@ -6,6 +6,7 @@ mod diagram;
 pub mod gate;
 pub mod learn;
 pub mod policies;
+pub mod segments;
 pub mod spectrum;
 pub mod train;
 

@@ -49,6 +49,8 @@ record! {
         pub notes: Vec<Sentence>,
         /// The columns, arrays and costs that played no part.
         pub ignored: Vec<String>,
+        /// The answer for each segment, where the episodes are divided.
+        pub segments: Option<ByName<GatingRecord>>,
     }
 }
 
@@ -99,6 +101,7 @@ impl Gating {
                 Rule::Floor { floor } => floored_return = Some(Bounds { floor: Some(Real(floor)), ..bounds }),
             }
         }
+        let segments: ByName<_> = self.segments.iter().map(|(name, segment)| (name, segment.record())).collect();
         GatingRecord {
             verdict: report.verdict.into(),
             evidence: Evidence::Statistical,
@@ -111,7 +114,8 @@ impl Gating {
             mean_weight: Real(report.mean_weight),
             weights_plausible: report.outlook != Some(Outlook::ImplausibleWeights),
             hopeless: matches!(report.outlook, Some(Outlook::Hopeless(_) | Outlook::TooMany(_))),
-            latest_episodes_reject: matches!(report.outlook, Some(Outlook::Drift(_))),
+            latest_episodes_reject: matches!(report.outlook, Some(Outlook::Drift(_)))
+                || segments.0.iter().any(|(_, segment)| segment.latest_episodes_reject),
             more_episodes: self.more_episodes(),
             costs: ByName(costs),
             chances: (!chances.is_empty()).then_some(chances),
@@ -120,6 +124,7 @@ impl Gating {
             assumptions: self.assumptions().into_iter().map(|text| Sentence(text.to_owned())).collect(),
             notes: Sentence::each(&self.notes),
             ignored: self.ignored.clone(),
+            segments: (!segments.0.is_empty()).then_some(segments),
         }
     }
 }

@@ -64,7 +64,10 @@ impl Schema {
         words.extend(schema["oneOf"].as_array().into_iter().flatten().filter_map(|label| label["const"].as_str()));
         for (key, inner) in schema["properties"].as_object().into_iter().flatten() {
             words.insert(key);
-            self.collect_words(inner, words);
+            // Each segment is a whole result again.
+            if key != "segments" {
+                self.collect_words(inner, words);
+            }
         }
         for inner in ["items", "additionalProperties"].into_iter().filter_map(|part| schema.get(part)) {
             self.collect_words(inner, words);

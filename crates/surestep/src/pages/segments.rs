@@ -1,0 +1,37 @@
+//! The segments of `gate` in pictures.
+
+use surestep_gate::Rule;
+use surestep_numeric::short;
+use surestep_report::{Bars, Figure, Picture};
+
+use super::{bar, limit_label, worst_first};
+use crate::Gating;
+
+const MOST_BARS: usize = 30;
+
+/// For each requirement, the bounds of the segments beside its limit.
+pub fn figures(gating: &Gating) -> Vec<Figure> {
+    let (worst, all) = (gating.worst_segments(), &gating.report.bounds);
+    let figure = |index: usize| {
+        let name = &all[index].requirement.name;
+        let (quantity, limit) = match all[index].requirement.rule {
+            Rule::Mean { limit, .. } => (name.clone(), (limit_label(limit), limit)),
+            Rule::Chance { threshold, limit } => {
+                (format!("P({name} > {})", short(threshold)), (limit_label(limit), limit))
+            }
+            Rule::Floor { floor } => ("return".to_owned(), (format!("Floor {}", short(floor)), floor)),
+        };
+        let bars = worst.iter().take(MOST_BARS).map(|(segment, gating)| {
+            let bounds = &gating.report.bounds[index];
+            bar(&format!("{segment}, {}", bounds.verdict.label()), bounds.estimate, Some([bounds.lower, bounds.upper]))
+        });
+        let shown =
+            if worst.len() > MOST_BARS { format!(" These are {MOST_BARS} of {}.", worst.len()) } else { String::new() };
+        Figure::new(
+            format!("{quantity} in each segment"),
+            Picture::Bars(Bars { axis: quantity, bars: bars.collect(), limit: Some(limit) }),
+            format!("Each segment's estimate and bounds, beginning with those that do not pass.{shown}"),
+        )
+    };
+    worst_first(0..all.len(), |&index| all[index].verdict != surestep_gate::Verdict::Accept).map(figure).collect()
+}
