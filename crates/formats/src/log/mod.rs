@@ -130,12 +130,15 @@ pub struct LogFindings {
     pub direction: Direction,
     /// Whether times order the episodes, and not their places alone.
     pub is_dated: bool,
+    /// Whether a column plays the role `time`. Other dates are a guess, which may differ between formats.
+    pub has_times: bool,
 }
 
 impl LogFindings {
     fn join(&mut self, other: &Self) {
         self.has_endings |= other.has_endings;
         self.was_divided |= other.was_divided;
+        self.has_times |= other.has_times;
     }
 }
 
@@ -190,6 +193,7 @@ impl<'a, S: EpisodeSink> Log<'a, S> {
         let layout = Layout::new(&mut roles, &mut table, options)?;
         self.findings.has_endings |= layout.endings.is_some();
         self.findings.was_divided |= layout.episode.is_none() && layout.marks_episodes();
+        self.findings.has_times |= layout.time.is_some_and(|clock| clock.has_role);
         self.feed.start_file(table.file().clone())?;
         self.feed.orders_steps_by_time = layout.orders_steps_by_time();
         let mut fingerprint = options.several_logs.then(|| Fingerprint::new(&table, &layout, own_width));

@@ -58,7 +58,8 @@ fn refusal(path: &Path, cause: impl std::fmt::Display, help: &str) -> Fault {
 pub fn resolved(path: &Path) -> PathBuf {
     let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
     let through = |ancestor: &Path| Some(ancestor.canonicalize().ok()?.join(absolute.strip_prefix(ancestor).ok()?));
-    absolute.ancestors().find_map(through).unwrap_or_else(|| absolute.clone())
+    // Joining nothing to a file that exists leaves a slash at its end.
+    absolute.ancestors().find_map(through).map_or_else(|| absolute.clone(), |path| path.components().collect())
 }
 
 /// Refuses an output that a later run would take for one of the `logs`, because it is in a folder of them.

@@ -25,10 +25,16 @@ options! {
 impl NightlyOptions {
     /// Refuses to take the latest episodes of logs that do not show which those are.
     pub(super) fn require_order(&self, findings: &LogFindings, files: &[LogFile]) -> Result<(), Fault> {
-        if self.last.is_none() || findings.is_dated {
+        if self.last.is_none() || (findings.is_dated && findings.has_times) {
             return Ok(());
         }
         let name_times = "name a column of times with `--column time=HEADER`";
+        require(
+            !findings.is_dated,
+            "last",
+            "the logs seem to have dates, and no column has the role of time",
+            name_times,
+        )?;
         require(
             findings.direction == Direction::OldestFirst,
             "last",

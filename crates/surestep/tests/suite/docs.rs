@@ -32,6 +32,17 @@ fn transcript(folder: &Folder, block: &str) -> String {
     transcript
 }
 
+fn copy_all(from: &Path, to: &Path) {
+    std::fs::create_dir_all(to).unwrap();
+    for entry in std::fs::read_dir(from).unwrap().map(Result::unwrap) {
+        if entry.path().is_dir() {
+            copy_all(&entry.path(), &to.join(entry.file_name()));
+        } else {
+            std::fs::copy(entry.path(), to.join(entry.file_name())).unwrap();
+        }
+    }
+}
+
 #[test]
 fn the_examples_print_what_the_docs_show() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
@@ -41,9 +52,7 @@ fn the_examples_print_what_the_docs_show() {
         .chain([root.join("README.md")]);
     for page in pages.filter(|page| page.extension().is_some_and(|extension| extension == "md")) {
         let (text, mut folder) = (std::fs::read_to_string(&page).unwrap(), Folder::new());
-        for file in std::fs::read_dir(root.join("docs/examples")).unwrap().map(Result::unwrap) {
-            std::fs::copy(file.path(), folder.path().join(file.file_name())).unwrap();
-        }
+        copy_all(&root.join("docs/examples"), folder.path());
         let mut parts: Vec<String> = text.split("```").map(str::to_owned).collect();
         for part in parts.iter_mut().skip(1).step_by(2) {
             let (info, block) = part.split_once('\n').unwrap();

@@ -16,6 +16,8 @@ mod exact_size;
 mod gate_drift;
 mod gate_errors;
 mod gate_logs;
+mod gate_nightly;
+mod gate_state;
 mod learners;
 mod library;
 mod mean_square;
