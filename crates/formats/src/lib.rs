@@ -24,6 +24,7 @@ pub use log::{
     Direction, EpisodeIds, EpisodeSink, Log, LogFindings, LogOptions, Policies, Refusal, Step, offered_costs,
     offered_policies, open_log,
 };
+pub use log::{LogFile, LogFiles, Memory, OpenLog, is_passed_over, natural_order, restore, store};
 pub use lookalike::{is_one_slip_apart, looks_like_cost};
 pub use output::write_atomically;
 pub use problem::{Overrides, find_cost, load_policy, load_problem, parse_problem, read_policy_rows, write_policy};

@@ -81,6 +81,8 @@ pub struct Gate {
     rejecting: Bets,
     /// With [`Weights::Distributions`], each requirement's bets with control variates, on either side.
     variates: Vec<[Variates; 2]>,
+    /// The share of δ at which it rejects or doubts the weights, where other gates may do so too.
+    pub(crate) alarm_share: f64,
 }
 
 impl Gate {
@@ -105,6 +107,7 @@ impl Gate {
             accepting,
             rejecting,
             variates,
+            alarm_share: 1.0,
         })
     }
 
@@ -214,7 +217,7 @@ impl Gate {
 
     /// Accepting needs every test, so each gets all of δ. Any one may reject, so they share it.
     pub(crate) fn rejection_risk(&self) -> f64 {
-        self.specification.risk / self.tests().count().max(1) as f64
+        self.alarm_share * self.specification.risk / self.tests().count().max(1) as f64
     }
 
     /// The requirements that have a verdict.
@@ -277,9 +280,8 @@ impl Gate {
 
     /// Whether the weights could come from true probabilities, and from full support if that was declared.
     pub fn weights_are_plausible(&self) -> bool {
-        self.weight_scores
-            .iter()
-            .all(|scores| !Bets::plain(0.0).refute_mean_of_one(&scores.atoms(), self.specification.risk))
+        let risk = self.alarm_share * self.specification.risk;
+        self.weight_scores.iter().all(|scores| !Bets::plain(0.0).refute_mean_of_one(&scores.atoms(), risk))
     }
 
     /// The verdict so far. The chance that any look ever gives a wrong one is at most δ.

@@ -23,7 +23,7 @@ impl Sums {
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Tally {
     /// By [`Side`].
-    scores: [Histogram; 2],
+    pub scores: [Histogram; 2],
     /// By [`Side`], what each bet with control variates has won.
     products: [Vec<Product>; 2],
     /// The estimate by importance sampling, and then that with each guess of the control variates.

@@ -12,9 +12,10 @@ use crate::roles::{Roles, typed};
 use crate::table::{ColumnKind, Use};
 use crate::{Table, is_cost, normalize_header};
 
-const ROLES: [&str; 11] = [
+const ROLES: [&str; 12] = [
     "episode",
     "step",
+    "time",
     "cost",
     "reward",
     "terminated",
@@ -64,6 +65,7 @@ pub struct Layout {
     pub endings: Option<Endings>,
     truncated: Option<usize>,
     pub time: Option<Clock>,
+    pub segment: Option<usize>,
     /// The column of each amount.
     pub amounts: Vec<usize>,
     probabilities: Option<Probabilities>,
@@ -151,9 +153,20 @@ impl Layout {
         let truncated = if needs_truncation { roles.find("truncated", Use::Value)? } else { None };
         let policies = full_policies(roles, options)?;
         let probabilities = if policies.is_some() { None } else { probabilities(roles, table, options.on_policy)? };
-        let time = Clock::find(roles);
-        let mut layout =
-            Self { episode, step, endings, truncated, time, amounts, probabilities, policies, content: Vec::new() };
+        let time = Clock::find(roles, &options.amounts)?;
+        let segment = options.segment.as_deref().map(|header| roles.require_header(header)).transpose()?;
+        let mut layout = Self {
+            episode,
+            step,
+            endings,
+            truncated,
+            time,
+            segment,
+            amounts,
+            probabilities,
+            policies,
+            content: Vec::new(),
+        };
 
         if episode.is_none() {
             roles.doubt_role(&lookalike::EPISODE, "episode");
@@ -201,7 +214,7 @@ impl Layout {
         let probabilities = probabilities
             .chain(full.flat_map(|full| [full.action, full.blocks[0].columns[0], full.blocks[1].columns[0]]));
         let others = others.iter().map(|(column, _)| *column).take(MOST_COMPARED_COLUMNS);
-        self.amounts.iter().copied().chain(probabilities).chain(time).chain(others).collect()
+        self.amounts.iter().copied().chain(probabilities).chain(time).chain(self.segment).chain(others).collect()
     }
 
     /// The columns that say where in which episode a row stands.
@@ -212,6 +225,11 @@ impl Layout {
     /// Whether the rows show where episodes begin or end, without naming them.
     pub fn marks_episodes(&self) -> bool {
         self.step.is_some() || self.endings.is_some() || self.truncated.is_some()
+    }
+
+    /// Whether only the times can show that an episode's rows are in order.
+    pub fn orders_steps_by_time(&self) -> bool {
+        self.step.is_none() && self.time.is_some_and(|clock| clock.has_role)
     }
 
     /// Whether the answer depends on the order of an episode's rows.

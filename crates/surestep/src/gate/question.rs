@@ -1,7 +1,7 @@
 //! The question that the options of `gate` put, on episodes with given costs.
 
 use surestep_base::{Fault, Faults, Place};
-use surestep_formats::normalize_header;
+use surestep_formats::{Reading, Table, normalize_header, offered_costs, offered_policies};
 use surestep_gate::{Expectation, Gate, Requirement, Rival, Rule, Specification, Test, Weights};
 use surestep_model::listing;
 use surestep_numeric::{Number, Rational};
@@ -12,11 +12,18 @@ use crate::options::{ByCost, Options, require};
 const REWARD: &str = "reward";
 
 /// What the episodes offer.
-#[derive(Clone, Copy)]
-pub(super) struct Offer<'a> {
-    pub costs: &'a [String],
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+pub(super) struct Offer {
+    pub costs: Vec<String>,
     /// If each step has both policies over every action: the amounts that it also predicts.
-    pub predicted: Option<&'a [String]>,
+    pub predicted: Option<Vec<String>>,
+}
+
+impl Offer {
+    /// What the first table of the logs offers.
+    pub fn of(reading: &Reading, table: &Table) -> Result<Self, Fault> {
+        Ok(Self { costs: offered_costs(reading, table)?, predicted: offered_policies(reading, table)? })
+    }
 }
 
 /// The value for `cost`: the last one that names it, or else the last that names none.
@@ -92,6 +99,20 @@ impl GateOptions {
         names(&Vec::from_iter(self.limit.iter().chain(thresholds).chain(self.cost_improvements()).cloned())).collect()
     }
 
+    /// Control variates are used if the episodes offer what they need, and no weight cap takes their place.
+    fn weights(&self, offer: &Offer) -> Weights {
+        match &self.max_weight {
+            Some(cap) => Weights::Capped(cap.to_double()),
+            None if self.on_policy => Weights::OnPolicy,
+            None if offer.predicted.is_some() => Weights::Distributions,
+            None => Weights::Unbounded,
+        }
+    }
+
+    fn is_predicted(&self, name: &str, offer: &Offer) -> bool {
+        self.weights(offer) == Weights::Distributions && offer.predicted.iter().flatten().any(|known| known == name)
+    }
+
     fn on_cost(&self, name: String, rule: Rule, costs: &[String]) -> Result<Requirement, Fault> {
         let least = value_for(&name, &self.min_cost).unwrap_or(0.0);
         let Some(most) = value_for(&name, &self.max_cost) else {
@@ -111,21 +132,21 @@ impl GateOptions {
         Ok(Requirement { least, most, rule, name })
     }
 
-    fn on_mean_cost(&self, name: String, test: Option<Test>, offer: Offer<'_>) -> Result<Requirement, Fault> {
+    fn on_mean_cost(&self, name: String, test: Option<Test>, offer: &Offer) -> Result<Requirement, Fault> {
         let asked = Expectation {
             episode_cap: value_for(&name, &self.max_episode_cost),
             total_cap: value_for(&name, &self.max_total_cost),
-            is_predicted: offer.predicted.is_some_and(|names| names.contains(&name)),
+            is_predicted: self.is_predicted(&name, offer),
             ..Expectation::new(false, test)
         };
-        self.on_cost(name, asked.into(), offer.costs)
+        self.on_cost(name, asked.into(), &offer.costs)
     }
 
-    fn on_return(&self, test: Option<Test>, offer: Offer<'_>) -> Option<Requirement> {
+    fn on_return(&self, test: Option<Test>, offer: &Offer) -> Option<Requirement> {
         let asked = Expectation {
             episode_cap: self.max_episode_reward.as_ref().map(Number::to_double),
             total_cap: self.max_total_reward.as_ref().map(Number::to_double),
-            is_predicted: offer.predicted.is_some_and(|names| names.iter().any(|name| name == REWARD)),
+            is_predicted: self.is_predicted(REWARD, offer),
             ..Expectation::new(true, test)
         };
         let most = self.max_reward.as_ref()?.to_double();
@@ -133,23 +154,23 @@ impl GateOptions {
     }
 
     /// The tests on costs, and then those on the return.
-    fn tests(&self, offer: Offer<'_>) -> Result<Vec<Requirement>, Fault> {
+    fn tests(&self, offer: &Offer) -> Result<Vec<Requirement>, Fault> {
         let mut requirements: Vec<Requirement> = Vec::new();
         for (name, limit) in &self.limit {
-            let name = meant_cost("limit", name, offer.costs)?;
+            let name = meant_cost("limit", name, &offer.costs)?;
             let is_first = requirements.iter().all(|known| known.name != name);
             require(is_first, "limit", &format!("{name:?} has two limits"), "give each cost one limit")?;
             requirements.push(self.on_mean_cost(name, Some(Test::Threshold(limit.to_double())), offer)?);
         }
         for ((name, threshold), limit) in &self.chance {
             let rule = Rule::Chance { threshold: threshold.to_double(), limit: limit.to_double() };
-            requirements.push(self.on_cost(meant_cost("chance", name, offer.costs)?, rule, offer.costs)?);
+            requirements.push(self.on_cost(meant_cost("chance", name, &offer.costs)?, rule, &offer.costs)?);
         }
         let over = if self.on_policy { Rival::Baseline } else { Rival::Logger };
         let improvement = |margin: &Rational| Some(Test::Improvement { margin: margin.to_double(), over });
         for (name, margin) in self.cost_improvements() {
             requirements.push(self.on_mean_cost(
-                meant_cost("improve", name, offer.costs)?,
+                meant_cost("improve", name, &offer.costs)?,
                 improvement(margin),
                 offer,
             )?);
@@ -166,7 +187,7 @@ impl GateOptions {
     }
 
     /// Bounds on each cost that has a range, and then on the return if that has one.
-    fn bounds_alone(&self, offer: Offer<'_>) -> Result<Vec<Requirement>, Fault> {
+    fn bounds_alone(&self, offer: &Offer) -> Result<Vec<Requirement>, Fault> {
         let has_common_range = self.max_cost.iter().any(|(name, _)| name.is_none());
         let mut costs: Vec<String> = offer.costs.iter().filter(|_| has_common_range).cloned().collect();
         for name in names(&self.max_cost) {
@@ -181,7 +202,7 @@ impl GateOptions {
         on_costs.chain(self.on_return(None, offer).map(Ok)).collect()
     }
 
-    fn requirements(&self, offer: Offer<'_>) -> Result<Vec<Requirement>, Fault> {
+    fn requirements(&self, offer: &Offer) -> Result<Vec<Requirement>, Fault> {
         let requirements = if self.has_test() { self.tests(offer)? } else { self.bounds_alone(offer)? };
         let ranges = [
             ("max_cost", &self.max_cost),
@@ -193,7 +214,7 @@ impl GateOptions {
             for name in names(values) {
                 let is_known = offer.costs.contains(&name) || requirements.iter().any(|known| known.name == name);
                 let cause = format!("a range is declared for {name:?}, which is not a cost");
-                require(is_known, option, &cause, &format!("the costs are {}", listing(offer.costs)))?;
+                require(is_known, option, &cause, &format!("the costs are {}", listing(&offer.costs)))?;
             }
         }
         Ok(requirements)
@@ -204,24 +225,17 @@ impl GateOptions {
     /// # Errors
     /// If an option is faulty, or does not fit those costs.
     pub fn gate(&self, costs: &[String]) -> Result<Gate, Faults> {
-        self.gate_on(Offer { costs, predicted: None })
+        self.gate_on(&Offer { costs: costs.to_vec(), predicted: None })
     }
 
-    /// The same, with control variates if the episodes offer what they need and no weight cap takes their place.
-    pub(super) fn gate_on(&self, offer: Offer<'_>) -> Result<Gate, Faults> {
+    /// The same for episodes that make this `offer`.
+    pub(super) fn gate_on(&self, offer: &Offer) -> Result<Gate, Faults> {
         self.validate()?;
-        let weights = match &self.max_weight {
-            Some(cap) => Weights::Capped(cap.to_double()),
-            None if self.on_policy => Weights::OnPolicy,
-            None if offer.predicted.is_some() => Weights::Distributions,
-            None => Weights::Unbounded,
-        };
-        let offer = Offer { predicted: offer.predicted.filter(|_| weights == Weights::Distributions), ..offer };
         let gate = Gate::new(Specification {
             requirements: self.requirements(offer)?,
             horizon: self.horizon,
             discount: self.discount.to_double(),
-            weights,
+            weights: self.weights(offer),
             risk: (Rational::ONE - &self.confidence).to_double() / f64::from(self.candidates),
         });
         Ok(gate

@@ -123,7 +123,7 @@ pub(crate) fn quantity(Requirement { name, rule, .. }: &Requirement) -> String {
     }
 }
 
-fn describe(requirement: &Requirement) -> String {
+pub(super) fn describe(requirement: &Requirement) -> String {
     let quantity = quantity(requirement);
     let asked = requirement.rule.expectation();
     match (requirement.rule, asked.and_then(|asked| asked.test)) {
@@ -198,6 +198,7 @@ impl Answer for Gating {
             let (count, share) = (counted(report.cut_off_episodes, "episode"), percent(report.unseen_share));
             summary.text(format!("The log cuts off {count}, which leaves {share} of the horizon unseen. The bounds take the worst case there, and the estimates take 0."));
         }
+        self.describe_segments(&mut summary);
         self.outlook().iter().chain(&self.notes).for_each(|sentence| summary.text(sentence));
         summary.text(format!("This assumes that: {}.", self.assumptions().join("; ")));
         summary
@@ -208,7 +209,7 @@ impl Answer for Gating {
     }
 
     fn figures(&self) -> Vec<Figure> {
-        pages::gate::figures(self)
+        if self.segments.is_empty() { pages::gate::figures(self) } else { pages::segments::figures(self) }
     }
 
     fn status(&self) -> Status {

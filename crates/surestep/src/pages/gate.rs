@@ -38,17 +38,23 @@ pub fn figures(gating: &Gating) -> Vec<Figure> {
         .collect()
 }
 
-fn closing_in(gating: &Gating, reports: &[Report], index: usize) -> Figure {
-    let last = &gating.report.bounds[index];
-    let quantity = crate::gate::quantity(&last.requirement);
-    let asked = last.requirement.rule.expectation();
+/// The words and the place of the line that `rule` draws, if it is a test.
+pub fn limit_line(rule: Rule) -> Option<(String, f64)> {
+    let asked = rule.expectation();
     let is_reward = asked.is_some_and(|asked| asked.is_reward);
-    let limit = match (last.requirement.rule, asked.and_then(|asked| asked.test)) {
+    match (rule, asked.and_then(|asked| asked.test)) {
         (_, Some(Test::Threshold(floor))) if is_reward => Some((format!("Floor {}", short(floor)), floor)),
         (Rule::Chance { limit, .. }, _) | (_, Some(Test::Threshold(limit))) => Some((limit_label(limit), limit)),
         (_, Some(Test::Improvement { margin, .. })) => Some((format!("Margin {}", short(margin)), margin)),
         (_, None) => None,
-    };
+    }
+}
+
+fn closing_in(gating: &Gating, reports: &[Report], index: usize) -> Figure {
+    let last = &gating.report.bounds[index];
+    let quantity = crate::gate::quantity(&last.requirement);
+    let is_reward = last.requirement.rule.expectation().is_some_and(|asked| asked.is_reward);
+    let limit = limit_line(last.requirement.rule);
     // The first bounds are the whole declared range, which would squash the part that matters.
     let shown = limit.as_ref().map_or(last.estimate, |(_, limit)| *limit);
     let (low, high) = (last.lower.min(shown), last.upper.max(shown));

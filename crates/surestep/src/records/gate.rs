@@ -53,6 +53,8 @@ record! {
         pub notes: Vec<Sentence>,
         /// The columns, arrays and costs that played no part.
         pub ignored: Vec<String>,
+        /// The answer for each segment, where the episodes are divided.
+        pub segments: Option<ByName<GatingRecord>>,
     }
 }
 
@@ -115,6 +117,7 @@ impl Gating {
                 costs.push((name, Bounds { limit: threshold, ..bounds }));
             }
         }
+        let segments: ByName<_> = self.segments.iter().map(|(name, segment)| (name, segment.record())).collect();
         GatingRecord {
             verdict: self.specification.has_test().then_some(report.verdict.into()),
             evidence: Evidence::Statistical,
@@ -127,7 +130,8 @@ impl Gating {
             mean_weight: Real(report.mean_weight),
             weights_plausible: report.outlook != Some(Outlook::ImplausibleWeights),
             hopeless: matches!(report.outlook, Some(Outlook::Hopeless(_) | Outlook::TooMany(_))),
-            latest_episodes_reject: matches!(report.outlook, Some(Outlook::Drift(_))),
+            latest_episodes_reject: matches!(report.outlook, Some(Outlook::Drift(_)))
+                || segments.0.iter().any(|(_, segment)| segment.latest_episodes_reject),
             more_episodes: self.more_episodes(),
             costs: ByName(costs),
             chances: (!chances.is_empty()).then_some(chances),
@@ -138,6 +142,7 @@ impl Gating {
             assumptions: self.assumptions().into_iter().map(|text| Sentence(text.to_owned())).collect(),
             notes: Sentence::each(&self.notes),
             ignored: self.ignored.clone(),
+            segments: (!segments.0.is_empty()).then_some(segments),
         }
     }
 }
