@@ -1,4 +1,4 @@
-"""The memory of `gate --by` with 1,000 segments, on rows that come through a pipe. An argument replaces their number."""
+"""The memory of `gate --by` with 1,000 segments, on rows from a pipe. An argument replaces the number of rows."""
 
 import json
 import subprocess

@@ -102,6 +102,9 @@ class Gate(TypedDict, total=False):
     open_episodes: int | None
     column: Mapping[str, str] | None
     ignore: str | Iterable[str] | None
+    last: int | None
+    by: str | None
+    state: Path | None
     threads: int | None
     report: Path | None
 

@@ -522,6 +522,8 @@ class GatingRecord(Record):
     """What else is worth knowing about the input or the result."""
     ignored: list[str]
     """The columns, arrays and costs that played no part."""
+    segments: Named[GatingRecord] | None
+    """The answer for each segment, where the episodes are divided."""
 
 
 class Proposal(Record):

@@ -25,7 +25,7 @@ def read_share(keywords: dict[str, Any], order: bytes) -> bytes | str:
 
 
 class Shares:
-    """The tasks of one call. Ray runs a task again if its worker dies, and a result is counted only when it is whole."""
+    """The tasks of one call. Ray runs a task again if its worker dies, and only a whole result counts."""
 
     def __init__(self, keywords: dict[str, Any]) -> None:
         self._ray, self._keywords = joined(), keywords
@@ -66,7 +66,11 @@ def gate_on_ray(logs: Sequence[Any], keywords: Mapping[str, Any]) -> _native.Ans
 
     try:
         answer, remarks = waited_for(
-            "gate", lambda: _native.gate_on(given | {"logs": logs}, watch, shares), watch.progress, stop, _SECONDS_TO_STOP
+            "gate",
+            lambda: _native.gate_on(given | {"logs": logs}, watch, shares),
+            watch.progress,
+            stop,
+            _SECONDS_TO_STOP,
         )
     finally:
         shares.close()

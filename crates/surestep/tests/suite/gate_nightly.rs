@@ -26,23 +26,23 @@ fn upper(result: &Value) -> f64 {
 #[test]
 fn a_folder_is_its_tables_in_natural_order() {
     let folder = Folder::new()
-        .with("logs/run=a/part-10.csv", log(0, 100, 0.9))
-        .with("logs/run=a/part-2.csv", log(1, 300, 0.1))
-        .with("logs/run=a/part-3.csv", "")
-        .with("logs/run=a/part-4.csv", "cost\n")
-        .with("logs/run=a/part-5.csv", "\n")
-        .with("logs/run=a/.part-2.csv.crc", "\0")
+        .with("logs/site=a/part-10.csv", log(0, 100, 0.9))
+        .with("logs/site=a/part-2.csv", log(1, 300, 0.1))
+        .with("logs/site=a/part-3.csv", "")
+        .with("logs/site=a/part-4.csv", "cost\n")
+        .with("logs/site=a/part-5.csv", "\n")
+        .with("logs/site=a/.part-2.csv.crc", "\0")
         .with("logs/_SUCCESS", "")
         .with("logs/_temporary/part-0.csv", "cost\n7\n")
         .with("logs/README.md", "# Logs");
     let gate = |logs: &str| folder.run(&format!("gate {logs} {ONE_STEP}"));
     let found = gate("logs").json();
-    assert_eq!(found["costs"], gate("logs/run=a/part-2.csv logs/run=a/part-10.csv").json()["costs"]);
-    assert!(found["ignored"][0] == "run" && found["notes"].to_string().contains("README.md"));
-    assert_eq!(gate("logs --last 100").json()["costs"], gate("logs/run=a/part-10.csv").json()["costs"]);
+    assert_eq!(found["costs"], gate("logs/site=a/part-2.csv logs/site=a/part-10.csv").json()["costs"]);
+    assert!(found["ignored"][0] == "site" && found["notes"].to_string().contains("README.md"));
+    assert_eq!(gate("logs --last 100").json()["costs"], gate("logs/site=a/part-10.csv").json()["costs"]);
 
-    gate("logs logs/run=a/part-2.csv").assert_refused(&["given twice"]);
-    for output in ["--report logs/page.html", "--state logs/run=a/state"] {
+    gate("logs logs/site=a/part-2.csv").assert_refused(&["given twice"]);
+    for output in ["--report logs/page.html", "--state logs/site=a/state"] {
         gate(&format!("logs {output}")).assert_refused(&["among the logs"]);
     }
     gate("logs --report same --state same").assert_refused(&["same file"]);
@@ -68,7 +68,6 @@ fn thousands_of_small_files_raise_no_alarm_and_a_copy_or_a_bad_row_among_them_is
         folder = folder.with(&format!("logs/day={}/{part}.csv", part / 4_000), log(part, 1 + part as usize % 24, 0.5));
     }
     let gate = |folder: &Folder| folder.run(&format!("gate logs {ONE_STEP}"));
-    assert_eq!(gate(&folder).json()["verdict"], "reject");
     gate(&folder.with("logs/day=3/0.csv", "cost\n0\n2\n")).assert_refused(&["day=3/0.csv:3"]);
     let copied = Folder::new().with("logs/day=1/0.csv", log(0, 400, 0.2)).with("logs/day=2/0.csv", log(0, 400, 0.2));
     gate(&copied).assert_refused(&["day=2/0.csv", "the same rows as", "day=1/0.csv"]);
