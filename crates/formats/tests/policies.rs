@@ -22,7 +22,7 @@ impl EpisodeSink for Steps {
         Ok(())
     }
 
-    fn finish(&mut self, episode: &mut Vec<String>, _began: u128) {
+    fn finish(&mut self, episode: &mut Vec<String>, _began: u128, _segment: &str) {
         self.0.append(episode);
     }
 }
@@ -32,6 +32,7 @@ fn options(amounts: &[&str]) -> LogOptions {
         amounts: amounts.iter().map(|&amount| amount.to_owned()).collect(),
         horizon: Some(2),
         discount: 0.0,
+        segment: None,
         on_policy: false,
         policies: None,
         episode_ids: None,
