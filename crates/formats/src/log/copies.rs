@@ -40,6 +40,7 @@ struct Hashes {
     whole: Option<u64>,
     beginnings: Vec<u64>,
     values: Values,
+    is_in_folder: bool,
 }
 
 /// The hashes of one log so far.
@@ -141,7 +142,8 @@ impl Copies {
 
     /// Compares a `log` that was read to its end with the earlier ones, and remembers it.
     pub fn finish(&mut self, log: Fingerprint, index: usize, file: &Place) -> Result<(), Fault> {
-        let hashes = Hashes { whole: (!log.is_in_folder || log.varies_enough()).then_some(log.key()), ..log.hashes };
+        let whole = (!log.is_in_folder || log.varies_enough()).then_some(log.key());
+        let hashes = Hashes { whole, is_in_folder: log.is_in_folder, ..log.hashes };
         let Some(deferred) = &mut self.deferred else { return self.compare(hashes, file) };
         deferred.push((index, hashes));
         Ok(())
@@ -163,7 +165,7 @@ impl Copies {
         if let Some(&other) = extends_another.or(begins_another) {
             return Err(repeats("the same first rows as", other));
         }
-        if let Some(other) = self.values.absorb(log.values, index) {
+        if let Some(other) = self.values.absorb(log.values, index, log.is_in_folder) {
             return Err(repeats("far more costs than chance explains in common with", other));
         }
         self.files.push(file.source.to_string());

@@ -45,6 +45,10 @@ struct Sketch {
     total: u64,
 }
 
+fn is_beyond_chance(hits: usize, expected: f64) -> bool {
+    hits as f64 >= FEWEST_HITS + TIMES_EXPECTED * expected
+}
+
 impl Sketch {
     fn add(&mut self, hash: u64, seen: Seen) {
         if hash.leading_zeros() >= self.leading_zeros {
@@ -63,7 +67,7 @@ impl Sketch {
     }
 
     /// Adds a `later` log, which has the index `log`. Returns the earlier log that it overlaps, if there is one.
-    fn absorb(&mut self, mut later: Self, log: usize) -> Option<usize> {
+    fn absorb(&mut self, mut later: Self, log: usize, is_in_folder: bool) -> Option<usize> {
         self.thin(later.leading_zeros);
         later.thin(self.leading_zeros);
         let later_is_larger = later.total > self.total;
@@ -72,11 +76,22 @@ impl Sketch {
         let expected = 2.0 * (twice + 1) as f64 * smaller.total as f64 / larger.total.max(1) as f64;
         let is_hit = |hash: &&u64| larger.values.get(hash).is_some_and(|seen| seen.count == 1);
         let mut hit_logs: Vec<usize> = smaller.values.keys().filter(is_hit).map(|hash| self.values[hash].log).collect();
+        hit_logs.sort_unstable();
+        let most_hit = hit_logs.chunk_by(usize::eq).max_by_key(|hits| hits.len());
+        let overlapped = most_hit
+            .filter(|_| is_beyond_chance(hit_logs.len(), expected))
+            .filter(|hits| !is_in_folder || is_beyond_chance(hits.len(), self.expected_between(hits[0], &later)))
+            .map(|hits| hits[0]);
         self.total += later.total;
         later.values.into_iter().for_each(|(hash, seen)| self.add(hash, Seen { log, ..seen }));
-        hit_logs.sort_unstable();
-        let most_hit = hit_logs.chunk_by(usize::eq).max_by_key(|hits| hits.len()).map(|hits| hits[0]);
-        most_hit.filter(|_| hit_logs.len() as f64 >= FEWEST_HITS + TIMES_EXPECTED * expected)
+        overlapped
+    }
+
+    /// The hits that chance gives between one earlier `log` and a `later` one, judged by their own repeats. A few
+    /// files of a folder may share a list of costs that the rest lack, and all files together then understate it.
+    fn expected_between(&self, log: usize, later: &Self) -> f64 {
+        let of_both = self.values.values().filter(|seen| seen.log == log).chain(later.values.values());
+        2.0 * (of_both.filter(|seen| seen.count >= 2).count() + 1) as f64
     }
 }
 
@@ -104,9 +119,9 @@ impl Values {
     }
 
     /// Adds a `later` log, which has the index `log`. Returns the index of the earlier log that it overlaps, if there is one.
-    pub fn absorb(&mut self, later: Self, log: usize) -> Option<usize> {
-        let by_rows = self.rows.absorb(later.rows, log);
-        self.runs.absorb(later.runs, log).or(by_rows)
+    pub fn absorb(&mut self, later: Self, log: usize, is_in_folder: bool) -> Option<usize> {
+        let by_rows = self.rows.absorb(later.rows, log, is_in_folder);
+        self.runs.absorb(later.runs, log, is_in_folder).or(by_rows)
     }
 }
 
@@ -119,11 +134,15 @@ mod tests {
     }
 
     fn overlaps(logs: &[&[f64]]) -> bool {
+        overlaps_in(logs, false)
+    }
+
+    fn overlaps_in(logs: &[&[f64]], is_folder: bool) -> bool {
         let mut all = Values::default();
         logs.iter().enumerate().any(|(index, costs)| {
             let mut log = Values::default();
             costs.iter().for_each(|&cost| log.add(&[cost]));
-            all.absorb(log, index).is_some()
+            all.absorb(log, index, is_folder).is_some()
         })
     }
 
@@ -139,6 +158,17 @@ mod tests {
     }
 
     #[test]
+    fn a_folder_whose_parts_have_their_own_lists_of_costs_is_not_suspected() {
+        let part = |at: u64| {
+            let kinds = [2, 10, 30, 100, 1_000][at as usize / 20 % 5];
+            draws(at, 1 + hash::of_number(0, at) % 90, kinds).iter().map(|cost| cost + (at / 20) as f64).collect()
+        };
+        let parts: Vec<Vec<f64>> = (0..4_000).map(part).collect();
+        let parts: Vec<&[f64]> = parts.iter().map(Vec::as_slice).collect();
+        assert!(!overlaps_in(&parts, true) && overlaps_in(&parts, false));
+    }
+
+    #[test]
     fn a_slice_a_shuffle_and_a_rounded_copy_are_noticed() {
         let small = draws(0, 600, 1 << 40);
         let mut sorted = small.clone();
@@ -146,8 +176,10 @@ mod tests {
         let rounded: Vec<f64> = small.iter().map(|cost| (cost * 1e7).round() / 1e7).collect();
         for copy in [&small[150..200], &sorted, &rounded] {
             assert!(overlaps(&[&small, copy]) && overlaps(&[copy, &small]));
+            assert!(overlaps_in(&[&small, copy], true) && overlaps_in(&[copy, &small], true));
         }
         let large = draws(1, 400_000, 1 << 40);
         assert!(overlaps(&[&large[..300_000], &large[280_000..]]));
+        assert!(overlaps_in(&[&large[..300_000], &large[280_000..]], true));
     }
 }

@@ -64,9 +64,11 @@ fn a_folder_is_its_tables_in_natural_order() {
 #[test]
 fn thousands_of_small_files_raise_no_alarm_and_a_copy_or_a_bad_row_among_them_is_named() {
     let mut folder = Folder::new();
-    for part in 0..8_300 {
-        folder = folder.with(&format!("logs/day={}/{part}.csv", part / 4_000), log(part, 1 + part as usize % 24, 0.5));
+    for part in 0..2_000 {
+        folder = folder.with(&format!("logs/day={}/{part}.csv", part / 1_000), log(part, 1 + part as usize % 24, 0.5));
     }
+    // Files with no rows are quick to read, and take their number past 2¹³.
+    folder = (0..6_300).fold(folder, |folder, part| folder.with(&format!("logs/day=2/{part}.csv"), "\n"));
     let gate = |folder: &Folder| folder.run(&format!("gate logs {ONE_STEP}"));
     gate(&folder.with("logs/day=3/0.csv", "cost\n0\n2\n")).assert_refused(&["day=3/0.csv:3"]);
     let copied = Folder::new().with("logs/day=1/0.csv", log(0, 400, 0.2)).with("logs/day=2/0.csv", log(0, 400, 0.2));
