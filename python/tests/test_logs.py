@@ -15,8 +15,8 @@ LISTS = ("behavior_probabilities", "target_probabilities")
 
 def summary(result):
     found = result.to_dict()
-    counts = [found[key] for key in ("episodes", "steps", "cut_off_episodes", "mean_weight")]
-    return [*counts, found["costs"]["cost"]["unclipped_estimate"]]
+    counts = [found[key] for key in ("episodes", "steps", "cut_off_episodes", "mean_weight", "effective_episodes")]
+    return [*counts, found["costs"]["cost"]["normalized_estimate"]]
 
 
 def as_arrow(list_type):

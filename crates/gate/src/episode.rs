@@ -1,5 +1,6 @@
 //! One episode: its weight, and a track for each of its sums.
 
+use crate::actions::ActionTest;
 use crate::scale::Scale;
 use crate::track::{Moment, Track};
 use crate::{GateError, Specification, Weights};
@@ -13,6 +14,8 @@ pub struct Episode {
     pub(crate) tracks: Vec<Track>,
     /// What control variates have added to its scores.
     pub(crate) corrections: Vec<f64>,
+    /// Present once a step has had both policies over every action.
+    pub(crate) actions: Option<Box<ActionTest>>,
     pub(crate) steps: u64,
     terminated: bool,
     /// γᵗ of the next step.
@@ -30,6 +33,7 @@ impl Episode {
         Self {
             tracks,
             corrections,
+            actions: None,
             steps: 0,
             terminated: false,
             discounting: 1.0,

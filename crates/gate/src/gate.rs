@@ -2,6 +2,7 @@
 
 use std::ops::AddAssign;
 
+use crate::actions::ActionTest;
 use crate::bets::{Bets, LEAST_LEVEL};
 use crate::histogram::Histogram;
 use crate::scale::{Scale, Side};
@@ -9,7 +10,7 @@ use crate::tally::Tally;
 use crate::track::Track;
 use crate::variates::Variates;
 use crate::wealth::Wealth;
-use crate::{Choice, Episode, GateError, Specification, Weights};
+use crate::{Choice, Episode, GateError, Outlook, Specification, Weights};
 
 /// On-policy costs mostly use a small part of their declared range, and then the boldest stake is the best.
 const ALL_IN_ON_POLICY: f64 = 1.0 / 3.0;
@@ -77,6 +78,7 @@ pub struct Gate {
     pub(crate) totals: Totals,
     /// Two scores whose means are at most 1 if the probabilities are true. The first is each episode's last ρ.
     pub(crate) weight_scores: [Histogram; 2],
+    pub(crate) actions: ActionTest,
     accepting: Bets,
     rejecting: Bets,
     /// With [`Weights::Distributions`], each requirement's bets with control variates, on either side.
@@ -104,6 +106,7 @@ impl Gate {
             tallies,
             totals: Totals::default(),
             weight_scores: Default::default(),
+            actions: ActionTest::NEW,
             accepting,
             rejecting,
             variates,
@@ -167,6 +170,7 @@ impl Gate {
             }
         }
         episode.corrections = all_corrections;
+        episode.actions.get_or_insert_with(|| Box::new(ActionTest::NEW)).add(choice);
         episode.add(&self.specification, &self.scales, amounts, step);
         Ok(())
     }
@@ -190,6 +194,9 @@ impl Gate {
                 _ => {}
             }
         }
+        if let Some(actions) = &episode.actions {
+            self.actions.merge(actions);
+        }
         self.totals += Totals {
             episodes: 1,
             steps: episode.steps,
@@ -211,6 +218,7 @@ impl Gate {
         }
         self.tallies.iter_mut().zip(&other.tallies).for_each(|(tally, other)| tally.merge(other));
         self.weight_scores.iter_mut().zip(&other.weight_scores).for_each(|(scores, other)| scores.merge(other));
+        self.actions.merge(&other.actions);
         self.totals += other.totals;
         Ok(())
     }
@@ -262,7 +270,7 @@ impl Gate {
         self.wealth_on(index, side, self.tallies[index].scores(side))
     }
 
-    /// The verdict on one requirement, given that the weights are plausible.
+    /// The verdict on one requirement, given that the log is in no doubt.
     pub(crate) fn verdict_on(&self, index: usize) -> Verdict {
         let scale = &self.scales[index];
         let Some(limit) = scale.limit else { return Verdict::Undecided };
@@ -284,6 +292,30 @@ impl Gate {
         self.weight_scores.iter().all(|scores| !Bets::plain(0.0).refute_mean_of_one(&scores.atoms(), risk))
     }
 
+    /// The lower and the upper bound on requirement `index`, with less as better. False input can make them cross.
+    pub(crate) fn interval(&self, index: usize) -> (f64, f64) {
+        let scale = &self.scales[index];
+        let shown = |side: Side| scale.width() * self.wealth(index, side).lower_bound(self.risk(index, side));
+        (scale.best + shown(Side::Fails), scale.worst - shown(Side::Holds))
+    }
+
+    /// What shows that the log is not what it says, if anything does. Such a log gets no verdict.
+    pub(crate) fn doubt(&self) -> Option<Outlook> {
+        let bounds_cross = |index: usize| {
+            let (lower, upper) = self.interval(index);
+            lower > upper
+        };
+        if !self.weights_are_plausible() {
+            Some(Outlook::ImplausibleWeights)
+        } else if self.specification.weights != Weights::Distributions {
+            None
+        } else if self.actions.refutes(self.alarm_share * self.specification.risk) {
+            Some(Outlook::ImplausibleActions)
+        } else {
+            (0..self.scales.len()).any(bounds_cross).then_some(Outlook::CrossedBounds)
+        }
+    }
+
     /// The verdict so far. The chance that any look ever gives a wrong one is at most δ.
     pub fn verdict(&self) -> Verdict {
         let verdicts: Vec<Verdict> = self.tests().map(|index| self.verdict_on(index)).collect();
@@ -292,6 +324,6 @@ impl Gate {
             false if verdicts.contains(&Verdict::Reject) => Verdict::Reject,
             false => return Verdict::Undecided,
         };
-        if self.weights_are_plausible() { verdict } else { Verdict::Undecided }
+        if self.doubt().is_none() { verdict } else { Verdict::Undecided }
     }
 }

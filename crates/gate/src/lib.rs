@@ -30,6 +30,7 @@
 //! # Ok::<(), surestep_gate::GateError>(())
 //! ```
 
+mod actions;
 mod bets;
 mod episode;
 mod gate;

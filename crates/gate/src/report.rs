@@ -69,6 +69,17 @@ pub enum Outlook {
     Hopeless(Hopeless),
     /// The probabilities cannot be true.
     ImplausibleWeights,
+    /// The candidate's actions were taken less often than the logger's probabilities over every action say.
+    ImplausibleActions,
+    /// With control variates, a lower bound is above its upper bound.
+    CrossedBounds,
+}
+
+impl Outlook {
+    /// Whether the log shows that it is not what it says, and so gets neither a verdict nor bounds.
+    pub fn doubts_the_log(self) -> bool {
+        matches!(self, Self::ImplausibleWeights | Self::ImplausibleActions | Self::CrossedBounds)
+    }
 }
 
 /// Everything that a gate knows.
@@ -100,7 +111,7 @@ impl Gate {
     /// The verdict with its figures. This takes about a hundred times as long as the verdict alone.
     pub fn report(&self) -> Report {
         let (totals, verdict, count) = (&self.totals, self.verdict(), self.totals.episodes.max(1) as f64);
-        let plausible = self.weights_are_plausible();
+        let doubt = self.doubt();
         Report {
             verdict,
             episodes: totals.episodes,
@@ -113,10 +124,10 @@ impl Gate {
                 0.0
             },
             mean_weight: totals.weight / count,
-            weights_are_low: self.weights_are_low(),
+            weights_are_low: doubt.is_none() && self.weights_are_low(),
             bounds: self.bounds(),
             outlook: match verdict {
-                Verdict::Undecided if !plausible => Some(Outlook::ImplausibleWeights),
+                Verdict::Undecided if doubt.is_some() => doubt,
                 Verdict::Undecided if self.specification.has_test() => Some(self.outlook()),
                 _ => None,
             },
@@ -137,16 +148,14 @@ impl Gate {
 
     /// What is known of each requirement's quantity.
     pub fn bounds(&self) -> Vec<Bounds> {
-        let plausible = self.weights_are_plausible();
+        let plausible = self.doubt().is_none();
         (0..self.scales.len()).map(|index| self.bounds_on(index, plausible)).collect()
     }
 
     fn bounds_on(&self, index: usize, plausible: bool) -> Bounds {
         let (scale, tally) = (&self.scales[index], &self.tallies[index]);
         let verdict = if plausible { self.verdict_on(index) } else { Verdict::Undecided };
-        let shown = |side: Side| scale.width() * self.wealth(index, side).lower_bound(self.risk(index, side));
-        let mut upper = scale.worst - shown(Side::Holds);
-        let mut lower = scale.best + shown(Side::Fails);
+        let (mut lower, mut upper) = self.interval(index);
         // The verdict was tested at the limit itself, which the bisection only approaches.
         match (verdict, scale.limit) {
             (Verdict::Accept, Some(limit)) => upper = upper.min(limit),

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::actions::ActionTest;
 use crate::gate::Totals;
 use crate::histogram::Histogram;
 use crate::tally::Tally;
@@ -13,18 +14,21 @@ pub struct StoredGate {
     tallies: Vec<Tally>,
     totals: Totals,
     weight_scores: [Histogram; 2],
+    actions: ActionTest,
 }
 
 impl From<Gate> for StoredGate {
-    fn from(Gate { specification, tallies, totals, weight_scores, .. }: Gate) -> Self {
-        Self { specification, tallies, totals, weight_scores }
+    fn from(Gate { specification, tallies, totals, weight_scores, actions, .. }: Gate) -> Self {
+        Self { specification, tallies, totals, weight_scores, actions }
     }
 }
 
 impl TryFrom<StoredGate> for Gate {
     type Error = GateError;
 
-    fn try_from(StoredGate { specification, tallies, totals, weight_scores }: StoredGate) -> Result<Self, GateError> {
+    fn try_from(
+        StoredGate { specification, tallies, totals, weight_scores, actions }: StoredGate,
+    ) -> Result<Self, GateError> {
         let mut gate = Self::new(specification)?;
         let are_alike = tallies.iter().zip(&gate.tallies).all(|(stored, fresh)| stored.is_like(fresh));
         if tallies.len() != gate.tallies.len() || !are_alike {
@@ -33,6 +37,7 @@ impl TryFrom<StoredGate> for Gate {
         gate.tallies = tallies;
         gate.totals = totals;
         gate.weight_scores = weight_scores;
+        gate.actions = actions;
         Ok(gate)
     }
 }

@@ -95,14 +95,14 @@ impl Product {
     pub const ONE: Self = Self { logarithm: 0.0, rest: 1.0 };
 
     #[inline]
-    fn multiply(&mut self, factor: f64) {
+    pub fn multiply(&mut self, factor: f64) {
         self.rest *= factor;
         if !(1e-50..1e50).contains(&self.rest) {
             *self = Self { logarithm: self.ln(), rest: 1.0 };
         }
     }
 
-    fn ln(self) -> f64 {
+    pub fn ln(self) -> f64 {
         self.logarithm + self.rest.ln()
     }
 

@@ -3,4 +3,5 @@
 mod beds;
 mod caps;
 mod error_rates;
+mod false_logs;
 mod power;

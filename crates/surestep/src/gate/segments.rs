@@ -39,7 +39,7 @@ impl Gating {
         let mut all = Self::new(sources, &Timeline::new(pooled), options, vec![coverage]);
         let reports = || segments.iter().map(|(_, segment)| &segment.report);
         // Wrong probabilities may show only in all episodes together.
-        if all.report.outlook != Some(Outlook::ImplausibleWeights) {
+        if !all.report.outlook.is_some_and(Outlook::doubts_the_log) {
             all.report.verdict = Verdict::of_all(reports().map(|report| report.verdict));
             for (index, bounds) in all.report.bounds.iter_mut().enumerate() {
                 bounds.verdict = Verdict::of_all(reports().map(|report| report.bounds[index].verdict));

@@ -94,6 +94,11 @@ impl Gating {
                 short(report.mean_weight),
                 if matches!(self.specification.weights, Weights::Capped(_)) { " under full support" } else { " or less at every step" }
             ),
+            Outlook::ImplausibleActions => "The candidate's actions were taken less often than the behaviour probabilities say. Something may \
+                 overrule the logger, such as a fallback or a filter: log the probabilities of what was really served, and check that \
+                 the actions are numbered as the probabilities are. No verdict is given on such a log.".to_owned(),
+            Outlook::CrossedBounds => "A lower bound is above its upper bound, so the log contradicts itself. Check the behaviour \
+                 probabilities, and that no prediction knows the outcome of its own row. No verdict is given on such a log.".to_owned(),
             Outlook::Hopeless(Hopeless { divergence_per_step, length, log10_dilution, fewest_on_policy_episodes }) => format!(
                 "Off-policy data is hopeless at this horizon: over {} steps, it takes about 1e{log10_dilution:.0} logged episodes to be worth one of the \
                  candidate's own. Gate on-policy episodes of the candidate itself, which takes at least {}. Or try a candidate \

@@ -128,7 +128,7 @@ impl Gating {
             cut_off_episodes: report.cut_off_episodes,
             effective_episodes: Real(report.effective_episodes),
             mean_weight: Real(report.mean_weight),
-            weights_plausible: report.outlook != Some(Outlook::ImplausibleWeights),
+            weights_plausible: !report.outlook.is_some_and(Outlook::doubts_the_log),
             hopeless: matches!(report.outlook, Some(Outlook::Hopeless(_) | Outlook::TooMany(_))),
             latest_episodes_reject: matches!(report.outlook, Some(Outlook::Drift(_)))
                 || segments.0.iter().any(|(_, segment)| segment.latest_episodes_reject),

@@ -21,14 +21,10 @@ fn gate_edited(name: &str, old: &str, new: &str, question: &str) -> Run {
 #[track_caller]
 fn assert_same(found: &Run, plain: &Run) {
     let (found, plain) = (found.json(), plain.json());
-    for key in [
-        "/episodes",
-        "/steps",
-        "/cut_off_episodes",
-        "/mean_weight",
-        "/costs/cost/unclipped_estimate",
-        "/return/unclipped_estimate",
-    ] {
+    // Control variates change the other estimate, and a plain table has none.
+    let estimate = if found["control_variates"] == true { "normalized_estimate" } else { "unclipped_estimate" };
+    let (cost, reward) = (format!("/costs/cost/{estimate}"), format!("/return/{estimate}"));
+    for key in ["/episodes", "/steps", "/cut_off_episodes", "/mean_weight", "/effective_episodes", &cost, &reward] {
         let number = |result: &Value| result.pointer(key).and_then(Value::as_f64).unwrap_or_else(|| panic!("{result}"));
         assert_close(number(&found), number(&plain), 1e-6);
     }
