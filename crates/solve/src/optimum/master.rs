@@ -20,6 +20,7 @@ pub struct Mixture {
     pub multipliers: Vec<Rational>,
 }
 
+/// The program, with the basis of its last solution.
 pub struct Master {
     /// d, then 1.
     right: Vec<Rational>,
@@ -30,6 +31,7 @@ pub struct Master {
 }
 
 impl Master {
+    /// A program with these `limits` d, and no policy yet.
     pub fn new(limits: &[Rational]) -> Self {
         let count = limits.len();
         let unit = |at: usize| (0..=count).map(|row| Rational::from(usize::from(row == at))).collect::<Vec<_>>();

@@ -10,6 +10,7 @@ use surestep_numeric::{Evidence, Figure};
 
 pub use bounded::{FrontierPoint, Solver};
 pub use exact::prove;
+pub use master::{Master, Mixture};
 
 use crate::evaluation::{Evaluation, Total};
 

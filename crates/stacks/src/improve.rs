@@ -1,0 +1,138 @@
+//! Learns candidates from the first rows of a log, and judges them on the rows after those.
+//!
+//! Given the first part, the candidates are fixed. The part ends after a power of two of rows, so it stays the same as
+//! the log grows, until the log has doubled. Each power of two has its own share of the risk, and those add up to 1.
+
+use surestep_gate::{Bounds, GateError, Specification, Verdict};
+
+use crate::judge::{Judgement, judge_stacks, like_discount};
+use crate::learn::Model;
+use crate::objections::objections;
+use crate::stacks::Stacks;
+use crate::{Start, StateLog, StatePolicy};
+
+/// The first part has at least 2 to this power of rows.
+const LEAST_POWER: u32 = 8;
+/// The fewest rows that can be divided.
+pub const FEWEST_ROWS: usize = 2 << LEAST_POWER;
+/// So many powers have `EVEN_SHARE` of the risk each. The later ones each take half of what is left.
+const EVEN_POWERS: u32 = 15;
+const EVEN_SHARE: f64 = 0.06;
+
+/// A learned policy, and what the later rows show of it.
+#[derive(Clone, Debug)]
+pub struct Candidate {
+    /// It has actions in the states of the first part.
+    pub policy: StatePolicy,
+    /// It holds together with that of every other candidate.
+    pub judgement: Judgement,
+}
+
+/// What was learned and judged.
+#[derive(Clone, Debug)]
+pub struct Improvement {
+    /// The rows that were learned from.
+    pub learning_rows: usize,
+    /// The later ones.
+    pub certifying_rows: usize,
+    /// The episodes that begin in those. With none, the logged starts are unknown.
+    pub certifying_episodes: usize,
+    /// The number of rows at which the first part doubles.
+    pub learns_again_at: usize,
+    /// Whether the first part has every state of the task, by the count that was declared.
+    pub knows_all_states: bool,
+    /// The best first: among the accepted, by their guaranteed return, and then the others by how near they came.
+    pub candidates: Vec<Candidate>,
+    /// The return of the logger's frequencies, in the model that is counted from the whole log. It is an estimate.
+    pub logger_return: f64,
+}
+
+impl Improvement {
+    /// The candidate that passed with the best guaranteed return, if any passed.
+    pub fn released(&self) -> Option<&Candidate> {
+        self.candidates.first().filter(|candidate| candidate.judgement.verdict == Verdict::Accept)
+    }
+}
+
+fn risk_share(power: u32) -> f64 {
+    match (power - LEAST_POWER).checked_sub(EVEN_POWERS) {
+        None => EVEN_SHARE,
+        Some(later) => (1.0 - f64::from(EVEN_POWERS) * EVEN_SHARE) / 2f64.powi(later as i32 + 1),
+    }
+}
+
+fn is_reward(bounds: &Bounds) -> bool {
+    bounds.requirement.rule.expectation().is_some_and(|asked| asked.is_reward)
+}
+
+/// By how much the upper bounds of the costs miss their limits at most, as a share of each one's width.
+fn shortfall(judgement: &Judgement) -> f64 {
+    let miss = |bounds: &Bounds| {
+        let limit = crate::learn::limit(&bounds.requirement)?;
+        Some((bounds.upper - limit) / (bounds.upper - bounds.lower).max(f64::MIN_POSITIVE))
+    };
+    judgement.bounds.iter().filter_map(miss).fold(0.0, f64::max)
+}
+
+/// Finds a policy that keeps the limits of `question`, which has one requirement on the reward, with or without a floor.
+///
+/// Unless the task's `state_count` is given and the first part has that many, any step may enter a state that the log never
+/// showed, and the bounds allow for the worst there.
+///
+/// # Errors
+/// As [`judge`](crate::judge), or if the log has fewer than [`FEWEST_ROWS`], or the question has no reward.
+pub fn improve(
+    log: &StateLog,
+    start: &Start,
+    question: &Specification,
+    state_count: Option<usize>,
+) -> Result<Improvement, GateError> {
+    if log.rows.len() < FEWEST_ROWS {
+        return Err(GateError::Specification("the log has too few rows to learn from some and certify on the rest"));
+    }
+    let power = (log.rows.len() / 2).ilog2();
+    let learning_rows = 1 << power;
+    let discount = like_discount(question);
+    let model = Model::new(log, learning_rows, start, question, discount)?;
+    let knows_all_states = state_count.is_some_and(|count| model.node_count() >= count);
+    let policies = model.candidates();
+
+    let objections = objections(log, start);
+    let risk = question.risk * risk_share(power) / policies.len() as f64;
+    let shared = Specification { risk, ..question.clone() };
+    let judged = |policy: StatePolicy| {
+        let stacks = Stacks::new(log, learning_rows, &policy, start, knows_all_states);
+        let mut judgement = judge_stacks(&stacks, &shared, objections.clone())?;
+        if !question.has_test() && !judgement.is_inconsistent && objections.is_empty() {
+            judgement.verdict = Verdict::Accept;
+        }
+        Ok(Candidate { policy, judgement })
+    };
+    let mut candidates: Vec<Candidate> = policies.into_iter().map(judged).collect::<Result<_, _>>()?;
+    let rank = |Candidate { judgement, .. }: &Candidate| match judgement.verdict {
+        Verdict::Accept => (false, -judgement.bounds.iter().find(|it| is_reward(it)).map_or(0.0, |it| it.lower)),
+        _ => (true, shortfall(judgement)),
+    };
+    candidates.sort_by(|one, other| {
+        let (one, other) = (rank(one), rank(other));
+        one.0.cmp(&other.0).then(one.1.total_cmp(&other.1))
+    });
+    Ok(Improvement {
+        learning_rows,
+        certifying_rows: log.rows.len() - learning_rows,
+        certifying_episodes: log.first_rows().filter(|&row| row >= learning_rows).count(),
+        learns_again_at: 4 * learning_rows,
+        knows_all_states,
+        candidates,
+        logger_return: Model::new(log, log.rows.len(), start, question, discount)?.logger_return(),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_shares_of_all_splits_add_up_to_the_risk() {
+        let total: f64 = (super::LEAST_POWER..64).map(super::risk_share).sum();
+        assert!((total - 1.0).abs() < 1e-9);
+    }
+}
