@@ -1,7 +1,7 @@
 //! Learns candidates from the first rows of a log, and judges them on the rows after those.
 //!
-//! Given the first part, the candidates are fixed. The part ends after a power of two of rows, so it stays the same as
-//! the log grows, until the log has doubled. Each power of two has its own share of the risk, and those add up to 1.
+//! Given the first part, the candidates are fixed. The part ends at one of a fixed list of rows, each √2 times the last, so
+//! it stays the same while the log grows to the next. Each such split has its own share of the risk, and those add up to 1.
 
 use surestep_gate::{Bounds, GateError, Specification, Verdict};
 
@@ -11,13 +11,13 @@ use crate::objections::objections;
 use crate::stacks::Stacks;
 use crate::{Start, StateLog, StatePolicy};
 
-/// The first part has at least 2 to this power of rows.
-const LEAST_POWER: u32 = 8;
 /// The fewest rows that can be divided.
-pub const FEWEST_ROWS: usize = 2 << LEAST_POWER;
-/// So many powers have `EVEN_SHARE` of the risk each. The later ones each take half of what is left.
-const EVEN_POWERS: u32 = 15;
-const EVEN_SHARE: f64 = 0.06;
+pub const FEWEST_ROWS: usize = 512;
+/// The share of the log that is learned from, when it has just reached a split. It falls to a third before the next.
+const LEARNING_SHARE: f64 = 0.46;
+/// So many splits have `EVEN_SHARE` of the risk each. The later ones each take half of what is left.
+const EVEN_SPLITS: i32 = 31;
+const EVEN_SHARE: f64 = 0.03;
 
 /// A learned policy, and what the later rows show of it.
 #[derive(Clone, Debug)]
@@ -37,7 +37,7 @@ pub struct Improvement {
     pub certifying_rows: usize,
     /// The episodes that begin in those. With none, the logged starts are unknown.
     pub certifying_episodes: usize,
-    /// The number of rows at which the first part doubles.
+    /// The length of the log at which the first part grows.
     pub learns_again_at: usize,
     /// Whether the first part has every state of the task, by the count that was declared.
     pub knows_all_states: bool,
@@ -54,11 +54,17 @@ impl Improvement {
     }
 }
 
-fn risk_share(power: u32) -> f64 {
-    match (power - LEAST_POWER).checked_sub(EVEN_POWERS) {
-        None => EVEN_SHARE,
-        Some(later) => (1.0 - f64::from(EVEN_POWERS) * EVEN_SHARE) / 2f64.powi(later as i32 + 1),
+/// The rows of the log from which this `split` applies.
+fn first_length(split: i32) -> usize {
+    let whole_doublings = FEWEST_ROWS << (split / 2);
+    if split % 2 == 0 { whole_doublings } else { whole_doublings * 181 / 128 }
+}
+
+fn risk_share(split: i32) -> f64 {
+    if split < EVEN_SPLITS {
+        return EVEN_SHARE;
     }
+    (1.0 - f64::from(EVEN_SPLITS) * EVEN_SHARE) / 2f64.powi(split - EVEN_SPLITS + 1)
 }
 
 fn is_reward(bounds: &Bounds) -> bool {
@@ -90,15 +96,15 @@ pub fn improve(
     if log.rows.len() < FEWEST_ROWS {
         return Err(GateError::Specification("the log has too few rows to learn from some and certify on the rest"));
     }
-    let power = (log.rows.len() / 2).ilog2();
-    let learning_rows = 1 << power;
+    let split = (1..).take_while(|&split| first_length(split) <= log.rows.len()).count() as i32;
+    let learning_rows = (LEARNING_SHARE * first_length(split) as f64) as usize;
     let discount = like_discount(question);
     let model = Model::new(log, learning_rows, start, question, discount)?;
     let knows_all_states = state_count.is_some_and(|count| model.node_count() >= count);
     let policies = model.candidates();
 
     let objections = objections(log, start);
-    let risk = question.risk * risk_share(power) / policies.len() as f64;
+    let risk = question.risk * risk_share(split) / policies.len() as f64;
     let shared = Specification { risk, ..question.clone() };
     let judged = |policy: StatePolicy| {
         let stacks = Stacks::new(log, learning_rows, &policy, start, knows_all_states);
@@ -121,7 +127,7 @@ pub fn improve(
         learning_rows,
         certifying_rows: log.rows.len() - learning_rows,
         certifying_episodes: log.first_rows().filter(|&row| row >= learning_rows).count(),
-        learns_again_at: 4 * learning_rows,
+        learns_again_at: first_length(split + 1),
         knows_all_states,
         candidates,
         logger_return: Model::new(log, log.rows.len(), start, question, discount)?.logger_return(),
@@ -132,7 +138,7 @@ pub fn improve(
 mod tests {
     #[test]
     fn the_shares_of_all_splits_add_up_to_the_risk() {
-        let total: f64 = (super::LEAST_POWER..64).map(super::risk_share).sum();
+        let total: f64 = (0..90).map(super::risk_share).sum();
         assert!((total - 1.0).abs() < 1e-9);
     }
 }

@@ -17,12 +17,14 @@ use crate::{ENDED, Start, StateLog, StatePolicy};
 
 /// A pair with fewer rows keeps at most the logger's frequency.
 const THIN: f64 = 20.0;
-/// The candidates, from the nearest to the logger.
-const STYLES: [Style; 4] = [
-    Style { boldness: 3.0, pessimism: 0.25 },
-    Style { boldness: 10.0, pessimism: 1.0 },
-    Style { boldness: f64::INFINITY, pessimism: 0.5 },
-    Style { boldness: f64::INFINITY, pessimism: 2.0 },
+/// The candidates. The first suits stitching, which needs rows in step with the policy's visits. The others keep ever
+/// further inside the limits.
+const STYLES: [Style; 5] = [
+    Style { boldness: 7.0, pessimism: 1.0 },
+    Style { boldness: f64::INFINITY, pessimism: 1.5 },
+    Style { boldness: f64::INFINITY, pessimism: 2.2 },
+    Style { boldness: f64::INFINITY, pessimism: 3.5 },
+    Style { boldness: f64::INFINITY, pessimism: 7.0 },
 ];
 const MOST_IMPROVEMENTS: usize = 12;
 const MOST_COLUMNS: usize = 25;

@@ -8,7 +8,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use crate::{Start, StateLog};
@@ -107,7 +107,7 @@ impl Margin {
     }
 }
 
-/// Values numbered in the order in which they appear.
+/// Values numbered in their own order. That of their appearance would merge rare ones by their time.
 struct Classes {
     of_row: Vec<u32>,
     counts: Vec<u64>,
@@ -115,17 +115,14 @@ struct Classes {
 
 impl FromIterator<u64> for Classes {
     fn from_iter<Values: IntoIterator<Item = u64>>(values: Values) -> Self {
-        let mut known: HashMap<u64, u32> = HashMap::default();
-        let mut counts = Vec::new();
-        let class = |value: u64| {
-            let class = *known.entry(value).or_insert_with(|| {
-                counts.push(0);
-                counts.len() as u32 - 1
-            });
-            counts[class as usize] += 1;
-            class
-        };
-        Self { of_row: values.into_iter().map(class).collect(), counts }
+        let values: Vec<u64> = values.into_iter().collect();
+        let mut distinct = Vec::from_iter(values.iter().copied().collect::<HashSet<u64>>());
+        distinct.sort_unstable();
+        let class_of: HashMap<u64, u32> = distinct.into_iter().zip(0..).collect();
+        let of_row: Vec<u32> = values.iter().map(|value| class_of[value]).collect();
+        let mut counts = vec![0; class_of.len()];
+        of_row.iter().for_each(|&class| counts[class as usize] += 1);
+        Self { of_row, counts }
     }
 }
 

@@ -48,6 +48,8 @@ pub struct Draw {
 }
 
 pub const NO_ROW: u32 = u32::MAX;
+/// The first rows of a log, which seed the draws of a policy that is played on the others.
+pub const SEED_ROWS: usize = 16;
 
 pub struct Stacks<'a> {
     pub log: &'a StateLog,
@@ -56,6 +58,8 @@ pub struct Stacks<'a> {
     pub cells: Vec<Cell>,
     /// In the order of time.
     pub draws: Vec<Draw>,
+    /// How many of those come from the first [`SEED_ROWS`] of the log.
+    pub seed_draws: usize,
     /// The nodes in which an episode begins, with their chances.
     pub initial: Vec<(usize, f64)>,
     /// How many nodes the policy lists, and how many pairs can have rows. Neither depends on the log.
@@ -80,6 +84,7 @@ impl<'a> Stacks<'a> {
             pairs: Vec::new(),
             cells: Vec::new(),
             draws: Vec::new(),
+            seed_draws: 0,
             initial: Vec::new(),
             listed_nodes: 0,
             listed_pairs: 0,
@@ -126,6 +131,9 @@ impl<'a> Stacks<'a> {
             let mut pairs = listed_of[row.state as usize].map_or(0..0, |node| stacks.nodes[node].pairs.clone());
             if let Some(pair) = pairs.find(|&pair| stacks.pairs[pair].action == Some(row.action)) {
                 add(&mut stacks, pair, row.next, index as u32);
+            }
+            if index < SEED_ROWS {
+                stacks.seed_draws = stacks.draws.len();
             }
         }
         stacks.sort_cells();

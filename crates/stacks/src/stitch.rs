@@ -1,13 +1,16 @@
 //! Plays the policy on the log, taking each pair's next unused row.
 //!
-//! On endless stacks that gives independent episodes of the policy itself. Each of its own draws is keyed by a name and
-//! a count, so a longer log repeats the same experiment and only goes further. The keys must never change, and there is
-//! no seed to choose, as a second try would spend the risk again.
+//! On endless stacks that gives independent episodes of the policy itself. Each of its own draws is keyed by a seed, a name
+//! and a count, so a longer log repeats the same experiment and only goes further. The keys must never change.
+//!
+//! The risk covers the chance of the seed, so there is none to choose or to try again. It comes from the first rows of
+//! the log, which are not played. With one seed for all logs, an unlucky one would fail on a given task every time.
 
 use surestep_gate::{Bounds, Gate, GateError, Requirement, Specification, Weights};
 
 use crate::signal::Signal;
-use crate::stacks::{Draw, Place, Stacks};
+use crate::stacks::{Draw, Place, SEED_ROWS, Stacks};
+use crate::{ENDED, Row, StateLog};
 
 /// The number of episodes grows by this factor from one bound to the next.
 const LOOK_GROWTH: f64 = 1.01;
@@ -18,6 +21,14 @@ const MANY_STUCK: f64 = 100.0;
 fn key(parts: &[&str]) -> u64 {
     let bytes = parts.iter().flat_map(|part| part.bytes().chain([0xff]));
     bytes.fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3))
+}
+
+fn seed(log: &StateLog) -> u64 {
+    let names = |row: &Row| {
+        let next = if row.next == ENDED { "" } else { log.states.get(row.next as usize) };
+        [log.states.get(row.state as usize), log.actions.get(row.action as usize), next]
+    };
+    key(&Vec::from_iter(log.rows.iter().take(SEED_ROWS).flat_map(names)))
 }
 
 /// Draw `count` of the stream with this `key`, in [0, 1), by SplitMix64.
@@ -50,17 +61,22 @@ struct Player<'a> {
     visits: Vec<usize>,
     node_keys: Vec<u64>,
     episodes: usize,
+    start_key: u64,
 }
 
 impl<'a> Player<'a> {
     fn new(stacks: &'a Stacks<'a>) -> Self {
         let mut queues = vec![Vec::new(); stacks.pairs.len()];
-        stacks.draws.iter().for_each(|&draw| queues[stacks.cells[draw.cell as usize].pair as usize].push(draw));
+        stacks.draws[stacks.seed_draws..]
+            .iter()
+            .for_each(|&draw| queues[stacks.cells[draw.cell as usize].pair as usize].push(draw));
         let state = |node: usize| match stacks.nodes[node].place {
             Place::Listed(state) | Place::Outside(state) => stacks.log.states.get(state as usize),
             Place::Start => "",
         };
         let action = |action: Option<u32>| action.map_or("", |action| stacks.log.actions.get(action as usize));
+        let seed = seed(stacks.log);
+        let key = |parts: &[&str]| seed ^ key(parts);
         Self {
             stacks,
             queues,
@@ -73,13 +89,14 @@ impl<'a> Player<'a> {
             visits: vec![0; stacks.nodes.len()],
             node_keys: (0..stacks.nodes.len()).map(|node| key(&["action", state(node)])).collect(),
             episodes: 0,
+            start_key: key(&["start"]),
         }
     }
 
     /// The first state of a new episode, unless the logged ones are used up.
     fn begin(&mut self) -> Option<usize> {
         self.episodes += 1;
-        let node = pick(self.stacks.initial.iter().copied(), uniform(key(&["start"]), self.episodes))?;
+        let node = pick(self.stacks.initial.iter().copied(), uniform(self.start_key, self.episodes))?;
         if self.stacks.nodes[node].place != Place::Start {
             return Some(node);
         }
