@@ -43,6 +43,24 @@ def test_times_of_every_type_are_on_one_scale(last):
     assert found.costs.cost.unclipped_estimate == pytest.approx(np.mean(range(7 - last, 7)) / 24)
 
 
+def test_a_parquet_copy_of_a_log_with_lists_is_refused():
+    random = np.random.default_rng(0)
+    lists = {name: random.dirichlet([1, 1], 300).tolist() for name in ("behavior_probabilities", "observation")}
+    frame = pd.DataFrame(lists | {"action": random.integers(2, size=300), "reward": 0})
+    frame.assign(target_probabilities=[[0.5, 0.5]] * 300).to_parquet("log.parquet")
+    pd.read_parquet("log.parquet").to_csv("copy.csv", index=False)
+    with pytest.raises(surestep.InputError, match="same rows"):
+        surestep.gate("log.parquet", "copy.csv", improve=0, max_reward=1, horizon=1)
+
+
+def test_truth_values_name_the_same_segments_in_every_format():
+    pd.DataFrame({"paid": [True, False], "cost": 0.1}).to_csv("a.csv", index=False)
+    pd.DataFrame({"paid": [True, False], "cost": 0.2}).to_parquet("b.parquet")
+    pd.DataFrame({"paid": [True], "cost": 0.3}).to_json("c.jsonl", orient="records", lines=True)
+    segments = surestep.gate("a.csv", "b.parquet", "c.jsonl", **QUESTION, by="paid").to_dict()["segments"]
+    assert {name: segment["episodes"] for name, segment in segments.items()} == {"0": 2, "1": 3}
+
+
 def test_ray_gives_the_result_of_one_machine():
     if not shutil.which("unshare") or subprocess.run([*ISOLATED, "true"], capture_output=True).returncode:
         pytest.skip("Ray runs only in a network namespace of its own, which needs unshare and ip")

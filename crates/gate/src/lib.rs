@@ -34,6 +34,7 @@ mod bets;
 mod episode;
 mod gate;
 mod histogram;
+mod latest;
 mod ordered;
 mod recent;
 mod report;

@@ -5,50 +5,21 @@
 //! δ/(K(K + 1)). The k-th to appear is only ever tested with K ≥ k, and Σ 1/(k(k + 1)) = 1, so Ville's inequality bounds
 //! the chance of any wrong rejection at any look by δ.
 
-use std::cmp::Ordering;
-use std::collections::BinaryHeap;
-
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
+use crate::latest::{Held, Window};
 use crate::{Episode, Gate, GateError, Timeline, Verdict};
 
 /// The most segments.
 pub const MOST_SEGMENTS: usize = 10_000;
-/// The most episodes that are held as the latest, over all segments.
+/// The most episodes that are held as the latest, over all segments. As many again may tie with them.
 pub const MOST_HELD_EPISODES: usize = 1_000_000;
-
-/// A finished episode. The earliest is the greatest, so a heap has it on top.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct Held {
-    began: u128,
-    episode: Episode,
-}
-
-impl Ord for Held {
-    fn cmp(&self, other: &Self) -> Ordering {
-        other.began.cmp(&self.began)
-    }
-}
-
-impl PartialOrd for Held {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl PartialEq for Held {
-    fn eq(&self, other: &Self) -> bool {
-        self.began == other.began
-    }
-}
-
-impl Eq for Held {}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 enum Segment {
     All(Box<Timeline>),
-    Latest(BinaryHeap<Held>),
+    Latest(Window),
 }
 
 /// The limit that was passed, after which episodes were lost.
@@ -58,6 +29,8 @@ pub enum Overflow {
     Segments,
     /// [`MOST_HELD_EPISODES`].
     HeldEpisodes,
+    /// The same, for those that began at the same time as the earliest of the latest.
+    TiedEpisodes,
 }
 
 /// A timeline for each segment.
@@ -68,6 +41,7 @@ pub struct Segments {
     last: Option<usize>,
     segments: HashMap<String, Segment>,
     held: usize,
+    room_for_ties: usize,
     overflow: Option<Overflow>,
 }
 
@@ -75,7 +49,15 @@ impl Segments {
     /// Puts the question of a `blank` gate about the `last` episodes of each segment, or about all. Unless it
     /// `is_divided`, every episode must name the same segment.
     pub fn new(blank: Gate, is_divided: bool, last: Option<usize>) -> Self {
-        Self { blank, is_divided, last, segments: HashMap::default(), held: 0, overflow: None }
+        Self {
+            blank,
+            is_divided,
+            last,
+            segments: HashMap::default(),
+            held: 0,
+            room_for_ties: MOST_HELD_EPISODES,
+            overflow: None,
+        }
     }
 
     /// A gate with the question and no episodes, which begins episodes and takes their steps.
@@ -100,26 +82,24 @@ impl Segments {
         }
     }
 
-    /// Counts an episode of the segment `name`, as [`Timeline::finish`] does.
+    /// Counts an episode of the segment `name`, as [`Timeline::finish`] does. The upper 64 bits of `began` are its
+    /// time, or 0 if it has none. Episodes with one time are among the latest together or not at all.
     #[inline]
     pub fn finish(&mut self, episode: &mut Episode, began: u128, name: &str) {
         match self.segments.get_mut(name) {
             Some(Segment::All(timeline)) => return timeline.finish(episode, began),
-            Some(Segment::Latest(held)) if Some(held.len()) == self.last => {
-                if let Some(mut earliest) = held.peek_mut().filter(|earliest| earliest.began < began) {
-                    earliest.began = began;
-                    std::mem::swap(&mut earliest.episode, episode);
-                }
+            Some(Segment::Latest(window)) if Some(window.held.len()) == self.last => {
+                window.offer(episode, began, &mut self.room_for_ties);
             }
-            Some(Segment::Latest(held)) if self.held < MOST_HELD_EPISODES => {
-                held.push(Held { began, episode: episode.clone() });
+            Some(Segment::Latest(window)) if self.held < MOST_HELD_EPISODES => {
+                window.held.push(Held { began, episode: episode.clone() });
                 self.held += 1;
             }
             Some(Segment::Latest(_)) => self.overflow = Some(Overflow::HeldEpisodes),
             None if self.overflow.is_some() => {}
             None => {
                 let segment = match self.last {
-                    Some(_) => Segment::Latest(BinaryHeap::new()),
+                    Some(_) => Segment::Latest(Window::default()),
                     None => Segment::All(Box::new(self.timeline())),
                 };
                 self.admit(name, segment);
@@ -140,8 +120,14 @@ impl Segments {
         for (name, segment) in other.segments {
             match (segment, self.segments.get_mut(&name)) {
                 (Segment::All(timeline), Some(Segment::All(own))) => own.merge(*timeline)?,
-                (Segment::Latest(held), _) => {
-                    held.into_iter().for_each(|mut held| self.finish(&mut held.episode, held.began, &name))
+                (Segment::Latest(window), _) => {
+                    let lost = window.lost;
+                    for mut held in window.into_episodes() {
+                        self.finish(&mut held.episode, held.began, &name);
+                    }
+                    if let Some(Segment::Latest(own)) = self.segments.get_mut(&name) {
+                        own.lost = own.lost.max(lost);
+                    }
                 }
                 (segment, _) => self.admit(&name, segment),
             }
@@ -152,6 +138,9 @@ impl Segments {
     /// Each segment's timeline, by name, with its share of the risk of rejecting.
     pub fn into_timelines(mut self) -> Result<Vec<(String, Timeline)>, Overflow> {
         self.overflow.map_or(Ok(()), Err)?;
+        if self.segments.values().any(|segment| matches!(segment, Segment::Latest(window) if !window.is_whole())) {
+            return Err(Overflow::TiedEpisodes);
+        }
         let mut segments: Vec<(String, Segment)> = std::mem::take(&mut self.segments).into_iter().collect();
         segments.sort_unstable_by(|(one, _), (other, _)| one.cmp(other));
         let count = segments.len() as f64;
@@ -159,9 +148,9 @@ impl Segments {
         let settle = |(name, segment)| {
             let mut timeline = match segment {
                 Segment::All(timeline) => *timeline,
-                Segment::Latest(held) => {
+                Segment::Latest(window) => {
                     let mut timeline = self.timeline();
-                    for mut held in held.into_sorted_vec().into_iter().rev() {
+                    for mut held in window.into_episodes() {
                         timeline.finish(&mut held.episode, held.began);
                     }
                     timeline

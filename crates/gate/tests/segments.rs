@@ -82,3 +82,22 @@ fn the_coarser_grid_widens_a_bound_slightly_and_does_not_depend_on_the_shards() 
         assert!((merged.upper - coarse.upper).abs() < 1e-8, "{weights:?}: {merged:?} {coarse:?}");
     }
 }
+
+#[test]
+fn a_tie_that_is_too_large_to_hold_matters_only_while_it_is_among_the_latest() {
+    let new = || Segments::new(blank(Weights::OnPolicy, 0.05), false, Some(2));
+    let add = |segments: &mut Segments, time: u128, count: usize| {
+        let mut episode = segments.gate().begin();
+        for place in 0..count {
+            segments.gate().step(&mut episode, &[0.0], 1.0, true).unwrap();
+            segments.finish(&mut episode, time << 64 | place as u128, "");
+        }
+    };
+    let (mut large, mut merged) = (new(), new());
+    add(&mut large, 1, surestep_gate::MOST_HELD_EPISODES + 3);
+    merged.merge(large).unwrap();
+    add(&mut merged, 2, 1);
+    assert_eq!(merged.clone().into_timelines().err(), Some(surestep_gate::Overflow::TiedEpisodes));
+    add(&mut merged, 3, 5);
+    assert_eq!(merged.into_timelines().unwrap()[0].1.gate().episodes(), 5);
+}

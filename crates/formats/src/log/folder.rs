@@ -35,12 +35,27 @@ pub struct OpenLog {
     pub(super) own_width: Option<usize>,
 }
 
+impl OpenLog {
+    /// Whether the file itself has a column with this plain `header`, so that no folder gives it one.
+    pub fn has_own_column(&self, header: &str) -> bool {
+        self.table.headers().iter().take(self.own_width.unwrap_or(usize::MAX)).any(|own| own == header)
+    }
+}
+
+/// The key and the value of each `key=value` folder in the path of a `file`.
+pub fn partitions_of(file: &Path) -> Vec<(String, String)> {
+    let pair = |(key, value): (&str, &str)| (unescaped(key), unescaped(if value == MISSING { "" } else { value }));
+    file.parent()
+        .into_iter()
+        .flatten()
+        .filter_map(|folder| folder.to_string_lossy().split_once('=').map(pair))
+        .collect()
+}
+
 impl LogFile {
     /// The key and the value of each `key=value` folder around it.
     pub fn partitions(&self) -> Vec<(String, String)> {
-        let folders = self.within.as_deref().and_then(Path::parent).into_iter().flatten();
-        let pair = |(key, value): (&str, &str)| (unescaped(key), unescaped(if value == MISSING { "" } else { value }));
-        folders.filter_map(|folder| folder.to_string_lossy().split_once('=').map(pair)).collect()
+        self.within.as_deref().map(partitions_of).unwrap_or_default()
     }
 
     /// Opens it as [`open_log`] does. A part of a folder may hold nothing at all.

@@ -1,5 +1,7 @@
 //! Which column of a log plays which role.
 
+use std::borrow::Cow;
+
 use surestep_model::{Fault, Faults};
 
 use super::LogOptions;
@@ -142,8 +144,14 @@ fn probabilities(roles: &mut Roles<'_>, table: &Table, on_policy: bool) -> Resul
 }
 
 impl Layout {
-    /// Finds each role in `table`, and accounts for its other columns.
-    pub fn new(roles: &mut Roles<'_>, table: &mut Table, options: &LogOptions) -> Result<Self, Faults> {
+    /// Finds each role in `table`, and accounts for its other columns. Those from its `own_width` on are of folders.
+    pub fn new(
+        roles: &mut Roles<'_>,
+        table: &mut Table,
+        own_width: Option<usize>,
+        options: &LogOptions,
+    ) -> Result<Self, Faults> {
+        let own_width = own_width.unwrap_or(table.headers().len());
         roles.require_mappings(&[&ROLES[..], &policy_columns::ROLES].concat())?;
         let episode = roles.find("episode", Use::Name)?;
         let step = roles.find("step", Use::Value)?;
@@ -154,6 +162,7 @@ impl Layout {
         let policies = full_policies(roles, options)?;
         let probabilities = if policies.is_some() { None } else { probabilities(roles, table, options.on_policy)? };
         let time = Clock::find(roles, &options.amounts)?;
+        let time = time.map(|clock| clock.with_calendar(roles, table, own_width)).transpose()?;
         let segment = options.segment.as_deref().map(|header| roles.require_header(header)).transpose()?;
         let mut layout = Self {
             episode,
@@ -191,7 +200,7 @@ impl Layout {
         });
 
         if options.several_logs {
-            layout.content = layout.content_columns(roles, table);
+            layout.content = layout.content_columns(roles, table, own_width);
         }
         let also_read: Vec<usize> = layout.content.iter().copied().chain(time.map(|clock| clock.column)).collect();
         roles.settle(table, &also_read)?;
@@ -204,9 +213,14 @@ impl Layout {
     }
 
     /// The columns in use that do not just number the rows, the time, and the first few others by name.
-    fn content_columns(&self, roles: &Roles<'_>, table: &Table) -> Vec<usize> {
+    fn content_columns(&self, roles: &Roles<'_>, table: &Table, own_width: usize) -> Vec<usize> {
         let time = self.time.map(|clock| clock.column).filter(|&column| !roles.is_index(column));
-        let is_other = |&(column, _): &(usize, &str)| table.kinds()[column] == ColumnKind::Data && Some(column) != time;
+        // Text does not say which columns hold lists, so these take their places in every format.
+        let is_other = |&(column, _): &(usize, &str)| {
+            matches!(table.kinds()[column], ColumnKind::Data | ColumnKind::Lists)
+                && Some(column) != time
+                && column < own_width
+        };
         let mut others: Vec<(usize, &str)> = roles.free().filter(is_other).collect();
         others.sort_by_key(|(_, name)| *name);
         let probabilities = self.probabilities.iter().flat_map(|both| [both.behavior.column, both.target.column]);
@@ -214,7 +228,25 @@ impl Layout {
         let probabilities = probabilities
             .chain(full.flat_map(|full| [full.action, full.blocks[0].columns[0], full.blocks[1].columns[0]]));
         let others = others.iter().map(|(column, _)| *column).take(MOST_COMPARED_COLUMNS);
+        let others = others.filter(|&column| table.kinds()[column] == ColumnKind::Data);
         self.amounts.iter().copied().chain(probabilities).chain(time).chain(self.segment).chain(others).collect()
+    }
+
+    /// The columns that hold the policies as lists.
+    pub fn lists(&self) -> impl Iterator<Item = usize> {
+        let full = self.policies.iter().map(|full| &full.columns).filter(|columns| columns.are_lists());
+        full.flat_map(|columns| columns.blocks.iter().map(|block| block.columns[0]))
+    }
+
+    /// The current row's segment. Truth values are 1 and 0, as typed formats give them.
+    #[inline]
+    pub fn segment_name<'t>(&self, table: &'t Table) -> Result<Cow<'t, str>, Fault> {
+        let Some(column) = self.segment else { return Ok("".into()) };
+        Ok(match table.name(column)? {
+            name if name.eq_ignore_ascii_case("true") => "1".into(),
+            name if name.eq_ignore_ascii_case("false") => "0".into(),
+            name => name,
+        })
     }
 
     /// The columns that say where in which episode a row stands.

@@ -1,5 +1,6 @@
 //! Reads logs as a stream of episodes, which any estimator can take.
 
+mod calendar;
 mod copies;
 mod feed;
 mod folder;
@@ -17,12 +18,14 @@ mod unnamed;
 
 use surestep_model::{Fault, Faults, Place, Watch};
 
+pub use calendar::{is_calendar_key, is_period};
 use copies::{Copies, Fingerprint};
 use feed::{Feed, Row};
-pub use folder::{LogFile, LogFiles, OpenLog, is_passed_over, natural_order};
+pub use folder::{LogFile, LogFiles, OpenLog, is_passed_over, natural_order, partitions_of};
 use layout::Layout;
+pub use layout::is_role as is_log_role;
 use named::NamedEpisodes;
-pub use order::Direction;
+pub use order::{Dates, Direction};
 pub use policies::Policies;
 pub use policy_columns::offered_policies;
 pub use stored::{Memory, restore, store};
@@ -64,8 +67,8 @@ pub trait EpisodeSink {
     fn begin(&self) -> Self::Episode;
     /// Adds the next step to `episode`.
     fn step(&self, episode: &mut Self::Episode, step: Step<'_>) -> Result<(), Refusal>;
-    /// Counts `episode`, and clears it for reuse. `began` rises with the time of its first step where the logs
-    /// have one, and then with its place in them. Its `segment` is empty unless [`LogOptions::segment`] is set.
+    /// Counts `episode`, and clears it for reuse. The upper 64 bits of `began` rise with the time of its first step, and
+    /// are 0 where the logs have none. The lower rise with its place in them. Its `segment` is empty unless [`LogOptions::segment`] is set.
     fn finish(&mut self, episode: &mut Self::Episode, began: u128, segment: &str);
     /// Refuses to go on once the finished episodes have passed a limit of size.
     fn require_room(&self) -> Result<(), Refusal> {
@@ -137,17 +140,14 @@ pub struct LogFindings {
     pub was_divided: bool,
     /// Which way the episodes run, in the order of the numbers with which they `began`.
     pub direction: Direction,
-    /// Whether times order the episodes, and not their places alone.
-    pub is_dated: bool,
-    /// Whether a column plays the role `time`. Other dates are a guess, which may differ between formats.
-    pub has_times: bool,
+    /// What orders the episodes, before their places do.
+    pub dates: Dates,
 }
 
 impl LogFindings {
     fn join(&mut self, other: &Self) {
         self.has_endings |= other.has_endings;
         self.was_divided |= other.was_divided;
-        self.has_times |= other.has_times;
     }
 }
 
@@ -199,10 +199,9 @@ impl<'a, S: EpisodeSink> Log<'a, S> {
     pub fn read_open(&mut self, OpenLog { mut table, own_width }: OpenLog, watch: &Watch) -> Result<(), Faults> {
         let options = self.feed.options;
         let mut roles = Roles::of_table(self.reading, &table, |role| layout::is_role(role, &options.amounts))?;
-        let layout = Layout::new(&mut roles, &mut table, options)?;
+        let layout = Layout::new(&mut roles, &mut table, own_width, options)?;
         self.findings.has_endings |= layout.endings.is_some();
         self.findings.was_divided |= layout.episode.is_none() && layout.marks_episodes();
-        self.findings.has_times |= layout.time.is_some_and(|clock| clock.has_role);
         self.feed.start_file(table.file().clone())?;
         self.feed.orders_steps_by_time = layout.orders_steps_by_time();
         let mut fingerprint = options.several_logs.then(|| Fingerprint::new(&table, &layout, own_width));
@@ -220,7 +219,7 @@ impl<'a, S: EpisodeSink> Log<'a, S> {
                 truncated,
                 number: layout.step_number(&mut table)?,
                 time: self.feed.order.read(&table, layout.time)?,
-                segment: &layout.segment.map_or(Ok("".into()), |column| table.name(column))?,
+                segment: &layout.segment_name(&table)?,
                 date_rank: self.feed.order.date_rank(),
                 position: self.feed.position(table.line()),
             };
@@ -258,7 +257,7 @@ impl<'a, S: EpisodeSink> Log<'a, S> {
         self.unnamed.finish(&mut self.feed);
         self.feed.require_room(|| Place::option("logs"))?;
         let order = &self.feed.order;
-        Ok(LogFindings { direction: order.direction(), is_dated: order.dates_differ, ..self.findings })
+        Ok(LogFindings { direction: order.direction(), dates: order.dates(), ..self.findings })
     }
 }
 

@@ -2,6 +2,7 @@
 
 use surestep_model::Fault;
 
+use super::calendar::{Part, moment};
 use super::time::timestamp;
 use crate::Table;
 use crate::lookalike::{TIME, words};
@@ -27,6 +28,20 @@ pub enum Direction {
     Unknown,
 }
 
+/// What puts the episodes of some logs in the order of time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum Dates {
+    /// Only their places do.
+    #[default]
+    Absent,
+    /// A column that seems to hold dates. That guess may differ between formats.
+    Guessed,
+    /// The role `time`, with numbers that are no timestamps and so may start anew.
+    Counts,
+    /// The role `time`, with timestamps.
+    Timestamps,
+}
+
 /// The column of times.
 #[derive(Clone, Copy)]
 pub struct Clock {
@@ -38,6 +53,8 @@ pub struct Clock {
     counts_days: bool,
     /// Whether it is a frame's unnamed index, which may as well number the rows.
     is_index: bool,
+    /// The time of every row, where folders give it in parts.
+    moment: Option<i64>,
 }
 
 impl Clock {
@@ -46,7 +63,8 @@ impl Clock {
         let is_amount = amounts.iter().any(|amount| amount == "time");
         let column = if is_amount { None } else { roles.find("time", Use::Name)? };
         let is_mapped = roles.is_mapped("time");
-        let with_role = |column| Self { column, has_role: true, is_mapped, counts_days: false, is_index: false };
+        let with_role =
+            |column| Self { column, has_role: true, is_mapped, counts_days: false, is_index: false, moment: None };
         Ok(column.map(with_role).or_else(|| Self::guess(roles)))
     }
 
@@ -55,7 +73,27 @@ impl Clock {
         let named = columns().find(|&column| TIME.matches(roles.name(column)));
         let column = named.or_else(|| columns().find(|&column| roles.is_index(column)))?;
         let counts_days = words(roles.name(column)).iter().any(|word| word == "day" || word == "date");
-        Some(Self { column, has_role: false, is_mapped: false, counts_days, is_index: named.is_none() })
+        Some(Self { column, has_role: false, is_mapped: false, counts_days, is_index: named.is_none(), moment: None })
+    }
+
+    /// If the time is one of several folders of a calendar, whose columns start at `own_width`: takes them all.
+    pub fn with_calendar(self, roles: &mut Roles<'_>, table: &Table, own_width: usize) -> Result<Self, Fault> {
+        if !self.has_role || self.column < own_width {
+            return Ok(self);
+        }
+        let columns = roles.free().map(|(column, _)| column).filter(|&column| column >= own_width);
+        let part = |column: usize| Part { column, key: &table.headers()[column], value: table.text(column) };
+        let parts: Vec<Part<'_>> = std::iter::once(self.column).chain(columns).map(part).collect();
+        let Some((moment, columns)) = moment(&parts).filter(|(_, columns)| columns.contains(&self.column)) else {
+            return Ok(self);
+        };
+        columns.into_iter().try_for_each(|column| roles.take(column, Use::Name).map(drop))?;
+        Ok(Self { moment: Some(moment), ..self })
+    }
+
+    #[inline]
+    fn timestamp(self, table: &Table) -> Option<i64> {
+        self.moment.or_else(|| timestamp(table.text(self.column)))
     }
 }
 
@@ -121,7 +159,7 @@ pub struct Order {
     pub step_numbers: Trend,
     /// The latest date that was read, which stands in where a row has none.
     date: Option<f64>,
-    pub dates_differ: bool,
+    dates_differ: bool,
     times: Option<Times>,
     /// Rises with the time of the current row.
     rank: u64,
@@ -135,13 +173,13 @@ impl Order {
         let with_role = clock.filter(|clock| clock.has_role);
         let times = *self.times.get_or_insert_with(|| match with_role {
             None => Times::Guessed,
-            Some(clock) if timestamp(table.text(clock.column)).is_some() => Times::Timestamps,
+            Some(clock) if clock.timestamp(table).is_some() => Times::Timestamps,
             Some(clock) if clock.is_mapped => Times::Counts,
             Some(_) => Times::Stopwatch,
         });
         match (with_role, times == Times::Guessed) {
             (None, true) => Ok(clock.and_then(|clock| self.guess(table, clock))),
-            (Some(clock), false) => self.require_time(table, clock.column, times).map(Some),
+            (Some(clock), false) => self.require_time(table, clock, times).map(Some),
             _ => Err(table.file().fault(
                 "only some of the logs have a time column, so their episodes cannot be put in order",
                 "give each log one; only if it plays no part, pass `--ignore time`",
@@ -149,10 +187,13 @@ impl Order {
         }
     }
 
-    fn require_time(&mut self, table: &Table, column: usize, times: Times) -> Result<f64, Fault> {
+    fn require_time(&mut self, table: &Table, clock: Clock, times: Times) -> Result<f64, Fault> {
+        let column = clock.column;
         let text = table.text(column);
         let read = if times == Times::Timestamps {
-            timestamp(text).map(|nanoseconds| (nanoseconds as f64, nanoseconds.cast_unsigned() ^ SIGN))
+            clock.timestamp(table).map(|nanoseconds| (nanoseconds as f64, nanoseconds.cast_unsigned() ^ SIGN))
+        } else if clock.moment.is_some() {
+            None
         } else {
             // With the sign flipped, and the other bits too below 0, the bits of a double rise with it.
             let rank = |bits: u64| if bits & SIGN == 0 { bits | SIGN } else { !bits };
@@ -177,6 +218,15 @@ impl Order {
     #[inline]
     pub fn orders_episodes(&self) -> bool {
         self.times != Some(Times::Stopwatch)
+    }
+
+    pub fn dates(&self) -> Dates {
+        match self.times {
+            Some(Times::Timestamps) => Dates::Timestamps,
+            Some(Times::Counts) => Dates::Counts,
+            Some(Times::Guessed) if self.date.is_some() => Dates::Guessed,
+            _ => Dates::Absent,
+        }
     }
 
     /// Whether the times of both are of one kind.

@@ -23,6 +23,7 @@ use surestep_numeric::Number;
 use cell::DecimalMark;
 pub(crate) use cell::{flag, name as plain_name};
 pub use columns::{Batch, Batches, Column};
+pub(crate) use list::entries;
 use open::Extent;
 pub use write::{Cell, NameColumn, write_table};
 

@@ -66,7 +66,7 @@ pub fn gate_share(mut order: &[u8], options: &GateOptions) -> Result<Vec<u8>, Fa
             let help = "keep the logs where every machine has them under the same path";
             return Err(file.input.place().fault("a worker does not see this file", help).into());
         }
-        read_file(&mut log, &file, &reading, options, &Watch::default())?;
+        read_file(&mut log, &file, &offer, &reading, options, &Watch::default())?;
     }
     let mut result = Vec::new();
     store(&log.sink().0, &mut result).and_then(|()| log.save(&mut result)).map_err(garbled)?;
@@ -149,7 +149,7 @@ pub(super) fn read_on(
                 log.sink().0.merge(segments).map_err(garbled)?;
             }
             unused => {
-                share.iter().try_for_each(|file| read_file(log, file, reading, options, watch))?;
+                share.iter().try_for_each(|file| read_file(log, file, offer, reading, options, watch))?;
                 let reason = unused.err().unwrap_or_else(|| "they count steps or times in another way".to_owned());
                 let remark = format!("Some logs were read on this machine and not on the cluster: {reason}.");
                 if !remarks.contains(&remark) {

@@ -2,6 +2,7 @@
 
 mod cluster;
 mod ledger;
+mod moves;
 mod nightly;
 mod options;
 mod pass;
@@ -96,6 +97,10 @@ fn overflowed(overflow: Overflow) -> Refusal {
         Overflow::HeldEpisodes => {
             (format!("the latest episodes of all segments are over {MOST_HELD_EPISODES}"), "lower --last")
         }
+        Overflow::TiedEpisodes => (
+            format!("over {MOST_HELD_EPISODES} episodes have the same time as the earliest of the latest"),
+            "give the role time to a finer column, or gate on the latest logs alone, without --last",
+        ),
     };
     Refusal { cause, help: help.to_owned() }
 }

@@ -5,6 +5,8 @@ use surestep_gate::{Latest, Segments};
 use surestep_model::{Fault, Faults, Place, Watch, listing};
 
 use super::cluster::{Cluster, read_on};
+use super::moves::Moves;
+use super::nightly::Paths;
 use super::question::Offer;
 use super::state::{Contents, State};
 use super::{GateOptions, Gated, Gating, overflowed};
@@ -14,12 +16,16 @@ use crate::options::Options;
 pub(super) fn read_file(
     log: &mut Log<'_, Gated>,
     file: &LogFile,
+    offer: &Offer,
     reading: &Reading,
     options: &GateOptions,
     watch: &Watch,
 ) -> Result<(), Faults> {
     match file.open(reading, &options.named_costs())? {
-        Some(open) => log.read_open(open, watch),
+        Some(open) => {
+            options.require_same_costs(offer, reading, &open.table)?;
+            log.read_open(open, watch)
+        }
         None => Ok(log.pass(file.input.place())?),
     }
 }
@@ -47,7 +53,9 @@ pub(crate) fn gate_in(
     let LogFiles { files: all_files, documents, .. } = LogFiles::of(logs)?;
     let mut state = options.nightly.state.as_deref().map(|path| State::lock(path, logs)).transpose()?;
     let earlier = state.as_mut().map(|state| state.load(options)).transpose()?.flatten();
-    let files = state.as_mut().map_or(Ok(all_files.clone()), |state| state.unseen(&all_files, watch))?;
+    let files = state
+        .as_mut()
+        .map_or(Ok(all_files.clone()), |state| state.unseen(&all_files, &Moves { reading, options }, watch))?;
 
     // The first table says which costs there are. It may be a pipe, so it stays open.
     let mut first = None;
@@ -74,7 +82,7 @@ pub(crate) fn gate_in(
         for (at, file) in files.iter().enumerate() {
             match first.take_if(|(first, _)| *first == at) {
                 Some((_, open)) => log.read_open(open, watch)?,
-                None => read_file(&mut log, file, reading, options, watch)?,
+                None => read_file(&mut log, file, &offer, reading, options, watch)?,
             }
         }
     }
@@ -84,7 +92,10 @@ pub(crate) fn gate_in(
     let is_one_file = log.files() == 1;
     let findings = log.finish()?;
     reading.require_all_used()?;
-    options.nightly.require_order(&findings, &all_files)?;
+    if options.nightly.last.is_some() {
+        let paths = state.as_ref().map_or_else(|| Paths::of(&all_files), State::paths);
+        options.nightly.require_order(&findings, &paths, reading)?;
+    }
     let blank = gated.0.gate().clone();
     let mut timelines = gated.0.into_timelines().map_err(|overflow| {
         let refusal = overflowed(overflow);

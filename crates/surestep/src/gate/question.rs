@@ -220,6 +220,26 @@ impl GateOptions {
         Ok(requirements)
     }
 
+    /// Refuses a later `table` with a cost that would have changed the question, had the first made that `offer` too.
+    pub(super) fn require_same_costs(&self, offer: &Offer, reading: &Reading, table: &Table) -> Result<(), Fault> {
+        let mut added = offered_costs(reading, table)?;
+        added.retain(|cost| !offer.costs.contains(cost));
+        let Some(first) = added.first() else { return Ok(()) };
+        let wider = Offer { costs: [&offer.costs[..], &added].concat(), ..offer.clone() };
+        if self.requirements(&wider).ok() == self.requirements(offer).ok() {
+            return Ok(());
+        }
+        let option = match (self.has_test(), self.limit.iter().any(|(name, _)| name.is_none())) {
+            (false, _) => "--max-cost NAME=X",
+            (true, true) => "--limit NAME=X",
+            (true, false) => "--chance NAME=X:P",
+        };
+        Err(table.header_place().fault(
+            format!("this log has the cost {first:?}, which the first log lacks, and the question names no cost"),
+            format!("name each cost that is meant, as in `{option}`; every log must have those"),
+        ))
+    }
+
     /// A gate with this question, for episodes that have these `costs`.
     ///
     /// # Errors

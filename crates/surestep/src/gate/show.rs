@@ -81,7 +81,7 @@ impl Gating {
                 format!(
                     "On their own, the latest episodes reject: against {}, the last {} put it at no {} than {}. Conditions may have changed, \
                      and the bounds above are on the mean over all episodes. Find what changed, and gate on the episodes \
-                     since then, as --last does. If the log has no dates and is not in the order of time, sort it so.",
+                     since then with --last N, taking N from that change and not from the verdicts. If the log has no dates and is not in the order of time, sort it so.",
                     describe(requirement),
                     counted(episodes, "episode"),
                     if is_floor { "more" } else { "less" },

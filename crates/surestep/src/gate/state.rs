@@ -15,6 +15,8 @@ use surestep_model::{Fault, FaultKind, Faults, Place, Watch};
 use twox_hash::XxHash64;
 
 use super::ledger::{Hashed, Ledger, checksum};
+use super::moves::Moves;
+use super::nightly::Paths;
 use super::question::Offer;
 use super::{GateOptions, Gated};
 use crate::commands::{require_outside_folders, resolved};
@@ -156,7 +158,8 @@ impl State {
         let (question, ledger, segments): (Question, Ledger, Segments) =
             restore(&mut bytes).map_err(|error| self.damaged(error))?;
         let is_same = options.gate_on(&question.offer)?.specification() == segments.gate().specification();
-        let in_the_gate = (!is_same).then_some("its limits, ranges, horizon, discount, confidence or logger");
+        let in_the_gate =
+            (!is_same).then_some("its limits, margins, ranges, caps, horizon, discount, confidence or logger");
         if let Some(difference) = in_the_gate.or(question.difference(&Question::new(&question.offer, options))) {
             let cause = format!("this state is for another question, which differs in {difference}");
             return Err(self.place.fault(cause, "ask as before, or give this question its own --state").into());
@@ -167,8 +170,13 @@ impl State {
     }
 
     /// Those of the `files` that no earlier run has read.
-    pub fn unseen(&mut self, files: &[LogFile], watch: &Watch) -> Result<Vec<LogFile>, Fault> {
-        self.ledger.enter(files, self.path.parent().unwrap_or(&self.path), watch)
+    pub fn unseen(&mut self, files: &[LogFile], moves: &Moves<'_>, watch: &Watch) -> Result<Vec<LogFile>, Fault> {
+        self.ledger.enter(files, self.path.parent().unwrap_or(&self.path), moves, watch)
+    }
+
+    /// Where the logs of this run and of earlier ones are, or were.
+    pub fn paths(&self) -> Paths {
+        self.ledger.paths()
     }
 
     /// Every log of this run and of earlier ones.

@@ -18,6 +18,7 @@ mod gate_errors;
 mod gate_libraries;
 mod gate_logs;
 mod gate_nightly;
+mod gate_order;
 mod gate_questions;
 mod gate_state;
 mod learners;
