@@ -35,6 +35,7 @@ mod bets;
 mod episode;
 mod gate;
 mod histogram;
+mod latest;
 mod ordered;
 mod recent;
 mod report;
