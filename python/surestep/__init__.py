@@ -6,7 +6,7 @@ Each command of the `surestep` program is a function of the same name, with its 
 
 from . import results
 from ._certify import certify
-from ._commands import analyze, diagnose, evaluate, examples, gate, learn, solve, train, verify
+from ._commands import analyze, diagnose, evaluate, examples, gate, improve, learn, solve, train, verify
 from ._errors import Fault, InputError
 from ._gate import Episode, Gate
 from ._learner import Learner
@@ -33,6 +33,7 @@ __all__ = [
     "evaluate",
     "examples",
     "gate",
+    "improve",
     "learn",
     "load_policy",
     "minari_columns",

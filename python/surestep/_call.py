@@ -49,7 +49,7 @@ class Call:
             raise refuse("cost", "here it names reward models of a DRN file", "put the costs in the problem itself")
         problem = self._source(source)
         if "start" in self.keywords:
-            self._read_start()
+            self.read_start()
         return problem
 
     def _source(self, source: ProblemLike) -> Any:
@@ -82,7 +82,8 @@ class Call:
                 types.add_listed("state", self._states)
         return types
 
-    def _read_start(self) -> None:
+    def read_start(self) -> None:
+        """Takes a start that is a dict, an array or a frame as an input."""
         start = by_label(self.keywords["start"])
         if isinstance(start, tuple) and all(isinstance(part, int | np.integer) for part in start):
             raise refuse("start", "a tuple could be one state or probabilities", "give a dict of state to probability")

@@ -11,6 +11,7 @@ from ._arrays import require_same_order
 from ._call import Call, ProblemLike
 from ._errors import refuse
 from ._minari import is_minari
+from ._name_types import NameTypes
 from ._options import ByCost, Number, Path, cost_keys, is_path, options
 from ._policy import TablePolicy, load_policy
 from ._randomness import fresh_seed
@@ -19,7 +20,7 @@ from ._signatures import with_keywords_of
 from ._simulator import MakeEnv, Simulator, is_simulated
 from ._tables import Arrays, Frame, is_frame, npy_stream, path_or_table, read_once
 from ._unlimited import CostNames
-from .results import Analysis, Diagnosis, Evaluation, Gating, Result, Solution, Sweep, Training, Verification
+from .results import Analysis, Diagnosis, Evaluation, Gating, Improvement, Result, Solution, Sweep, Training, Verification
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -105,13 +106,48 @@ def gate(*logs: Path | Frame, ray: bool = False, **keywords: "Unpack[_keywords.G
     verdict. `column` maps a role such as "cost" to its header, and `chance` is a pair (X, P).
 
     A folder stands for its tables. With `ray`, the files are read on the cluster that `ray.init` joined.
+
+    With `policy`, a log of finite `state`, `action` and `next_state` needs no probabilities. The policy is a path, a
+    frame, or a dict of state to action or to probabilities, and `start` a state, a frame or a dict of probabilities.
     """
+    call = Call("gate", keywords)
+    if "policy" in call.keywords:
+        if ray:
+            raise refuse("ray", "this does not apply with a policy", "leave it out")
+        call.inputs["policy"] = call.policy(call.keywords.pop("policy"))
+    if "start" in call.keywords:
+        if "policy" not in call.inputs:
+            raise refuse("start", "a start needs a policy", "give the policy, or leave this out")
+        call.read_start()
+    sources = [read_once(log, label) for label, log in _labelled(logs)]
+    return Gating(gate_on_ray(sources, call.keywords) if ray else call.run(logs=sources))
+
+
+@with_keywords_of("improve")
+def improve(*logs: Path | Frame, **keywords: "Unpack[_keywords.Improve]") -> Improvement:
+    """Learns a policy from logged states and actions, and releases it only with a guarantee, as the result's `policy`.
+
+    Each log is a path, or a frame of `episode`, `state`, `action`, `next_state`, `reward`, any costs and `terminated`.
+    It needs the `max_reward` of one step, `horizon` or `discount`, and with a `limit` the `max_cost` of one step.
+    """
+    call = Call("improve", keywords)
+    if "start" in call.keywords:
+        call.read_start()
+    sources = [path_or_table(log, label) for label, log in _labelled(logs)]
+    result = Improvement(call.run(logs=sources))
+    types = vars(result)["_name_types"] = NameTypes()
+    for source in sources:
+        if not isinstance(source, str):
+            types.add_table(source, call.keywords.get("column", {}))
+    return result
+
+
+def _labelled(logs: Sequence[Any]) -> list[tuple[str, Any]]:
+    """Each log, also of those in lists, with what messages call it."""
     listed = [log for item in logs for log in (item if _is_list_of_logs(item) else [item])]
     if len({id(log) for log in listed if not is_path(log)}) < sum(not is_path(log) for log in listed):
         raise refuse("logs", "a frame is given twice, so its episodes would count twice", "give each log once")
-    sources = [read_once(log, "log" if len(listed) == 1 else f"log {at}") for at, log in enumerate(listed, 1)]
-    call = Call("gate", keywords)
-    return Gating(gate_on_ray(sources, call.keywords) if ray else call.run(logs=sources))
+    return [("log" if len(listed) == 1 else f"log {at}", log) for at, log in enumerate(listed, 1)]
 
 
 def _is_list_of_logs(value: object) -> TypeGuard[Sequence[Any]]:

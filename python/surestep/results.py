@@ -111,6 +111,16 @@ class Gating(_records.GatingRecord, Result):
     """The answer of `gate`, `certify` and `Gate.result`."""
 
 
+class Improvement(_records.ImprovementRecord, Result):
+    """The answer of `improve`."""
+
+    @cached_property
+    def policy(self) -> TablePolicy | None:
+        """The policy, if it was released."""
+        rows = self._answer.policy()
+        return None if rows is None else TablePolicy(rows, types=vars(self).get("_name_types"))
+
+
 class Diagnosis(_records.DiagnosisRecord, Result):
     """The answer of `diagnose`."""
 

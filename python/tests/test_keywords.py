@@ -16,7 +16,7 @@ import surestep
 from conftest import CASES, ROOT
 from surestep._signatures import declared
 
-COMMANDS = ["analyze", "verify", "evaluate", "solve", "gate", "diagnose", "learn", "train"]
+COMMANDS = ["analyze", "verify", "evaluate", "solve", "gate", "improve", "diagnose", "learn", "train"]
 TYPES = ROOT / "python/surestep/_keywords.py"
 HEAD = '''"""Keywords for type checkers. `UPDATE_DOCS=1 ./test` writes this from their declarations."""
 
@@ -74,7 +74,11 @@ def loop(**more):
 DRN = str(CASES.parent / "models/doubles.drn")
 FEATURES = {"phi_0": [1, 1, 2] * 9, "next_phi_0": [0, 3, 1, 1, 0, 1, 1, 1, 1] * 3, "x": [0, 1, 0] * 9}
 ONE_STEP = {"on": [log(1)], "horizon": 1, "limit": 0.5}
+PUMPS = pd.read_csv(ROOT / "docs/examples/pumps.csv")
+OF_PUMPS = {"on": [PUMPS], "limit": 0.9, "max_cost": 1, "discount": 0.9, "horizon": None}
+RUNNING = dict.fromkeys(["good", "worn", "frail"], "run")
 USUAL = {
+    "improve": OF_PUMPS | {"max_reward": 1},
     "analyze": {"on": [loop()], "method": "tdc", "step_size": 0.01},
     "verify": {"on": [surestep.analyze(loop())], "problem": loop()},
     "evaluate": {"on": [loop(), "uniform"]},
@@ -160,6 +164,29 @@ EFFECTS = {
         "state": ("gate.state", "files", {"on": [str(ROOT / "docs/examples/days")], "horizon": 1, "on_policy": True}),
         "column": ({"cost": "harm"}, "costs"),
         "ignore": ("cost", "error"),
+        "policy": (RUNNING | {"frail": "service"}, "costs", OF_PUMPS | {"policy": RUNNING}),
+        "start": ("frail", "costs", OF_PUMPS | {"policy": RUNNING}),
+    },
+    "improve": {
+        "limit": (-1, "released"),
+        "max_cost": (2, "costs"),
+        "min_cost": (-1, "costs"),
+        "max_reward": (2, "return"),
+        "min_reward": (-1, "return"),
+        "min_return": (9.9, "released"),
+        "horizon": (5, "return"),
+        "discount": (0.5, "return"),
+        "confidence": (0.5, "return"),
+        "candidates": (50, "return"),
+        "max_total_cost": (1, "costs"),
+        "max_total_reward": (3, "error"),
+        "states": (3, "knows_all_states"),
+        "start": ("frail", "return"),
+        "episode_ids": ("per-file", "episodes", {"on": [PUMPS[:3], PUMPS[3:]], "episode_ids": "shared"}),
+        "distinct_logs": (False, "error", {"on": [PUMPS, PUMPS.copy()], "distinct_logs": True, "episode_ids": "per-file"}),
+        "column": ({"reward": "cost"}, "return"),
+        "ignore": ("cost", "error"),
+        "policy_out": ("policy.csv", "files"),
     },
     "diagnose": {
         "resamples": (7, "resamples"),

@@ -56,6 +56,13 @@ def trips(limit):
     return surestep.gate(ROOT / "docs/examples/trips.csv", limit=limit, **question)
 
 
+def pumps(command, names=("good", "worn", "frail"), **keywords):
+    log = pd.read_csv(ROOT / "docs/examples/pumps.csv")
+    log = log.replace(dict(zip(["good", "worn", "frail"], names, strict=True)))
+    own = {"policy": dict.fromkeys(names, "run")} if command is surestep.gate else {"max_reward": 1}
+    return command(log, max_cost=1, discount=0.9, **own, **keywords)
+
+
 def lake():
     return surestep.Problem.from_gymnasium(
         gymnasium.make("FrozenLake8x8-v1"), discount=0.99, cost=lambda reward, terminated: terminated and not reward
@@ -101,6 +108,10 @@ RESULTS = {
         horizon=1,
         on_policy=True,
     ),
+    "gate-policy": lambda: pumps(surestep.gate, limit=0.35, chance=(0.5, 0.5)),
+    "gate-policy-hostile": lambda: pumps(surestep.gate, HOSTILE[1:4]),
+    "improve": lambda: pumps(surestep.improve, limit=0.3, max_total_cost=1, states=3),
+    "improve-unreleased": lambda: pumps(surestep.improve, limit=0.001),
     "gate-empty": lambda: surestep.Gate(limit=1, max_cost=1, horizon=5, on_policy=True).result(),
     "diagnose": lambda: surestep.diagnose(ROOT / "docs/examples/critic.csv", discount=0.99),
     "learn": lambda: surestep.learn(

@@ -20,6 +20,7 @@ mod table;
 pub use builtin::{BUILT_IN, BuiltIn, PROBLEM_SCHEMA};
 pub use feature_log::FeatureFile;
 pub use input::{ArrayStream, Input, Value};
+pub use log::states::{LoggedStates, MOST_STATE_ROWS, StateLogOptions, StateReader, cap_help, write_state_policy};
 pub use log::{
     Direction, EpisodeIds, EpisodeSink, Log, LogFindings, LogOptions, Policies, Refusal, Step, offered_costs,
     offered_policies, open_log,

@@ -88,12 +88,22 @@ fn hash_cells(table: &Table, columns: &[(usize, u64)]) -> u64 {
 impl Fingerprint {
     /// For a `table` in a folder, the columns from its `own_width` on are those of the folders around it.
     pub fn new(table: &Table, layout: &Layout, own_width: Option<usize>) -> Self {
+        Self::of_columns(table, layout.numbering(), &layout.content, own_width)
+    }
+
+    /// The same, given the columns that only number the rows and those by which a copy is told.
+    pub fn of_columns(
+        table: &Table,
+        numbering: impl Iterator<Item = usize>,
+        content: &[usize],
+        own_width: Option<usize>,
+    ) -> Self {
         let width = table.headers().len();
         let with_header = |column: usize| (column, hash::of_text(0, &table.headers()[column]));
         let is_own = |column: &usize| *column < own_width.unwrap_or(width);
         Self {
-            numbering: layout.numbering().filter(is_own).map(with_header).collect(),
-            content: layout.content.iter().copied().filter(is_own).map(with_header).collect(),
+            numbering: numbering.filter(is_own).map(with_header).collect(),
+            content: content.iter().copied().filter(is_own).map(with_header).collect(),
             partitions: (own_width.unwrap_or(width)..width).map(with_header).collect(),
             is_in_folder: own_width.is_some(),
             next_beginning: 1,

@@ -137,6 +137,8 @@ fn probabilities(roles: &mut Roles<'_>, table: &Table, on_policy: bool) -> Resul
         } else {
             HOW_TO_MAP_PROBABILITIES
         };
+    let has_states = found.is_none() && super::states::has_states_and_actions(table);
+    let help = if has_states { &format!("{}; otherwise {}", super::states::HOW_TO_JUDGE_STATES, help) } else { help };
     let help = table.how_to_add_target.filter(|_| missing == "target_probability").unwrap_or(help);
     Err(roles.missing(missing, help))
 }

@@ -11,6 +11,7 @@ mod overlap;
 mod policies;
 mod policy_columns;
 mod seen;
+pub(crate) mod states;
 mod stored;
 mod time;
 mod unnamed;

@@ -20,6 +20,7 @@ use surestep_numeric::{Number, Rational};
 use by_state::ByState;
 use document::{Document, Node};
 pub use overrides::{Overrides, find_cost};
+pub(crate) use policy::{PolicyRow, for_each_row};
 pub use policy::{load_policy, read_policy_rows, write_policy};
 
 use crate::bytes::{GZIP_SIGNATURE, PARQUET_SIGNATURE, ZIP_SIGNATURE, open_sniffed};
@@ -61,7 +62,7 @@ impl<N> Transitions<N> {
     }
 }
 
-fn doubt_probabilities(roles: &mut Roles<'_>) {
+pub(crate) fn doubt_probabilities(roles: &mut Roles<'_>) {
     roles.doubt_role(&lookalike::PROBABILITY, "probability");
     roles.doubt(&lookalike::WEIGHT, |name| {
         format!("if it holds the probabilities, pass `--column probability={}`", typed(name))

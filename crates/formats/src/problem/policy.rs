@@ -156,16 +156,16 @@ pub fn from_node<N: Number>(
 }
 
 /// One row of a policy's table.
-struct PolicyRow<'a, N> {
-    table: &'a Table,
-    state: usize,
-    action: usize,
-    chance: N,
+pub struct PolicyRow<'a, N> {
+    pub table: &'a Table,
+    pub state: usize,
+    pub action: usize,
+    pub chance: N,
     is_fraction: bool,
 }
 
 /// Hands `visit` each row of a table of `state`, `action` and, unless each state has one action, `probability`.
-fn for_each_row<N: Number>(
+pub fn for_each_row<N: Number>(
     reading: &Reading,
     input: &Input,
     mut visit: impl FnMut(PolicyRow<'_, N>) -> Result<(), Fault>,

@@ -60,7 +60,7 @@ fn double(name: &str) -> Option<f64> {
 
 impl NameColumn {
     /// Names that came without a type are integers if they all can be.
-    fn of<'a>(stored_as: Option<NameKind>, mut names: impl Iterator<Item = &'a str>) -> Self {
+    pub(crate) fn of<'a>(stored_as: Option<NameKind>, mut names: impl Iterator<Item = &'a str>) -> Self {
         Self(match stored_as {
             Some(NameKind::Double) if names.all(|name| double(name).is_some()) => NameKind::Double,
             Some(NameKind::Whole) | None if names.all(|name| whole(name).is_some()) => NameKind::Whole,

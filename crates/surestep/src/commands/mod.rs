@@ -11,6 +11,7 @@ mod job;
 mod learn;
 mod outputs;
 mod solve;
+mod states;
 mod train;
 mod verify;
 
@@ -26,6 +27,7 @@ pub use learn::Learn;
 pub(crate) use outputs::write_report;
 pub(crate) use outputs::{require_outside_folders, resolved};
 pub use solve::{Solution, Solve};
+pub use states::{GatePolicy, Improve};
 pub use train::Train;
 pub use verify::Verify;
 
@@ -61,7 +63,7 @@ macro_rules! command {
 }
 
 /// Every command.
-pub const ALL: [Command; 8] = [
+pub const ALL: [Command; 9] = [
     command!(
         Analyze,
         "analyze",
@@ -70,7 +72,11 @@ pub const ALL: [Command; 8] = [
     command!(Verify, "verify", "Check a certificate"),
     command!(Evaluate, "evaluate", "Give a policy's return and costs"),
     command!(Solve, "solve", "Find the best policy within the limits"),
-    command!(Gate, "gate", "Decide from logged episodes whether a policy keeps its limits"),
+    Command {
+        run: states::either_gate,
+        ..command!(GatePolicy, "gate", "Decide from logged episodes whether a policy keeps its limits")
+    },
+    command!(Improve, "improve", "Learn a policy from logged states and actions, and release it only with a guarantee"),
     command!(Diagnose, "diagnose", "Tell from logged features whether TD diverges, and what would cure it"),
     Command {
         keeps_its_work_when_stopped: true,

@@ -71,7 +71,7 @@ impl GateOptions {
     }
 
     /// The sentence that lists the declarations which this question has no use for.
-    pub(super) fn unused_note(&self) -> Option<String> {
+    pub(crate) fn unused_note(&self) -> Option<String> {
         let has_cost_mean = !self.limit.is_empty()
             || self.cost_improvements().next().is_some()
             || (!self.has_test() && !self.max_cost.is_empty());
@@ -91,7 +91,7 @@ impl GateOptions {
     }
 
     /// The costs that the question names, whatever the episodes offer.
-    pub(super) fn named_costs(&self) -> Vec<String> {
+    pub(crate) fn named_costs(&self) -> Vec<String> {
         if !self.has_test() {
             return names(&self.max_cost).collect();
         }

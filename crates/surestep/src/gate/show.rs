@@ -128,7 +128,7 @@ pub(crate) fn quantity(Requirement { name, rule, .. }: &Requirement) -> String {
     }
 }
 
-pub(super) fn describe(requirement: &Requirement) -> String {
+pub(crate) fn describe(requirement: &Requirement) -> String {
     let quantity = quantity(requirement);
     let asked = requirement.rule.expectation();
     match (requirement.rule, asked.and_then(|asked| asked.test)) {

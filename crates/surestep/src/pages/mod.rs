@@ -8,6 +8,7 @@ pub mod learn;
 pub mod policies;
 pub mod segments;
 pub mod spectrum;
+pub mod states;
 pub mod train;
 
 use surestep_numeric::short;

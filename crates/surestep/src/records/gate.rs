@@ -150,7 +150,7 @@ impl Gating {
 serialize_as_record!(Gating);
 
 impl Bounds {
-    fn without_requirement(found: &surestep_gate::Bounds) -> Self {
+    pub(super) fn without_requirement(found: &surestep_gate::Bounds) -> Self {
         Self {
             cost: None,
             threshold: None,

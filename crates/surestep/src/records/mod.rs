@@ -29,6 +29,7 @@ mod policies;
 mod sampled;
 #[cfg(test)]
 mod schema;
+mod states;
 mod train;
 mod values;
 mod verify;
@@ -45,6 +46,7 @@ pub use labels::{
 pub use learn::Setting;
 pub use policies::{EvaluationRecord, FrontierPoint, SolutionRecord, TaskEvaluationRecord};
 pub use sampled::{Sampled, SampledStarts, SampledVerdict, StepSizes};
+pub use states::{BoundingMethod, Factor, ImprovementRecord, JudgedRecord, Objection, Shortage};
 pub use train::{TrainedCost, TrainingRecord};
 pub use values::{ByName, Figure, Real, Sentence};
 pub use verify::{Claim, VerificationRecord};

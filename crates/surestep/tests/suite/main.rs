@@ -32,6 +32,8 @@ mod problems;
 mod proposals;
 mod reports;
 mod stability;
+mod state_inputs;
+mod states;
 mod support;
 mod tamper;
 mod train_full_disk;

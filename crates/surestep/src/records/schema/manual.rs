@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::{definitions, in_repository, referred_name, when_present};
 
 /// Each page with tables of keys, and the records that they describe.
-const PAGES: [(&str, &[&str]); 8] = [
+const PAGES: [(&str, &[&str]); 9] = [
     ("analyze.md", &["Stability", "Proposal"]),
     ("control.md", &["Control"]),
     ("diagnose.md", &["DiagnosisRecord"]),
@@ -15,6 +15,7 @@ const PAGES: [(&str, &[&str]); 8] = [
     ("learn.md", &["Setting"]),
     ("sampled.md", &["Stability"]),
     ("solve.md", &["SolutionRecord", "EvaluationRecord"]),
+    ("states.md", &["JudgedRecord", "ImprovementRecord"]),
     ("train.md", &["TrainingRecord"]),
 ];
 /// The pages whose tables of keys are about input files and certificates.

@@ -38,6 +38,8 @@ fn definitions() -> Map<String, Value> {
     generator.subschema_for::<TaskEvaluationRecord>();
     generator.subschema_for::<SolutionRecord>();
     generator.subschema_for::<GatingRecord>();
+    generator.subschema_for::<super::JudgedRecord>();
+    generator.subschema_for::<super::ImprovementRecord>();
     generator.subschema_for::<DiagnosisRecord>();
     generator.subschema_for::<Setting>();
     generator.subschema_for::<TrainingRecord>();

@@ -15,7 +15,8 @@ from ._values import Named, Record
 "#;
 
 /// Records that Python shows as the class of another. That class has the keys of both.
-const SHOWN_AS: [(&str, &str); 4] = [
+const SHOWN_AS: [(&str, &str); 5] = [
+    ("JudgedRecord", "GatingRecord"),
     ("TaskEvaluationRecord", "EvaluationRecord"),
     ("LoggedStability", "Stability"),
     ("LoggedFix", "Fix"),
