@@ -20,7 +20,18 @@ from ._signatures import with_keywords_of
 from ._simulator import MakeEnv, Simulator, is_simulated
 from ._tables import Arrays, Frame, is_frame, npy_stream, path_or_table, read_once
 from ._unlimited import CostNames
-from .results import Analysis, Diagnosis, Evaluation, Gating, Improvement, Result, Solution, Sweep, Training, Verification
+from .results import (
+    Analysis,
+    Diagnosis,
+    Evaluation,
+    Gating,
+    Improvement,
+    Result,
+    Solution,
+    Sweep,
+    Training,
+    Verification,
+)
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

@@ -111,6 +111,32 @@ class Gate(TypedDict, total=False):
     state: Path | None
     threads: int | None
     report: Path | None
+    policy: Any
+    start: Any
+
+
+class Improve(TypedDict, total=False):
+    limit: ByCost | None
+    max_cost: ByCost | None
+    min_cost: ByCost | None
+    max_reward: Number | None
+    min_reward: Number | None
+    min_return: Number | None
+    horizon: int | None
+    discount: Number | None
+    confidence: Number | None
+    candidates: int | None
+    max_total_cost: ByCost | None
+    max_total_reward: Number | None
+    states: int | None
+    start: Any
+    episode_ids: Literal["shared", "per-file"] | None
+    distinct_logs: bool
+    column: Mapping[str, str] | None
+    ignore: str | Iterable[str] | None
+    policy_out: Path | None
+    threads: int | None
+    report: Path | None
 
 
 class Diagnose(TypedDict, total=False):

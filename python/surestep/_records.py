@@ -7,6 +7,7 @@ from typing import Literal
 from ._values import Named, Record
 
 __all__ = [
+    "BoundingMethod",
     "Cause",
     "Change",
     "Check",
@@ -15,6 +16,7 @@ __all__ = [
     "Convergence",
     "Decision",
     "Evidence",
+    "Factor",
     "Feasibility",
     "Obstacle",
     "Optimality",
@@ -36,14 +38,24 @@ __all__ = [
     "Fix",
     "FixedPoint",
     "FrontierPoint",
+    "Objection",
     "Proposal",
     "ProposedCost",
     "Sampled",
     "SampledCheck",
     "Setting",
+    "Shortage",
     "Stability",
     "Trial",
 ]
+
+BoundingMethod = Literal[
+    "stitching",
+    "replay",
+    "flow",
+    "induction",
+]
+"""A way to bound a policy from a log of states and actions."""
 
 Cause = Literal[
     "growth",
@@ -104,6 +116,16 @@ Evidence = Literal[
     "statistical",
 ]
 """What a verdict rests on."""
+
+Factor = Literal[
+    "previous_state",
+    "previous_action",
+    "previous_amounts",
+    "step",
+    "period",
+    "recency",
+]
+"""What an outcome must not depend on, given its state and action."""
 
 Feasibility = Literal[
     "feasible",
@@ -498,15 +520,15 @@ class GatingRecord(Record):
     """Their steps."""
     cut_off_episodes: int
     """Those that stop before their end and before the horizon."""
-    effective_episodes: float
+    effective_episodes: float | None
     """(Σρ)²/Σρ² over each episode's last weight ρ."""
-    mean_weight: float
+    mean_weight: float | None
     """The mean of each episode's last weight."""
-    weights_plausible: bool
+    weights_plausible: bool | None
     """Whether true probabilities could give these weights."""
-    hopeless: bool
+    hopeless: bool | None
     """Whether no practical number of such episodes would settle it."""
-    latest_episodes_reject: bool
+    latest_episodes_reject: bool | None
     """Whether the latest episodes reject on their own, as they do when conditions have changed."""
     more_episodes: int | None
     """Roughly how many more episodes would settle it. It is a forecast, and no promise."""
@@ -518,7 +540,7 @@ class GatingRecord(Record):
     """The return, if it has a floor or is bounded alone."""
     improvements: Named[Bounds] | None
     """By how much the reward is higher, or a cost lower, than the logger's or the baseline's."""
-    control_variates: bool
+    control_variates: bool | None
     """Whether the bounds use control variates."""
     advice: str | None
     """What an undecided case needs, and what low weights may mean."""
@@ -530,6 +552,82 @@ class GatingRecord(Record):
     """The columns, arrays and costs that played no part."""
     segments: Named[GatingRecord] | None
     """The answer for each segment, where the episodes are divided."""
+    methods: Named[list[BoundingMethod]] | None
+    """With a policy: the methods that bound each quantity."""
+    shortages: list[Shortage] | None
+    """With a policy: where it has the most visits for each row, the worst first."""
+    unseen_states: list[str] | None
+    """With a policy: its states in which no row has any of its actions."""
+    objections: list[Objection] | None
+    """With a policy: signs against the assumptions. With any, the bounds are all that the declarations allow."""
+    inconsistent: bool | None
+    """With a policy: whether the ends of an interval crossed, which has the same effect."""
+
+
+class ImprovementRecord(Record):
+    """The answer of `improve`. Without a release, its bounds are those of the candidate that came nearest."""
+
+    released: bool
+    """Whether a policy passed."""
+    evidence: Evidence
+    """What the release rests on."""
+    confidence: float
+    """The confidence over all questions."""
+    candidates: int
+    """The number of questions that share the risk."""
+    policy_file: str | None
+    """The file that this run wrote the policy to."""
+    return_: Bounds
+    """The return, whose lower bound is the guarantee."""
+    logger_return: float
+    """An estimate of the logger's return, with no guarantee."""
+    costs: Named[Bounds]
+    """Each cost that has a limit, or is bounded alone."""
+    episodes: int
+    """The episodes of the logs."""
+    steps: int
+    """Their steps."""
+    learning_rows: int
+    """The first rows, which were learned from. The rest certify."""
+    learns_again_at: int
+    """The number of rows at which it learns from twice as many."""
+    knows_all_states: bool
+    """Whether the rows that were learned from have as many states as were declared."""
+    states_without_action: list[str]
+    """The states that only the later rows have, and in which the policy has no action."""
+    methods: Named[list[BoundingMethod]]
+    """The methods that bound each quantity."""
+    shortages: list[Shortage]
+    """Where the policy has the most visits for each row, the worst first."""
+    unseen_states: list[str]
+    """Its states in which no later row has any of its actions."""
+    objections: list[Objection]
+    """Signs against the assumptions. With any, nothing is released."""
+    inconsistent: bool
+    """Whether the ends of an interval crossed, which has the same effect."""
+    advice: str | None
+    """What a release, or a better guarantee, needs."""
+    assumptions: list[str]
+    """What a release takes on trust."""
+    notes: list[str]
+    """What else is worth knowing about the input or the result."""
+    ignored: list[str]
+    """The columns that played no part."""
+
+
+class Objection(Record):
+    """A plain sign that the state is not Markov, or that the dynamics change."""
+
+    factor: Factor
+    """What outcomes depend on."""
+    state: str | None
+    """The state where it is plainest, unless it is about the first states of episodes."""
+    action: str | None
+    """The action there."""
+    deviate: float
+    """How many standard deviations it lies beyond chance."""
+    explanation: str
+    """The likely cause, and what to do."""
 
 
 class Proposal(Record):
@@ -667,6 +765,21 @@ class Setting(Record):
     """What the figures rest on."""
     ignored: list[str]
     """The columns, arrays and costs that played no part."""
+
+
+class Shortage(Record):
+    """An action that the policy takes often for the rows that it has."""
+
+    state: str
+    """The state."""
+    action: str | None
+    """The action, unless the policy has none there."""
+    rows: int
+    """Its rows, among those that the bounds rest on."""
+    visits: float
+    """About how often an episode of the policy meets it, with discounting."""
+    needed_rows: int
+    """Roughly how many rows it needs. It is a guide, and no promise."""
 
 
 class SolutionRecord(Record):

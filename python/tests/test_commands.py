@@ -43,7 +43,9 @@ def test_a_sweep_has_a_setting_for_each_line():
     assert (sweep[0].lambda_, sweep[0].eta, sweep.to_dict()["beta"]) == (0, None, [None, None, 0.9, 0.9])
 
 
-@pytest.mark.parametrize("command", ["analyze", "verify", "evaluate", "solve", "gate", "diagnose", "learn", "train"])
+@pytest.mark.parametrize(
+    "command", ["analyze", "verify", "evaluate", "solve", "gate", "improve", "diagnose", "learn", "train"]
+)
 def test_every_option_is_a_keyword(command):
     options = set(re.findall(r"^\s+--([a-z-]+)", program(command, "--help").stdout, re.MULTILINE))
     keywords = {name.rstrip("_").replace("_", "-") for name in inspect.signature(getattr(surestep, command)).parameters}

@@ -74,8 +74,8 @@ def loop(**more):
 DRN = str(CASES.parent / "models/doubles.drn")
 FEATURES = {"phi_0": [1, 1, 2] * 9, "next_phi_0": [0, 3, 1, 1, 0, 1, 1, 1, 1] * 3, "x": [0, 1, 0] * 9}
 ONE_STEP = {"on": [log(1)], "horizon": 1, "limit": 0.5}
-PUMPS = pd.read_csv(ROOT / "docs/examples/pumps.csv")
-OF_PUMPS = {"on": [PUMPS], "limit": 0.9, "max_cost": 1, "discount": 0.9, "horizon": None}
+PUMPS = pd.read_csv(ROOT / "docs/examples/pumps.csv").assign(gain=0.5)
+OF_PUMPS = {"on": [PUMPS], "limit": 5, "max_cost": 1, "discount": 0.9, "horizon": None}
 RUNNING = dict.fromkeys(["good", "worn", "frail"], "run")
 USUAL = {
     "improve": OF_PUMPS | {"max_reward": 1},
@@ -183,8 +183,12 @@ EFFECTS = {
         "states": (3, "knows_all_states"),
         "start": ("frail", "return"),
         "episode_ids": ("per-file", "episodes", {"on": [PUMPS[:3], PUMPS[3:]], "episode_ids": "shared"}),
-        "distinct_logs": (False, "error", {"on": [PUMPS, PUMPS.copy()], "distinct_logs": True, "episode_ids": "per-file"}),
-        "column": ({"reward": "cost"}, "return"),
+        "distinct_logs": (
+            False,
+            "error",
+            {"on": [PUMPS, PUMPS.copy()], "distinct_logs": True, "episode_ids": "per-file"},
+        ),
+        "column": ({"reward": "gain"}, "return"),
         "ignore": ("cost", "error"),
         "policy_out": ("policy.csv", "files"),
     },

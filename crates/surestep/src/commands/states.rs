@@ -116,15 +116,20 @@ impl Improve {
         outputs.try_for_each(|output| require_outside_folders(output, &self.logs))?;
         let policy_out = self.policy_out.as_deref();
         let learn = |job: &Job<'_>| {
-            improve_in(&job.reading, &self.logs, &self.options, policy_out, job.context.watch, || job.check_inputs())
+            let check_inputs = || job.check_inputs();
+            let improved =
+                improve_in(&job.reading, &self.logs, &self.options, policy_out, job.context.watch, check_inputs)?;
+            // A release that cannot be written is no answer, as it would name a file that is missing or older.
+            improved.write_policy()?;
+            Ok(improved)
         };
-        let save = |improved: &Improved, job: &mut Job<'_>| {
+        let remark = |improved: &Improved, job: &mut Job<'_>| {
             let older = policy_out.filter(|path| path.is_file() && !improved.is_released());
             job.remarks
                 .extend(older.map(|path| format!("{} is an older file, as nothing was released.", path.display())));
-            Ok(improved.write_policy()?)
+            Ok(())
         };
         let files = [(policy_out, Kind::Policy)];
-        Job::new(context.into(), &self.common, &self.options.tables, &files, None)?.run(learn, save)
+        Job::new(context.into(), &self.common, &self.options.tables, &files, None)?.run(learn, remark)
     }
 }

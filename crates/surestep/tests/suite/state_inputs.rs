@@ -1,8 +1,8 @@
 //! The forms of a log of states and actions, and what is refused.
 
 use rand::SeedableRng;
-use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
+use rand_chacha::ChaCha8Rng;
 use serde_json::Value;
 
 use crate::states::{CAREFUL, HEADER, log};
@@ -38,7 +38,7 @@ fn every_form_of_a_log_gives_the_same_answer() {
     let expected = answer(&gate(&clean, CAREFUL, "--json"));
     let rows: Vec<&str> = clean.lines().skip(1).collect();
     let mut shuffled = rows.clone();
-    shuffled.shuffle(&mut StdRng::seed_from_u64(0));
+    shuffled.shuffle(&mut ChaCha8Rng::seed_from_u64(0));
     let timed = clean.lines().zip(1_800_000_000..).skip(1).map(|(row, time)| format!("{row},{time}\n"));
     let timed: Vec<String> = timed.collect();
     let newest_first = HEADER.replace('\n', ",time\n") + &timed.iter().rev().cloned().collect::<String>();
@@ -80,6 +80,17 @@ fn interleaved_episodes_and_negative_floats_are_read() {
     let log = format!("{SHORT}a,-1.0,go,2.0,0,0\nb,-1.0,go,-1.0,0,0\na,2.0,go,,1,1\nb,-1.0,go,2.0,0,0\n");
     let found = gate(&log, "state,action\n-1,go\n2,go\n", "--json --start=-1.0").json();
     assert_eq!([&found["episodes"], &found["steps"], &found["cut_off_episodes"]], [2, 4, 1]);
+}
+
+#[test]
+fn a_log_that_seems_to_run_backwards_is_called_that() {
+    let notes = |episodes: [u32; 4], days: [u32; 4]| {
+        let rows = episodes.iter().zip(days).map(|(episode, day)| format!("2026-03-0{day},{episode},0,run,,0,1\n"));
+        gate(&format!("created_at,{SHORT}{}", rows.collect::<String>()), CAREFUL, "--json").json()["notes"].to_string()
+    };
+    assert!(notes([3, 1, 4, 2], [4, 3, 2, 1]).contains("newest first"));
+    assert!(notes([4, 3, 2, 1], [1; 4]).contains("newest first"));
+    assert!(!notes([3, 1, 4, 2], [1, 2, 3, 4]).contains("newest first"));
 }
 
 #[test]

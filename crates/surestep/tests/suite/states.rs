@@ -1,7 +1,7 @@
 //! `gate --policy` and `improve` on a simulated pump, whose true values `evaluate` gives.
 
-use rand::rngs::StdRng;
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
 use serde_json::Value;
 
 use crate::support::Folder;
@@ -18,7 +18,7 @@ const FAILURES: [f64; 3] = [0.0, 0.01, 0.3];
 
 /// Episodes of up to 20 steps. The logger `fixes` with a chance for each state.
 pub fn rows(episodes: std::ops::Range<u64>, fixes: [f64; 3], failures: [f64; 3]) -> String {
-    let mut random = StdRng::seed_from_u64(episodes.start);
+    let mut random = ChaCha8Rng::seed_from_u64(episodes.start);
     let mut rows = String::new();
     for episode in episodes {
         let mut state = 0;
@@ -121,6 +121,14 @@ fn without_a_release_an_older_file_is_called_that() {
     assert!(found.get("policy_file").is_none() && run.err.contains("older"));
     assert!(found["notes"].to_string().contains("does not vouch"));
     assert!(["--states", "--max-total-cost"].iter().all(|option| found["advice"].to_string().contains(option)));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_release_that_cannot_be_written_is_not_announced() {
+    let run = folder(&log(40), CAREFUL).run("improve log.csv --max-reward 1 --discount 0.9 --policy-out /dev/full");
+    run.assert_refused(&["cannot be written"]);
+    assert_eq!(run.out, "");
 }
 
 #[test]

@@ -30,6 +30,8 @@ pub struct Columns {
     pub episode: Option<usize>,
     step: Option<usize>,
     pub time: Option<Clock>,
+    /// Without that role, a column that looks like it.
+    pub guessed_time: Option<Clock>,
     pub state: usize,
     pub action: usize,
     pub next_state: usize,
@@ -53,7 +55,7 @@ impl Columns {
         amounts: &[String],
         is_one_step: bool,
     ) -> Result<Self, Faults> {
-        let columns = Self {
+        let mut columns = Self {
             state: roles.require("state", Use::Name)?,
             action: roles.require("action", Use::Name)?,
             next_state: next_state(roles)?,
@@ -62,10 +64,12 @@ impl Columns {
             endings: Endings::find(roles)?,
             truncated: roles.find("truncated", Use::Value)?,
             amounts: amounts.iter().map(|name| roles.require(name, Use::Value)).collect::<Result<_, _>>()?,
-            time: Clock::find(roles, amounts)?.filter(|clock| clock.has_role),
+            time: Clock::find(roles, amounts)?,
+            guessed_time: None,
         };
+        columns.guessed_time = columns.time.take_if(|clock| !clock.has_role);
         columns.doubt_the_rest(roles, amounts);
-        roles.settle(table, &[])?;
+        roles.settle(table, columns.guessed_time.map(|clock| clock.column).as_slice())?;
         if columns.episode.is_none() && !columns.marks_episodes() && !is_one_step {
             let help = "name it with `--column episode=HEADER`; if the log is one long run, add it with one value";
             return Err(roles.missing("episode", help).into());
@@ -99,7 +103,12 @@ impl Columns {
     /// Requires that a `later` table has the same roles.
     pub fn require_alike(&self, later: &Self, file: &Place) -> Result<(), Fault> {
         let roles = |it: &Self| {
-            [("episode", it.episode.is_some()), ("step", it.step.is_some()), ("terminated", it.endings.is_some())]
+            [
+                ("episode", it.episode.is_some()),
+                ("step", it.step.is_some()),
+                ("time", it.time.is_some()),
+                ("terminated", it.endings.is_some()),
+            ]
         };
         match roles(self).into_iter().zip(roles(later)).find(|(first, later)| first != later) {
             Some(((role, _), _)) => {

@@ -20,7 +20,7 @@ pub use links::cap_help;
 pub use policy::write_state_policy;
 
 use super::copies::{Copies, Fingerprint};
-use super::order::Order;
+use super::order::{Direction, Order};
 use super::{EpisodeIds, OpenLog, ROWS_BETWEEN_REPORTS};
 use crate::roles::Roles;
 use crate::{Reading, Table};
@@ -175,12 +175,19 @@ impl<'a> StateReader<'a> {
             false => names::index(&mut log.states, table, columns.next_state, "state")?,
         };
         let is_last = terminated || truncated || !columns.marks_episodes();
+        let known_episodes = self.episodes.count();
         let episode = match columns.episode {
             Some(column) => self.episodes.named(table, column, file, step, terminated || truncated)?,
             None => self.episodes.unnamed(table, file, step, is_last)?,
         };
-        self.order.read(table, columns.time)?;
-        times.extend(columns.time.map(|_| self.order.date_rank()));
+        if columns.time.is_some() {
+            self.order.read(table, columns.time)?;
+            times.push(self.order.date_rank());
+        } else if self.episodes.count() > known_episodes {
+            let began = self.order.read(table, columns.guessed_time)?;
+            self.order.episode_times.follow(began);
+            self.order.episode_numbers.follow(columns.episode.and_then(|column| table.plain_number(column)));
+        }
         steps.extend(step);
         is_truncated.push(truncated);
         places.add(log.rows.len(), table.line());
@@ -194,8 +201,15 @@ impl<'a> StateReader<'a> {
             return Err(Place::option("logs").fault("the logs have no rows", "log at least one episode"));
         }
         names::require_finite(&self.unlinked.log, &self.unlinked.places)?;
+        // Dates that were only guessed order nothing here, so they too show the direction.
+        self.order.dates_differ = false;
         if let Some(note) = sorting::sort(&mut self.unlinked, &self.episodes, self.order.orders_episodes()) {
             self.reading.note(note);
+        } else if self.order.direction() == Direction::NewestFirst {
+            self.reading.note(
+                "The episodes seem to run newest first, and were taken in that order. The bounds need the oldest \
+                 first, so sort the log, or name its times with `--column time=HEADER`.",
+            );
         }
         if self.first_columns.is_some_and(|columns| columns.episode.is_none() && columns.marks_episodes()) {
             self.reading.note(
