@@ -19,7 +19,7 @@ pub use cluster::{Cluster, gate_share};
 pub use nightly::NightlyOptions;
 pub use options::GateOptions;
 pub(crate) use pass::gate_in;
-pub(crate) use show::{describe, quantity};
+pub(crate) use show::{describe, quantity, rough};
 
 /// The verdict on a set of logs.
 #[derive(Clone, Debug)]

@@ -143,7 +143,7 @@ pub(crate) fn describe(requirement: &Requirement) -> String {
 }
 
 /// A count in two significant digits, rounded up.
-fn rough(count: u64) -> u64 {
+pub(crate) fn rough(count: u64) -> u64 {
     count.next_multiple_of(10u64.pow(count.max(10).ilog10() - 1))
 }
 

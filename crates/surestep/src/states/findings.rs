@@ -8,10 +8,12 @@ use surestep_stacks::{Judgement, Start};
 
 use super::Read;
 use crate::GateOptions;
+use crate::gate::rough;
 use crate::pages::gate::limit_line;
 
 /// An undecided case is taken to need from so many to so many times its data.
 const GROWTH: [f64; 2] = [2.0, 100.0];
+const MOST_NEEDED_ROWS: f64 = 1e15;
 const MOST_NAMED_PAIRS: usize = 5;
 
 /// What logs of states and actions show of one policy.
@@ -128,7 +130,7 @@ impl Findings {
             action: shortage.action.map(|action| self.actions.get(action as usize)),
             rows: shortage.rows,
             visits: shortage.visits,
-            needed_rows: (shortage.visits * episodes).ceil() as u64,
+            needed_rows: rough((shortage.visits * episodes).ceil().min(MOST_NEEDED_ROWS) as u64),
         });
         named.collect()
     }
@@ -144,8 +146,8 @@ impl Findings {
             short.map(|lack| format!("{} ({} of roughly {})", lack.words(), lack.rows, lack.needed_rows)).collect();
         (!pairs.is_empty()).then(|| {
             format!(
-                "Rows are lacking most for {}. Let the logger take these more often where that is safe, and append \
-                 every row that it makes.",
+                "Rows are lacking most for {}. Log more episodes, or let the logger take these more often where that \
+                 is safe, and append every row.",
                 pairs.join(", ")
             )
         })

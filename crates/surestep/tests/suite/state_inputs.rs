@@ -95,7 +95,10 @@ fn a_log_that_seems_to_run_backwards_is_called_that() {
 
 #[test]
 fn faulty_rows_are_refused_with_their_line() {
-    let cases: [(&str, &str, &[&str]); 9] = [
+    let cases: [(&str, &str, &[&str]); 12] = [
+        ("a,0,run,0,0,0\na,0,Run.,0,1,0\n", "", &["log.csv:3", "only in its spelling", "--ignore Run."]),
+        ("a,0,run,1,0,0\nb,0,run,1.00,0,0\n", "", &["log.csv:3", "the state \"1.00\""]),
+        ("a,0,run,0,0,0\nNaN,0,run,0,0,0\n", "", &["log.csv:3", "missing value"]),
         ("a,0,run,1,0,0\nb,0,run,0,0,0\na,2,fix,0,0,0\n", "", &["log.csv:4", "next state \"1\", at log.csv:2"]),
         ("a,0,run,,1,1\na,0,run,0,0,0\n", "", &["log.csv:3", "after it terminated"]),
         ("a,0,run,0,0,0\n\na,0,run,,0,0\n", "", &["log.csv:4", "do not drop"]),
@@ -109,6 +112,7 @@ fn faulty_rows_are_refused_with_their_line() {
     for (rows, options, words) in cases {
         gate(&format!("{SHORT}{rows}"), CAREFUL, options).assert_refused(words);
     }
+    assert_eq!(gate(&format!("{SHORT}a,0,run,0,0,0\na,0,RUN,0,1,0\n"), CAREFUL, "--ignore RUN").exit, 3);
     let skipped = format!("{HEADER}a,0,0,run,0,0,0,0\na,2,0,run,0,0,0,0\n");
     gate(&skipped, CAREFUL, "").assert_refused(&["log.csv:3", "step 2 follows step 0"]);
     let late = format!("{HEADER}a,0,0,run,0,0,0,0\nb,5,1,run,1,0,0,0\n");

@@ -2,6 +2,7 @@
 
 use surestep_model::{Fault, Names};
 
+use super::names::MISSING;
 use crate::{EpisodeIds, Table, natural_order};
 
 const SHARED_OR_NOT: &str =
@@ -72,6 +73,9 @@ impl Episodes {
     ) -> Result<u32, Fault> {
         let name = self.names.insert(&table.name(column)?);
         match self.latest.get(name) {
+            None if MISSING.contains(&self.names.get(name)) => {
+                return Err(table.bad_cell(column, "stands for a missing value", "fill it in"));
+            }
             None => self.begin(name, file, step),
             Some(known) if known.file as usize != file && self.is_another(known, name, step, table)? => {
                 self.numbered_from = file as u32;

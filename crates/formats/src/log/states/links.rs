@@ -4,7 +4,7 @@ use surestep_gate::{GateError, Requirement, Specification};
 use surestep_model::Fault;
 use surestep_stacks::{ENDED, StateLog};
 
-use super::names::no_next_state;
+use super::names::{MISSING, no_next_state};
 use super::places::Places;
 use super::{LoggedStates, StateLogOptions, Unlinked};
 
@@ -12,8 +12,6 @@ use super::{LoggedStates, StateLogOptions, Unlinked};
 const ROUNDING: f64 = 1e-9;
 /// So many episodes do not stop by chance in states that no row leaves.
 const FEWEST_UNMARKED_ENDINGS: usize = 10;
-/// What other programs write for a missing value.
-const MISSING: [&str; 7] = ["NA", "NaN", "nan", "None", "null", "NULL", "<NA>"];
 const HOW_TO_ORDER: &str = "give each episode its own name and leave out no row; if the rows are not in the order of \
      time, add a step column, or name their times with `--column time=HEADER`";
 

@@ -201,6 +201,7 @@ impl<'a> StateReader<'a> {
             return Err(Place::option("logs").fault("the logs have no rows", "log at least one episode"));
         }
         names::require_finite(&self.unlinked.log, &self.unlinked.places)?;
+        names::require_one_spelling(&self.unlinked.log, &self.unlinked.places, self.reading)?;
         // Dates that were only guessed order nothing here, so they too show the direction.
         self.order.dates_differ = false;
         if let Some(note) = sorting::sort(&mut self.unlinked, &self.episodes, self.order.orders_episodes()) {

@@ -2,12 +2,16 @@
 
 use std::borrow::Cow;
 
+use foldhash::HashMap;
 use surestep_model::{Fault, FaultKind, Names, Place};
-use surestep_stacks::{MOST_STATES, StateLog};
+use surestep_stacks::{MOST_STATES, Row, StateLog};
 
 use super::places::Places;
-use crate::Table;
+use crate::roles::typed;
+use crate::{Reading, Table};
 
+/// What other programs write for a missing value.
+pub const MISSING: [&str; 9] = ["NA", "NaN", "nan", "None", "null", "NULL", "<NA>", "n/a", "#N/A"];
 /// Fewer fractional names than this may well be a grid.
 const FEWEST_CONTINUOUS: usize = 50;
 
@@ -18,11 +22,16 @@ pub fn plain(name: &str) -> &str {
     name.strip_suffix(".0").filter(is_negative).unwrap_or(name)
 }
 
-/// What is left of a name without its case, its spaces and the form of its number.
+/// What is left of a name without its case, a full stop and the form of its number.
 pub fn bare(name: &str) -> Cow<'_, str> {
     match name.parse::<f64>() {
         Ok(number) if number.abs() < 1e15 => (number + 0.0).to_string().into(),
-        _ => name.to_lowercase().replace([' ', '_'], "").into(),
+        _ => name
+            .strip_suffix('.')
+            .filter(|word| word.ends_with(char::is_alphanumeric))
+            .unwrap_or(name)
+            .to_lowercase()
+            .into(),
     }
 }
 
@@ -88,6 +97,26 @@ pub fn require_finite(log: &StateLog, places: &Places) -> Result<(), Fault> {
             let name = |row: usize| names.get(of_row(row) as usize);
             let row = (0..log.rows.len()).find(|&row| has_fraction(name(row))).unwrap_or_default();
             return Err(continuous(&places.of(row), noun, name(row)));
+        }
+    }
+    Ok(())
+}
+
+/// Refuses two spellings of one state or action, which would set some of its rows aside unseen.
+pub fn require_one_spelling(log: &StateLog, places: &Places, reading: &Reading) -> Result<(), Fault> {
+    for (names, noun) in [(&log.states, "state"), (&log.actions, "action")] {
+        let mut first_spellings = HashMap::default();
+        for (name, index) in names.iter().zip(0..) {
+            let first = *first_spellings.entry(bare(name)).or_insert(name);
+            if first == name || reading.dismisses(name) || reading.dismisses(first) {
+                continue;
+            }
+            let has_it =
+                |row: &Row| if noun == "state" { [row.state, row.next].contains(&index) } else { row.action == index };
+            return Err(places.of(log.rows.iter().position(has_it).unwrap_or_default()).fault(
+                format!("the {noun} {name:?} differs from {first:?} only in its spelling"),
+                format!("spell it one way; only if they are two {noun}s, pass `--ignore {}`", typed(name)),
+            ));
         }
     }
     Ok(())
