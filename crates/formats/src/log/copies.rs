@@ -113,14 +113,24 @@ fn hash_number(seed: u64, number: f64) -> u64 {
 impl Fingerprint {
     /// For a `table` in a folder, the columns from its `own_width` on are those of the folders around it.
     pub fn new(table: &Table, layout: &Layout, own_width: Option<usize>) -> Self {
+        Self::of_columns(table, layout.numbering(), &layout.content, &Vec::from_iter(layout.lists()), own_width)
+    }
+
+    /// The same, given the columns that only number the rows, those by which a copy is told, and those that hold lists.
+    pub fn of_columns(
+        table: &Table,
+        numbering: impl Iterator<Item = usize>,
+        content: &[usize],
+        lists: &[usize],
+        own_width: Option<usize>,
+    ) -> Self {
         let width = table.headers().len();
         let with_header = |column: usize| (column, hash::of_text(0, &table.headers()[column]));
         let is_own = |column: &usize| *column < own_width.unwrap_or(width);
-        let content = layout.content.iter().copied().filter(is_own);
-        let (lists, content): (Vec<usize>, Vec<usize>) =
-            content.partition(|&column| layout.lists().any(|it| it == column));
+        let content = content.iter().copied().filter(is_own);
+        let (lists, content): (Vec<usize>, Vec<usize>) = content.partition(|column| lists.contains(column));
         Self {
-            numbering: layout.numbering().filter(is_own).map(with_header).collect(),
+            numbering: numbering.filter(is_own).map(with_header).collect(),
             lists: lists.into_iter().map(with_header).collect(),
             content: content.into_iter().map(with_header).collect(),
             partitions: (own_width.unwrap_or(width)..width).map(with_header).collect(),

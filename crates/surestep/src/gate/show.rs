@@ -128,7 +128,7 @@ pub(crate) fn quantity(Requirement { name, rule, .. }: &Requirement) -> String {
     }
 }
 
-pub(super) fn describe(requirement: &Requirement) -> String {
+pub(crate) fn describe(requirement: &Requirement) -> String {
     let quantity = quantity(requirement);
     let asked = requirement.rule.expectation();
     match (requirement.rule, asked.and_then(|asked| asked.test)) {
@@ -143,7 +143,7 @@ pub(super) fn describe(requirement: &Requirement) -> String {
 }
 
 /// A count in two significant digits, rounded up.
-fn rough(count: u64) -> u64 {
+pub(crate) fn rough(count: u64) -> u64 {
     count.next_multiple_of(10u64.pow(count.max(10).ilog10() - 1))
 }
 
