@@ -159,7 +159,7 @@ pub struct Order {
     pub step_numbers: Trend,
     /// The latest date that was read, which stands in where a row has none.
     date: Option<f64>,
-    dates_differ: bool,
+    pub dates_differ: bool,
     times: Option<Times>,
     /// Rises with the time of the current row.
     rank: u64,
