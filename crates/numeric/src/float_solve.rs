@@ -7,7 +7,7 @@ use surestep_linalg::{SparseLu, add_scaled, dot, length};
 
 use crate::{Matrix, Sparse};
 
-const LARGEST_FACTORED_AT_ONCE: usize = 1_000;
+const LARGEST_FACTORED_AT_ONCE: usize = 300;
 const MOST_ITERATIONS: usize = 300;
 
 pub fn solve(system: &Sparse<f64>, right: &Matrix) -> Option<Matrix> {

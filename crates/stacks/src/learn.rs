@@ -13,7 +13,7 @@ use surestep_numeric::{Number, Rational};
 use surestep_solve::optimum::Master;
 
 use crate::signal::total_cap;
-use crate::{ENDED, Start, StateLog, StatePolicy};
+use crate::{ENDED, Start, StateLog, StatePolicy, linear};
 
 /// A pair with fewer rows keeps at most the logger's frequency.
 const THIN: f64 = 20.0;
@@ -185,12 +185,12 @@ impl Model {
     fn values(&self, chances: &[f64], amounts: &[f64]) -> Vec<f64> {
         let one_step = |(_, pairs): &(u32, Range<usize>)| dot(&chances[pairs.clone()], &amounts[pairs.clone()]);
         let one_step = Matrix::vector(self.nodes.iter().map(one_step).collect());
-        self.system(chances).solve(&one_step).unwrap_or(one_step).column(0)
+        linear::solve(&self.system(chances), &one_step).unwrap_or(one_step).column(0)
     }
 
     fn occupancy(&self, chances: &[f64]) -> Vec<f64> {
         let initial = Matrix::vector(self.initial.clone());
-        let visits = self.system(chances).transposed().solve(&initial).unwrap_or(initial).column(0);
+        let visits = linear::solve(&self.system(chances).transposed(), &initial).unwrap_or(initial).column(0);
         let of_node = |((_, pairs), visits): (&(u32, Range<usize>), f64)| {
             chances[pairs.clone()].iter().map(move |chance| chance * visits.max(0.0))
         };

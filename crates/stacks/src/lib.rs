@@ -12,6 +12,7 @@ mod flow;
 mod improve;
 mod judge;
 mod learn;
+mod linear;
 mod log;
 mod objections;
 mod robust;

@@ -17,6 +17,7 @@
 
 use surestep_linalg::Matrix;
 
+use crate::linear;
 use crate::signal::{End, Signal, Tally};
 use crate::stacks::{Place, Stacks};
 
@@ -193,7 +194,7 @@ impl<'a> Backup<'a> {
         }
         let mut constants = stacks.by_node(|pair| constants[pair]);
         constants.pop();
-        let next = system.solve(&Matrix::vector(constants)).map(|solved| [solved.entries(), &[0.0]].concat());
+        let next = linear::solve(&system, &Matrix::vector(constants)).map(|solved| [solved.entries(), &[0.0]].concat());
         (stacks.by_node(|pair| backups[pair]), next)
     }
 

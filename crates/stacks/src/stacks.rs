@@ -8,7 +8,7 @@ use std::ops::Range;
 use foldhash::HashMap;
 use surestep_linalg::Matrix;
 
-use crate::{ENDED, Start, StateLog, StatePolicy};
+use crate::{ENDED, Start, StateLog, StatePolicy, linear};
 
 /// What a node stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -212,7 +212,7 @@ impl<'a> Stacks<'a> {
         let system = self.system(discount, |cell| counts[cell] / rows[self.cells[cell].pair as usize].max(1.0));
         let mut first = Matrix::zeros(self.nodes.len(), 1);
         self.initial.iter().for_each(|&(node, chance)| first[(node, 0)] += chance);
-        let visits = system.transposed().solve(&first).unwrap_or(first);
+        let visits = linear::solve(&system.transposed(), &first).unwrap_or(first);
         self.pairs.iter().map(|pair| visits[(pair.node, 0)].max(0.0) * pair.chance).collect()
     }
 }
