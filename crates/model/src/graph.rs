@@ -6,7 +6,7 @@ use crate::{Fault, Mdp, Problem, listing, support};
 
 impl<N: Number> Mdp<N> {
     /// The states after the outcomes of `choice` that can happen. `None` is an ending.
-    fn possible_next(&self, choice: usize) -> impl Iterator<Item = Option<usize>> {
+    pub(crate) fn possible_next(&self, choice: usize) -> impl Iterator<Item = Option<usize>> {
         self.outcomes(choice)
             .filter(|&outcome| self.probabilities()[outcome] > N::ZERO)
             .map(|outcome| self.next(outcome))

@@ -3,4 +3,5 @@
 pub mod evaluation;
 mod float;
 pub mod optimum;
+pub mod plan;
 pub mod proposal;

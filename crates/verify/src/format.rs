@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 pub use self::control::*;
 pub use crate::blow_up::format::*;
 pub use crate::mean_square::format as mean_square;
+pub use crate::plan::format as plan;
 use crate::{Fraction, Matrix};
 
 pub const FORMAT: &str = "surestep-certificate";
@@ -139,6 +140,7 @@ pub enum Claim {
     SampledCheck(SampledCheckClaim),
     Evaluation(EvaluationClaim),
     Optimum(OptimumClaim),
+    Plan(plan::PlanClaim),
     Control(ControlClaim),
     FixedPoints(FixedPointsClaim),
 }

@@ -20,6 +20,7 @@ mod mean_square;
 mod model;
 mod number;
 mod optimum;
+mod plan;
 mod proposal;
 mod routh;
 mod sampled;
@@ -95,6 +96,7 @@ impl<'a> Checker<'a> {
             Claim::TrustRegion(claim) => proposal::check_trust_region(&self.model, claim),
             Claim::Evaluation(claim) => optimum::check_evaluation(&self.model, claim),
             Claim::Optimum(claim) => optimum::check_optimum(&self.model, claim),
+            Claim::Plan(claim) => plan::check(&self.model, claim),
             Claim::SampledCheck(claim) => sampled::check(&self.model, claim),
         }
     }

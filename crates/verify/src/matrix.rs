@@ -13,7 +13,7 @@ const DIGIT_BITS: usize = 48;
 /// A product of two digits is below 2⁹⁶, so a sum of fewer than this many fits an `i128`.
 const MOST_TERMS: usize = 1 << 31;
 
-/// The entries of a square matrix. Entries at one place add up.
+/// The entries of a matrix. Entries at one place add up.
 pub type Sparse = Vec<Entry>;
 
 #[derive(Clone)]
@@ -168,15 +168,20 @@ impl Matrix {
     /// `left · self`, where `left` has `size` rows and columns.
     pub(crate) fn after(&self, left: &Sparse, size: usize) -> Checked<Self> {
         require(self.rows.len() == size, "a witness does not have a row for each state")?;
+        Ok(self.mapped(left, size))
+    }
+
+    /// `left · self`, where `left` has `height` rows, and a column for each row of `self`.
+    pub(crate) fn mapped(&self, left: &Sparse, height: usize) -> Self {
         let common = left.iter().fold(BigInt::one(), |common, entry| lcm(common, entry.value.denom()));
-        let mut product = self.map(&self.denominator * &common, |_| BigInt::zero());
+        let mut rows = vec![vec![BigInt::zero(); self.shape().1]; height];
         for Entry { row, column, value } in left {
             let factor = numerator_over(value, &common);
-            for (sum, x) in product.rows[*row].iter_mut().zip(&self.rows[*column]) {
+            for (sum, x) in rows[*row].iter_mut().zip(&self.rows[*column]) {
                 *sum += &factor * x;
             }
         }
-        Ok(product)
+        Self { rows, denominator: &self.denominator * &common }
     }
 
     /// `diag(weights) · self`.

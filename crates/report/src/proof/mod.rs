@@ -46,6 +46,7 @@ pub fn claims(certificate: &Certificate, room: &mut usize) -> Markup {
             Claim::SampledCheck(claim) => proposal::sampled_check(problem, claim),
             Claim::Evaluation(claim) => policies::evaluation(problem, claim),
             Claim::Optimum(claim) => policies::optimum(problem, claim),
+            Claim::Plan(_) => todo!(),
         };
         html! { details open[number == 1] { summary { b { "Claim " (number) ". " } (statement) } (argument) } }
     };

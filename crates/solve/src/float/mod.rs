@@ -13,12 +13,12 @@ pub use chain::{Mixing, PolicyChain};
 pub use planner::Planner;
 
 /// States in one unit of parallel work. It is fixed, so that sums do not depend on the number of threads.
-const CHUNK: usize = 4_096;
+pub const CHUNK: usize = 4_096;
 /// Past this horizon, the endings are worth counting.
 const LONG_HORIZON: f64 = 2e3;
 
 /// The largest size among `values`, or NaN if there is one. Sizes order as their bits do, which vectorises.
-fn largest(values: &[f64]) -> f64 {
+pub fn largest(values: &[f64]) -> f64 {
     f64::from_bits(values.iter().map(|value| value.abs().to_bits()).max().unwrap_or(0))
 }
 

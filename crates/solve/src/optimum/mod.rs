@@ -2,7 +2,7 @@
 
 mod bounded;
 mod exact;
-mod generation;
+pub(crate) mod generation;
 mod master;
 
 use surestep_model::Policy;
