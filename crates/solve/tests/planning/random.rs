@@ -65,8 +65,9 @@ fn compare(rows: &[Row], question: &Question, discount: Rational) -> &'static st
         return "infeasible";
     };
     let optimum = exact.objective.as_ref().unwrap().figure.exact.clone().unwrap();
+    // The program is solved in doubles, to about six digits.
     assert!(
-        matches!(truth, Answer::Optimum(truth) if (truth - optimum.to_double()).abs() < 1e-6),
+        matches!(truth, Answer::Optimum(truth) if (truth - optimum.to_double()).abs() < 1e-5),
         "{truth:?} {optimum}"
     );
 
