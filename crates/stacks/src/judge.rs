@@ -112,6 +112,12 @@ pub fn judge_stacks(
     if question.requirements.iter().any(|requirement| requirement.rule.improvement().is_some()) {
         return Err(GateError::Specification("an improvement needs the logger's probabilities"));
     }
+    let outgrows_its_cap = |it: &Requirement| total_cap(it).is_some() && it.least > 0.0;
+    if !stacks.log.can_end && question.horizon.is_none() && question.requirements.iter().any(outgrows_its_cap) {
+        return Err(GateError::Specification(
+            "each step adds a positive amount and episodes never end, so no cap on their total can hold without a horizon or a terminated column",
+        ));
+    }
     let risk = question.risk / question.requirements.len() as f64;
     let found = question.requirements.par_iter().map(|requirement| bounds(stacks, requirement, question, risk));
     let mut bounds: Vec<Bounds> = found.collect::<Result<_, _>>()?;

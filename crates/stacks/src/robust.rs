@@ -118,11 +118,12 @@ impl<'a> Backup<'a> {
         Self { stacks, signal, tally, rows, radii, possible }
     }
 
-    fn ceilings(&self, end: End, values: &[f64]) -> Ceilings {
+    /// No state that is not listed has a value above `greatest_possible`.
+    fn ceilings(&self, end: End, values: &[f64], greatest_possible: f64) -> Ceilings {
         let signal = self.signal;
         let greatest = self.possible.iter().copied().max_by(|&one, &other| values[one].total_cmp(&values[other]));
         let greatest = greatest.filter(|_| self.stacks.lists_all_states);
-        let greatest_value = greatest.map_or_else(|| signal.greatest_value(end), |node| values[node]);
+        let greatest_value = greatest.map_or(greatest_possible, |node| values[node]);
         let greatest_next = signal.greatest_next(greatest_value);
         let uncapped = signal.greatest_step(end) + signal.discount * greatest_next;
         Ceilings {
@@ -160,8 +161,7 @@ impl<'a> Backup<'a> {
         (ceiling + gap - kept).min(ceiling)
     }
 
-    fn of_all_pairs(&self, end: End, values: &[f64]) -> Vec<f64> {
-        let ceilings = self.ceilings(end, values);
+    fn of_all_pairs(&self, end: End, values: &[f64], ceilings: Ceilings) -> Vec<f64> {
         let mut outcomes = Vec::new();
         let backup = |pair| self.of_pair(pair, end, values, ceilings.of(self.stacks, pair), &mut outcomes);
         (0..self.stacks.pairs.len()).map(backup).collect()
@@ -170,7 +170,7 @@ impl<'a> Backup<'a> {
     /// TW, and the values of the worst case at W as a model of its own, which are the next W.
     fn improved(&self, end: End, values: &[f64]) -> (Vec<f64>, Option<Vec<f64>>) {
         let stacks = self.stacks;
-        let ceilings = self.ceilings(end, values);
+        let ceilings = self.ceilings(end, values, self.signal.greatest_value(end));
         let mut shares = vec![0.0; stacks.cells.len()];
         let mut outcomes = Vec::new();
         let mut backups = Vec::new();
@@ -218,20 +218,22 @@ impl<'a> Backup<'a> {
             }
         }
         // One more backup keeps the bound, and gives it for the pairs and for the start, which nothing enters.
-        let action_values = self.of_all_pairs(end, &best);
-        Bound { values: stacks.by_node(|pair| action_values[pair]), action_values, ceilings: self.ceilings(end, &best) }
+        let ceilings = self.ceilings(end, &best, greatest);
+        let action_values = self.of_all_pairs(end, &best, ceilings);
+        Bound { values: stacks.by_node(|pair| action_values[pair]), action_values, ceilings }
     }
 
     /// The bound on the sum over `horizon` steps from the start.
     pub fn over(&self, horizon: u64, end: End) -> f64 {
         let stacks = self.stacks;
-        let step = |values: &[f64]| {
-            let action_values = self.of_all_pairs(end, values);
-            stacks.by_node(|pair| action_values[pair])
+        // Each step also carries the most that any value over so many steps can be.
+        let step = |(values, greatest): (Vec<f64>, f64)| {
+            let action_values = self.of_all_pairs(end, &values, self.ceilings(end, &values, greatest));
+            (stacks.by_node(|pair| action_values[pair]), self.signal.greatest_before(end, greatest))
         };
-        let values = (0..horizon).fold(vec![0.0; stacks.nodes.len() + 1], |values, _| step(&values));
+        let last = (0..horizon).fold((vec![0.0; stacks.nodes.len() + 1], 0.0), |later, _| step(later));
         // The logged start is a step before the first.
         let has_logged_start = stacks.nodes.iter().any(|node| node.place == Place::Start);
-        stacks.at_start(&if has_logged_start { step(&values) } else { values })
+        stacks.at_start(&if has_logged_start { step(last).0 } else { last.0 })
     }
 }

@@ -86,8 +86,12 @@ impl<'a> Signal<'a> {
 
     /// The most that any value over endless steps can be, towards this `end`.
     pub fn greatest_value(&self, end: End) -> f64 {
-        let step = self.greatest_step(end);
-        (step + self.discount * self.greatest_next(step / (1.0 - self.discount))).min(self.cap(end))
+        self.greatest_before(end, self.greatest_step(end) / (1.0 - self.discount))
+    }
+
+    /// The most that a value can be, if none is above `later` a step later.
+    pub fn greatest_before(&self, end: End, later: f64) -> f64 {
+        (self.greatest_step(end) + self.discount * self.greatest_next(later)).min(self.cap(end))
     }
 }
 

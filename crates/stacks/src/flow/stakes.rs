@@ -46,7 +46,7 @@ impl<'a> Stakes<'a> {
             end: 0,
             blocks: 0,
             shares: vec![0.0; pairs],
-            ranges: vec![End::BOTH.map(|end| signal.greatest_value(end)).iter().sum(); pairs],
+            ranges: vec![End::BOTH.map(|end| signal.greatest_value(end)).iter().sum::<f64>().max(f64::EPSILON); pairs],
             current: vec![[0.0; RATES]; pairs],
             staked: vec![[0.0; RATES]; pairs],
             next_range_at: FIRST_RANGE_AFTER,

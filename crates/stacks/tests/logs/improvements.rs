@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use surestep_gate::Specification;
 use surestep_stacks::{ENDED, FEWEST_ROWS, improve};
 
-use crate::beds::{Bed, RISK, capped, limited, outcome, question, random_bed, reward, seeded};
+use crate::beds::{Bed, RISK, capped, chain, limited, outcome, question, random_bed, reward, seeded};
 
 /// The shares of runs that ever released something wrong, and that released at the last of these `lengths`.
 fn rates(bed: &Bed, asked: &Specification, limit: f64, state_count: Option<usize>, lengths: &[usize]) -> (f64, f64) {
@@ -85,4 +85,24 @@ fn a_longer_log_has_the_same_candidates_until_it_is_split_again() {
     assert_eq!(short.learning_rows, long.learning_rows);
     assert!(short.certifying_rows < long.certifying_rows);
     assert!(short.candidates.iter().all(|one| long.candidates.iter().any(|other| one.policy == other.policy)));
+}
+
+#[test]
+fn a_horizon_with_a_range_that_excludes_zero_keeps_the_guarantee() {
+    let bed = chain(&[&[outcome(0.95, 0, 0.0, 1.0), outcome(0.05, 0, 0.0, 2.0)]], 20);
+    for (discount, episodes) in [(0.9, 30), (0.9, 2_000), (1.0, 100)] {
+        let mut asked = question(&[reward()], discount, Some(20));
+        (asked.requirements[0].least, asked.requirements[0].most) = (1.0, 2.0);
+        let improvement = improve(&bed.log(episodes, 0), &bed.start(), &asked, None).unwrap();
+        let released = improvement.released().unwrap();
+        assert!(released.judgement.bounds[0].lower <= bed.value(&released.policy, &asked, |it| it.reward));
+    }
+}
+
+#[test]
+fn a_cap_that_endless_episodes_cannot_keep_is_refused() {
+    let bed = chain(&[&[outcome(1.0, 0, 0.0, 0.01)]], 10);
+    let mut asked = question(&[capped(reward())], 0.999, None);
+    asked.requirements[0].least = 0.01;
+    assert!(improve(&bed.log(100, 0), &bed.start(), &asked, None).is_err());
 }

@@ -99,3 +99,26 @@ fn episodes_that_are_sorted_by_their_length_are_noticed() {
         assert!(factors(&bed, &log).iter().any(|factor| factor.is_drift()));
     }
 }
+
+/// Fifty states, each of which leads anywhere or, with the chance `ending`, ends at a cost.
+fn wide_bed(ending: f64, steps: usize) -> Bed {
+    let onward = (0..50).map(|next| outcome((1.0 - ending) / 50.0, next, 0.0, 0.0));
+    let outcomes: Vec<_> = onward.chain((ending > 0.0).then(|| outcome(ending, ENDED, 1.0, 0.0))).collect();
+    chain(&vec![&outcomes[..]; 50], steps)
+}
+
+#[test]
+fn endings_that_are_rare_in_each_pair_are_noticed_over_all_pairs() {
+    let bed = wide_bed(0.0, 50);
+    let mut log = bed.log(30, 0);
+    log.can_end = true;
+    log.rows.iter_mut().skip(bed.steps - 1).step_by(bed.steps).for_each(|row| row.next = ENDED);
+    assert_eq!(factors(&bed, &log), [Factor::Step]);
+
+    // The survivors come first.
+    let mut log = mixed_log(400, |episode| wide_bed(if episode < 320 { 0.0 } else { 0.2 }, 20));
+    log.can_end = true;
+    assert!(factors(&bed, &log).iter().any(|factor| factor.is_drift()));
+    let bed = wide_bed(0.01, 1_000);
+    assert!((0..40).all(|seed| factors(&bed, &bed.log(5 + 5 * seed as usize, seed)).is_empty()));
+}

@@ -88,9 +88,23 @@ fn a_log_that_seems_to_run_backwards_is_called_that() {
         let rows = episodes.iter().zip(days).map(|(episode, day)| format!("2026-03-0{day},{episode},0,run,,0,1\n"));
         gate(&format!("created_at,{SHORT}{}", rows.collect::<String>()), CAREFUL, "--json").json()["notes"].to_string()
     };
-    assert!(notes([3, 1, 4, 2], [4, 3, 2, 1]).contains("newest first"));
     assert!(notes([4, 3, 2, 1], [1; 4]).contains("newest first"));
     assert!(!notes([3, 1, 4, 2], [1, 2, 3, 4]).contains("newest first"));
+}
+
+#[test]
+fn dates_that_run_against_the_rows_need_the_users_word() {
+    let log = format!("created_at,{SHORT}2026-03-02,a,0,run,,0,1\n2026-03-01,b,0,run,,1,1\n");
+    gate(&log, CAREFUL, "").assert_refused(&["log.csv:3", "--column time=created_at", "--ignore created_at"]);
+    assert!(gate(&log, CAREFUL, "--column time=created_at --json").json()["notes"].to_string().contains("their times"));
+    assert_eq!(gate(&log, CAREFUL, "--ignore created_at --json").json()["episodes"], 2);
+}
+
+#[test]
+fn a_missing_action_is_no_action_of_its_own() {
+    let log = format!("{SHORT}a,0,run,,0,1\nb,0,NA,,1,1\n");
+    gate(&log, CAREFUL, "").assert_refused(&["log.csv:3", "missing value", "--ignore NA"]);
+    assert_eq!(gate(&log, CAREFUL, "--ignore NA --json").json()["episodes"], 2);
 }
 
 #[test]

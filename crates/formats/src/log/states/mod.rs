@@ -22,7 +22,7 @@ pub use policy::write_state_policy;
 use super::copies::{Copies, Fingerprint};
 use super::order::{Direction, Order};
 use super::{EpisodeIds, OpenLog, ROWS_BETWEEN_REPORTS};
-use crate::roles::Roles;
+use crate::roles::{Roles, typed};
 use crate::{Reading, Table};
 use columns::Columns;
 use episodes::Episodes;
@@ -184,7 +184,15 @@ impl<'a> StateReader<'a> {
             self.order.read(table, columns.time)?;
             times.push(self.order.date_rank());
         } else if self.episodes.count() > known_episodes {
+            let rank_before = self.order.date_rank();
             let began = self.order.read(table, columns.guessed_time)?;
+            if let Some(clock) = columns.guessed_time.filter(|_| self.order.date_rank() < rank_before) {
+                let header = typed(&table.headers()[clock.column]);
+                return Err(table.here().fault(
+                    format!("by {:?}, this episode began before an earlier one, and the order of time matters", table.headers()[clock.column]),
+                    format!("if that is when each step was taken, pass `--column time={header}`; if not, pass `--ignore {header}`"),
+                ));
+            }
             self.order.episode_times.follow(began);
             self.order.episode_numbers.follow(columns.episode.and_then(|column| table.plain_number(column)));
         }
@@ -201,6 +209,7 @@ impl<'a> StateReader<'a> {
             return Err(Place::option("logs").fault("the logs have no rows", "log at least one episode"));
         }
         names::require_finite(&self.unlinked.log, &self.unlinked.places)?;
+        names::require_no_missing(&self.unlinked.log, &self.unlinked.places, self.reading)?;
         names::require_one_spelling(&self.unlinked.log, &self.unlinked.places, self.reading)?;
         // Dates that were only guessed order nothing here, so they too show the direction.
         self.order.dates_differ = false;

@@ -102,6 +102,28 @@ pub fn require_finite(log: &StateLog, places: &Places) -> Result<(), Fault> {
     Ok(())
 }
 
+/// Refuses a state or an action that stands for a missing value, as its rows would be set aside unseen.
+pub fn require_no_missing(log: &StateLog, places: &Places, reading: &Reading) -> Result<(), Fault> {
+    for (names, noun) in [(&log.states, "state"), (&log.actions, "action")] {
+        // To do nothing is a common action.
+        for name in MISSING.into_iter().filter(|name| *name != "None") {
+            let Some(index) = names.find(name).filter(|_| !reading.dismisses(name)) else { continue };
+            let has_it = |row: &Row| index as u32 == if noun == "state" { row.state } else { row.action };
+            if let Some(row) = log.rows.iter().position(has_it) {
+                return Err(places.of(row).fault(
+                    format!("the {noun} {name:?} looks like a missing value"),
+                    format!(
+                        "restore it, and do not drop such rows, which biases the bounds; only if it is the name of a real {noun}, \
+                         pass `--ignore {}`",
+                        typed(name)
+                    ),
+                ));
+            }
+        }
+    }
+    Ok(())
+}
+
 /// Refuses two spellings of one state or action, which would set some of its rows aside unseen.
 pub fn require_one_spelling(log: &StateLog, places: &Places, reading: &Reading) -> Result<(), Fault> {
     for (names, noun) in [(&log.states, "state"), (&log.actions, "action")] {

@@ -3,18 +3,18 @@
 //! If the state is Markov and the dynamics are fixed, a pair's outcome depends on nothing that came before it. For each
 //! [`Factor`], each pair gives a table of that factor against the outcome, and Pearson's test of independence applies to it
 //! however the logger adapts (Anderson and Goodman, 1957, "Statistical inference about Markov chains"). The test is
-//! approximate, which cannot make a verdict wrong: an objection only ever withholds one.
+//! approximate, which cannot make a verdict wrong: an objection only ever withholds one. An outcome that
+//! is rare in each pair is lost in those tables, so `pooled` also sums it over the pairs.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+mod pooled;
+mod tables;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use rayon::prelude::*;
 
 use crate::{Start, StateLog};
+use tables::{Classes, Statistic, deviate, independence};
 
-/// Rare classes are merged until each cell of a table expects this many rows.
-const LEAST_EXPECTED: u64 = 5;
 /// A normal deviate passes this with a chance of 3 in a million.
 const PLAIN_DEVIATE: f64 = 4.5;
 const PERIODS: usize = 8;
@@ -57,101 +57,6 @@ pub struct Objection {
     pub deviate: f64,
 }
 
-/// The test of one table.
-#[derive(Clone, Copy)]
-struct Statistic {
-    pearson: f64,
-    /// The likelihood ratio's statistic. One rare cell inflates it less than Pearson's.
-    deviance: f64,
-    freedom: f64,
-}
-
-/// The normal deviate of a χ² `statistic`, after Wilson and Hilferty (1931).
-fn deviate(statistic: f64, freedom: f64) -> f64 {
-    let variance = 2.0 / (9.0 * freedom);
-    ((statistic / freedom).cbrt() - (1.0 - variance)) / variance.sqrt()
-}
-
-/// The rows or the columns of a table, as groups of classes.
-struct Margin {
-    /// Each group's count and classes, the smallest on top.
-    groups: BinaryHeap<Reverse<(u64, Vec<u32>)>>,
-    class_count: usize,
-}
-
-impl Margin {
-    fn new(counts: &[u64]) -> Self {
-        let groups = counts.iter().zip(0..).map(|(&count, class)| Reverse((count, vec![class]))).collect();
-        Self { groups, class_count: counts.len() }
-    }
-
-    fn smallest(&self) -> u64 {
-        self.groups.peek().map_or(0, |Reverse((count, _))| *count)
-    }
-
-    fn merge_smallest(&mut self) {
-        if let (Some(Reverse(one)), Some(Reverse(other))) = (self.groups.pop(), self.groups.pop()) {
-            self.groups.push(Reverse((one.0 + other.0, [one.1, other.1].concat())));
-        }
-    }
-
-    /// The group of each class, and the count of each group.
-    fn settled(self) -> (Vec<usize>, Vec<f64>) {
-        let mut group_of = vec![0; self.class_count];
-        let mut counts = Vec::new();
-        for Reverse((count, classes)) in self.groups {
-            classes.iter().for_each(|&class| group_of[class as usize] = counts.len());
-            counts.push(count as f64);
-        }
-        (group_of, counts)
-    }
-}
-
-/// Values numbered in their own order. That of their appearance would merge rare ones by their time.
-struct Classes {
-    of_row: Vec<u32>,
-    counts: Vec<u64>,
-}
-
-impl FromIterator<u64> for Classes {
-    fn from_iter<Values: IntoIterator<Item = u64>>(values: Values) -> Self {
-        let values: Vec<u64> = values.into_iter().collect();
-        let mut distinct = Vec::from_iter(values.iter().copied().collect::<HashSet<u64>>());
-        distinct.sort_unstable();
-        let class_of: HashMap<u64, u32> = distinct.into_iter().zip(0..).collect();
-        let of_row: Vec<u32> = values.iter().map(|value| class_of[value]).collect();
-        let mut counts = vec![0; class_of.len()];
-        of_row.iter().for_each(|&class| counts[class as usize] += 1);
-        Self { of_row, counts }
-    }
-}
-
-/// The test that `outcomes` do not depend on `contexts`, if there are enough rows for one.
-fn independence(contexts: &Classes, outcomes: &Classes) -> Option<Statistic> {
-    let total = outcomes.of_row.len() as u64;
-    let mut margins = [Margin::new(&contexts.counts), Margin::new(&outcomes.counts)];
-    while margins.iter().all(|margin| margin.groups.len() > 1) {
-        if margins[0].smallest() * margins[1].smallest() < LEAST_EXPECTED * total {
-            margins.iter_mut().max_by_key(|margin| (margin.groups.len(), Reverse(margin.smallest())))?.merge_smallest();
-            continue;
-        }
-        let [(line_of, lines), (column_of, columns)] = margins.map(Margin::settled);
-        let mut table = vec![0.0f64; lines.len() * columns.len()];
-        for (&context, &outcome) in contexts.of_row.iter().zip(&outcomes.of_row) {
-            table[line_of[context as usize] * columns.len() + column_of[outcome as usize]] += 1.0;
-        }
-        let freedom = ((lines.len() - 1) * (columns.len() - 1)) as f64;
-        let mut statistic = Statistic { pearson: 0.0, deviance: 0.0, freedom };
-        let expected = lines.iter().flat_map(|line| columns.iter().map(move |column| line * column / total as f64));
-        for (&seen, expected) in table.iter().zip(expected) {
-            statistic.pearson += (seen - expected).powi(2) / expected;
-            statistic.deviance += if seen > 0.0 { 2.0 * seen * (seen / expected).ln() } else { 0.0 };
-        }
-        return Some(statistic);
-    }
-    None
-}
-
 /// A state and an action, or none for the first states, with their rows.
 type Stack = (Option<(u32, u32)>, Vec<u32>);
 
@@ -161,6 +66,7 @@ struct History<'a> {
     /// A bit for each amount, set where it is above the mean of its pair.
     highs: Vec<u8>,
     steps: Vec<u32>,
+    last_step: u32,
 }
 
 impl<'a> History<'a> {
@@ -176,7 +82,7 @@ impl<'a> History<'a> {
         for (index, row) in log.rows.iter().enumerate() {
             steps.push(if log.begins(index) { 0 } else { steps[row.previous as usize] + 1 });
         }
-        Self { log, highs, steps }
+        Self { log, highs, last_step: steps.iter().copied().max().unwrap_or(0), steps }
     }
 
     fn context(&self, factor: Factor, row: usize) -> u64 {
@@ -185,11 +91,12 @@ impl<'a> History<'a> {
         match factor {
             Factor::Period => (row * PERIODS / rows.len()) as u64,
             Factor::Recency => (rows.len() - row).ilog2().into(),
+            Factor::Step if self.steps[row] == self.last_step => 64,
+            Factor::Step => (u64::from(self.steps[row]) + 1).pow(2).ilog2().into(),
             _ if previous == row => u64::MAX,
             Factor::PreviousState => rows[previous].state.into(),
             Factor::PreviousAction => rows[previous].action.into(),
             Factor::PreviousAmounts => self.highs[previous].into(),
-            Factor::Step => (u64::from(self.steps[row]) + 1).pow(2).ilog2().into(),
         }
     }
 
@@ -205,6 +112,11 @@ impl<'a> History<'a> {
     }
 }
 
+/// The greatest of so many deviates is as surprising as one whose square is less by twice the logarithm of their `count`.
+fn among(greatest: f64, count: usize) -> f64 {
+    (greatest.max(0.0).powi(2) - 2.0 * (count as f64).ln()).max(0.0).sqrt()
+}
+
 /// The dependences that `log` plainly shows, the plainest first. Its first states count if they are the `start`.
 pub fn objections(log: &StateLog, start: &Start) -> Vec<Objection> {
     let mut by_pair: HashMap<Option<(u32, u32)>, Vec<u32>> = HashMap::default();
@@ -215,6 +127,8 @@ pub fn objections(log: &StateLog, start: &Start) -> Vec<Objection> {
     let mut stacks: Vec<_> = by_pair.into_iter().collect();
     stacks.sort_unstable_by_key(|(pair, _)| *pair);
     let history = History::new(log, &stacks);
+    let pooled = Factor::ALL.par_iter().filter_map(|&factor| pooled::objection(&history, &stacks, factor));
+    let mut objections: Vec<Objection> = pooled.collect();
     if *start == Start::Logged {
         stacks.push((None, log.first_rows().map(|row| row as u32).collect()));
     }
@@ -225,12 +139,15 @@ pub fn objections(log: &StateLog, start: &Start) -> Vec<Objection> {
         let alone = tables().map(|(pair, it)| (pair, deviate(it.pearson.min(it.deviance), it.freedom)));
         let (pair, plainest) = alone.max_by(|one, other| one.1.total_cmp(&other.1))?;
         let together = deviate(tables().map(|(_, it)| it.pearson).sum(), tables().map(|(_, it)| it.freedom).sum());
-        // The greatest of K deviates is as surprising as one whose square is less by 2 log K.
-        let among_all = (plainest.max(0.0).powi(2) - 2.0 * (tables().count() as f64).ln()).max(0.0).sqrt();
-        let deviate = together.max(among_all);
-        (deviate > PLAIN_DEVIATE).then_some(Objection { factor, pair, deviate })
+        Some(Objection { factor, pair, deviate: together.max(among(plainest, tables().count())) })
     };
-    let mut objections: Vec<Objection> = Factor::ALL.into_iter().enumerate().filter_map(objection).collect();
+    objections.extend(Factor::ALL.into_iter().enumerate().filter_map(objection));
+    objections.retain(|objection| objection.deviate > PLAIN_DEVIATE);
     objections.sort_by(|one, other| other.deviate.total_cmp(&one.deviate));
+    let mut factors = Vec::new();
+    objections.retain(|objection| {
+        factors.push(objection.factor);
+        !factors[..factors.len() - 1].contains(&objection.factor)
+    });
     objections
 }
