@@ -42,7 +42,7 @@ pub fn runaways(process: &Process<f64>, goal: &Goal, rounding: f64, watch: &Watc
         if !(0..graph.choice_count()).any(|choice| may_gain(choice) && !graph.can_end(choice)) {
             continue;
         }
-        let loops = all_loops.get_or_insert_with(|| graph.end_components_in(&graph.components(|_, _| true), |_| true));
+        let loops = all_loops.get_or_insert_with(|| graph.end_components_in(&graph.all_components(), |_| true));
         let places = loops.places();
         for (component, situations) in loops.members.iter().enumerate() {
             let mut choices = situations.iter().flat_map(|&situation| graph.choices(situation as usize));
@@ -70,7 +70,7 @@ pub fn can_reach(graph: &Graph<f64>, runaways: &[Runaway]) -> Vec<bool> {
     }
     let mut is_marked = vec![false; graph.size()];
     runaways.iter().flat_map(|runaway| &runaway.situations).for_each(|&situation| is_marked[situation as usize] = true);
-    for states in graph.components(|_, _| true).each() {
+    for states in graph.all_components().each() {
         let states = || states.iter().map(|&state| state as usize);
         let enters =
             |state: usize| graph.choices(state).flat_map(|it| graph.moves(it)).any(|(next, _)| is_marked[next]);

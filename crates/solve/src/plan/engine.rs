@@ -112,6 +112,11 @@ pub trait Engine<N> {
     /// The best policy for the sum of the quantities with these `weights`, within about `tolerance`.
     fn best(&mut self, weights: &[Rational], tolerance: f64) -> Option<Best<N>>;
 
+    /// Whether a policy that it found may stay for ever anywhere but in a state that no action leaves.
+    fn may_linger(&self) -> bool {
+        true
+    }
+
     /// The values of each of these `quantities` under `rules`, within about `tolerance`.
     fn evaluate(&mut self, rules: &[Rule<N>], quantities: &[usize], tolerance: f64) -> Option<Vec<Values>>;
 }

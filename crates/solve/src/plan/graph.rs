@@ -24,6 +24,16 @@ impl<N: Number> Graph<N> {
         Self { first_choice: vec![0], first_outcome: vec![0], next: Vec::new(), chances: Vec::new() }
     }
 
+    /// The same with room for so many states, choices and outcomes.
+    pub fn with_capacity(states: usize, choices: usize, outcomes: usize) -> Self {
+        let mut graph = Self::new();
+        graph.first_choice.reserve(states);
+        graph.first_outcome.reserve(choices);
+        graph.next.reserve(outcomes);
+        graph.chances.reserve(outcomes);
+        graph
+    }
+
     #[inline]
     pub fn add_outcome(&mut self, next: u32, chance: N) {
         self.next.push(next);
@@ -91,15 +101,22 @@ impl<N: Number> Graph<N> {
 
     /// The components of the edges of the choices that are `allowed`, which is asked of a state and its choice.
     pub fn components(&self, allowed: impl Fn(usize, usize) -> bool) -> Components {
-        let mut first = vec![0];
-        let mut targets = Vec::new();
+        let mut first = Vec::with_capacity(self.size() + 1);
+        let mut targets = Vec::with_capacity(self.next.len());
+        first.push(0);
         for state in 0..self.size() {
             for choice in self.choices(state).filter(|&choice| allowed(state, choice)) {
-                targets.extend_from_slice(self.successors(choice));
+                self.successors(choice).iter().for_each(|&next| targets.push(next));
             }
             first.push(targets.len() as u32);
         }
         Components::new(&first, &targets)
+    }
+
+    /// The components of the edges of all choices.
+    pub fn all_components(&self) -> Components {
+        let first: Vec<u32> = self.first_choice.iter().map(|&choice| self.first_outcome[choice as usize]).collect();
+        Components::new(&first, &self.next)
     }
 
     /// Which states can be visited from `roots` by any choices.
@@ -136,7 +153,9 @@ impl Components {
             finished_before: u32,
         }
         let size = first.len() - 1;
-        let mut found = Self { order: Vec::with_capacity(size), starts: vec![0], of: vec![NONE; size] };
+        let mut found =
+            Self { order: Vec::with_capacity(size), starts: Vec::with_capacity(size + 1), of: vec![NONE; size] };
+        found.starts.push(0);
         // 0 before a state's visit, and `NONE` once its component is closed.
         let mut numbers = vec![0u32; size];
         let mut count = 0;

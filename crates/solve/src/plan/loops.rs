@@ -16,18 +16,17 @@ struct Entries {
 
 impl Entries {
     fn new<N: Number>(graph: &Graph<N>, allowed: &[bool]) -> Self {
-        let each_edge = |visit: &mut dyn FnMut(usize, (u32, u32))| {
-            for (state, choice) in graph.pairs().filter(|(_, choice)| allowed[*choice]) {
-                graph.moves(choice).for_each(|(next, _)| visit(next, (state as u32, choice as u32)));
-            }
-        };
         let mut first = vec![0u32; graph.size() + 1];
-        each_edge(&mut |next, _| first[next] += 1);
+        for choice in (0..graph.choice_count()).filter(|&choice| allowed[choice]) {
+            graph.moves(choice).for_each(|(next, _)| first[next] += 1);
+        }
         (1..first.len()).for_each(|state| first[state] += first[state - 1]);
         let mut pairs = vec![(0, 0); first[graph.size()] as usize];
-        each_edge(&mut |next, pair| {
-            first[next] -= 1;
-            pairs[first[next] as usize] = pair;
+        graph.pairs().filter(|(_, choice)| allowed[*choice]).for_each(|(state, choice)| {
+            for (next, _) in graph.moves(choice) {
+                first[next] -= 1;
+                pairs[first[next] as usize] = (state as u32, choice as u32);
+            }
         });
         Self { first, pairs }
     }
@@ -97,15 +96,25 @@ impl<N: Number> Graph<N> {
 
     /// The same, faster, given the `components` of all choices.
     pub fn end_components_in(&self, components: &Components, allowed: impl Fn(usize) -> bool) -> EndComponents {
-        let stays = |(state, choice): (usize, usize)| {
-            allowed(choice)
-                && self
-                    .successors(choice)
-                    .iter()
-                    .all(|&it| components.of.get(it as usize) == Some(&components.of[state]))
-        };
-        let stays: Vec<bool> = self.pairs().map(stays).collect();
-        self.end_components(|choice| stays[choice])
+        let mut stays = vec![false; self.choice_count()];
+        let mut only_self_loops = true;
+        for state in 0..self.size() {
+            let is_in_component = |&next: &u32| components.of.get(next as usize) == Some(&components.of[state]);
+            for choice in self.choices(state) {
+                if self.successors(choice).iter().all(is_in_component) && allowed(choice) {
+                    stays[choice] = true;
+                    only_self_loops &= self.successors(choice).iter().all(|&next| next as usize == state);
+                }
+            }
+        }
+        if !only_self_loops {
+            return self.end_components(|choice| stays[choice]);
+        }
+        let states = (0..self.size()).filter(|&state| stays[self.choices(state)].contains(&true));
+        let members: Vec<Vec<u32>> = states.map(|state| vec![state as u32]).collect();
+        let mut of = vec![NONE; self.size()];
+        members.iter().zip(0..).for_each(|(states, component)| of[states[0] as usize] = component);
+        EndComponents { is_inside: stays, of, members }
     }
 
     /// Which states can reach an ending or a target by allowed choices. Each of them that is no target gets a choice in

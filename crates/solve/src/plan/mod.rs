@@ -36,7 +36,8 @@ pub struct Evaluated<N> {
     pub plan: Plan<N>,
     /// The total of each of [`Question::quantities`]. It is absent without a start, and where the sum is not finite.
     pub totals: Vec<Option<Total>>,
-    /// For a sum at discount 1: the states in which an episode from the start may stay for ever.
+    /// For a sum at discount 1: the states in which an episode from the start may stay for ever. Of an optimal
+    /// policy, it may leave out those that no action leaves.
     pub resting: Vec<usize>,
 }
 

@@ -89,8 +89,8 @@ impl<'a, N: Number> Posed<'a, N> {
                 .map(|(part, values)| Some((part.weight.clone(), values[index].total(start)?)));
             totals[quantity] = terms.collect::<Option<Vec<_>>>().map(|terms| mixed(&terms));
         }
-        let resting =
-            parts.iter().filter(|_| self.may_loop()).flat_map(|part| self.process.resting(&part.rules[0], start));
+        let may_rest = self.may_loop() && engine.may_linger();
+        let resting = parts.iter().filter(|_| may_rest).flat_map(|part| self.process.resting(&part.rules[0], start));
         let resting = refusals::states_of(resting, self.process.levels);
         Some((Evaluated { plan: Plan { memory: self.memory.clone(), parts }, totals, resting }, values))
     }
@@ -172,9 +172,9 @@ impl<'a, N: Number> Posed<'a, N> {
         };
         let objective = objective.map(|gain| self.objective(gain));
         let in_state = |state: usize| {
-            let bounds = bounds[state * self.process.levels];
-            let has_value = bounds != NO_VALUE && !self.problem.mdp.choices(state).is_empty();
-            has_value.then(|| self.objective(Total { figure: Figure::of(&0.0), bounds }).bounds)
+            let [lower, upper] = bounds[state * self.process.levels];
+            let has_value = [lower, upper] != NO_VALUE && !self.problem.mdp.choices(state).is_empty();
+            has_value.then_some(if self.question.minimizes { [0.0 - upper, 0.0 - lower] } else { [lower, upper] })
         };
         let state_bounds = (0..self.problem.mdp.size()).map(in_state).collect();
         let parts = vec![Part { weight: N::ONE, rules: best.rules }];

@@ -80,10 +80,13 @@ impl Digit {
 /// Whether each outcome leaves or enters one of these `states`. Nothing is entered from a state that `ends`.
 fn touches<N: Number>(mdp: &Mdp<N>, states: &[usize], ends: &[bool]) -> Vec<bool> {
     let is_labelled = mdp.marks(states);
-    let outcomes = mdp.pairs().flat_map(|(state, choice)| mdp.outcomes(choice).map(move |outcome| (state, outcome)));
-    outcomes
-        .map(|(state, outcome)| is_labelled[state] || (!ends[state] && is_labelled[mdp.named_next(outcome)]))
-        .collect()
+    let mut touches = Vec::with_capacity(mdp.probabilities().len());
+    for state in 0..mdp.size() {
+        for outcome in mdp.choices(state).flat_map(|choice| mdp.outcomes(choice)) {
+            touches.push(is_labelled[state] || (!ends[state] && is_labelled[mdp.named_next(outcome)]));
+        }
+    }
+    touches
 }
 
 fn digits<N: Number>(mdp: &Mdp<N>, memory: &[Counter], ends: &[bool]) -> Vec<Digit> {
@@ -164,8 +167,10 @@ impl<N: Number> Process<N> {
         let discount = problem.gamma();
         let leak = N::from_rational(&(Rational::ONE - &problem.discount));
 
-        let mut graph = Graph::new();
-        let mut amounts = vec![Amounts::zeros(mdp.choice_count() * levels); sources.len()];
+        let choice_count = mdp.choice_count() * levels;
+        let mut graph =
+            Graph::with_capacity(mdp.size() * levels, choice_count, mdp.probabilities().len() * levels + choice_count);
+        let mut amounts: Vec<Amounts<N>> = sources.iter().map(|_| Amounts::zeros(choice_count)).collect();
         for (state, level) in (0..mdp.size()).flat_map(|state| (0..levels).map(move |level| (state, level))) {
             for choice in mdp.choices(state) {
                 let mut ending = leak.clone();

@@ -110,18 +110,20 @@ impl Loop<'_> {
         let mut factors: Option<SparseLu> = None;
         let mut last_error = f64::INFINITY;
         for _ in 0..MOST_REFINEMENTS {
-            let residual =
-                |(at, row): (usize, usize)| constants[at] + inner.times(row, values) - leaving[row] * values[at];
+            // A residual at the rounding of its own value cannot be mended, and must not hide those of smaller values.
+            let residual = |(at, row): (usize, usize)| {
+                let residual = constants[at] + inner.times(row, values) - leaving[row] * values[at];
+                if residual.abs() <= 2.0 * f64::EPSILON * values[at].abs() { 0.0 } else { residual }
+            };
             let residuals: Vec<f64> = self.span.clone().enumerate().map(residual).collect();
-            let target = accuracy.max(2.0 * f64::EPSILON * largest(values));
             let error = largest(&residuals);
-            if error <= target || error > std::mem::replace(&mut last_error, error) / 2.0 || !error.is_finite() {
+            if error <= accuracy || error > std::mem::replace(&mut last_error, error) / 2.0 || !error.is_finite() {
                 return;
             }
             let correction = if self.span.len() <= LARGEST_ELIMINATED {
                 Some(self.eliminated(residuals))
             } else {
-                let iterated = (!is_stiff.get()).then(|| self.iterated(&residuals, target.max(1e-13 * error) / 2.0));
+                let iterated = (!is_stiff.get()).then(|| self.iterated(&residuals, accuracy.max(1e-10 * error) / 2.0));
                 iterated.flatten().or_else(|| {
                     is_stiff.set(true);
                     factors = factors.take().or_else(|| SparseLu::new(self.span.len(), &mut self.entries()));

@@ -49,7 +49,7 @@ struct Endless<'a> {
 
 impl<'a> Endless<'a> {
     fn new(graph: &'a Graph<f64>, rounding: f64, watch: &'a Watch) -> Self {
-        Self { graph, components: graph.components(|_, _| true), sums: Sums::new(graph.size()), rounding, watch }
+        Self { graph, components: graph.all_components(), sums: Sums::new(graph.size()), rounding, watch }
     }
 
     /// Solves until the bounds are within `tolerance` in the first situations of `scope`, or rounding keeps them apart.
@@ -162,6 +162,13 @@ impl Engine<f64> for Bounded<'_> {
         };
         (!watch.is_stopped())
             .then(|| Best { rules: vec![process.rule(&choices)], values: values(endless.sums.bounds.clone()) })
+    }
+
+    fn may_linger(&self) -> bool {
+        let is_absorbing = |loops: &EndComponents, states: &[u32]| {
+            states.len() == 1 && self.process.graph.choices(states[0] as usize).all(|choice| loops.is_inside[choice])
+        };
+        self.endless.as_ref().is_none_or(|(_, loops)| !loops.members.iter().all(|states| is_absorbing(loops, states)))
     }
 
     fn evaluate(&mut self, rules: &[Rule<f64>], quantities: &[usize], tolerance: f64) -> Option<Vec<Values>> {

@@ -1,6 +1,6 @@
 //! Bounds on the best sum in a process that can be sure to end, and in which every loop loses.
 //!
-//! Policy iteration finds the best values when each step costs a little more than it does. Those satisfy v ≤ r + Pv for its
+//! Value or policy iteration finds the best values when each step costs a little more than it does. Those satisfy v ≤ r + Pv for its
 //! policy with room for rounding, so if that is sure to end, they are below its values. When each step pays a little
 //! more, it finds values with v ≥ r + Pv for every choice, which are above those of any policy that is sure to end. Only these
 //! two inequalities are trusted, and each is checked with a bound on its rounding.
@@ -15,9 +15,14 @@ use crate::plan::graph::{END, Graph, NONE};
 use crate::plan::process::TINY;
 
 const MOST_ROUNDS: usize = 400;
-/// The least bonus, in roundings of the largest value.
+/// Value iteration goes on while its change falls by `LEAST_FALL` in `PATIENCE` sweeps.
+const PATIENCE: usize = 8;
+const LEAST_FALL: f64 = 3.0;
+/// While the policy changes, it is evaluated to this share of the Bellman residual.
+const ROUGHNESS: f64 = 1e-4;
+/// The least bonus, as a share of a value.
 const LEAST_BONUS: f64 = 24.0 * f64::EPSILON;
-const MOST_FAILED_CHECKS: usize = 6;
+const MOST_FAILED_CHECKS: usize = 8;
 /// A lower bound that is within this many bonuses of the ceiling takes that as its upper bound.
 const NEAR_CEILING: f64 = 200.0;
 
@@ -26,6 +31,36 @@ const NEAR_CEILING: f64 = 200.0;
 enum Side {
     Lower,
     Upper,
+}
+
+/// What each step gains on the upper side and loses on the lower.
+#[derive(Clone, Copy)]
+struct Bonus {
+    side: Side,
+    least: f64,
+    /// It is at least this share of the state's value, to leave room for rounding.
+    share: f64,
+}
+
+impl Bonus {
+    #[inline]
+    fn of(self, value: f64) -> f64 {
+        let share = self.share * value.abs();
+        if share > self.least { share } else { self.least }
+    }
+
+    #[inline]
+    fn signed(self, value: f64) -> f64 {
+        if self.side == Side::Upper { self.of(value) } else { -self.of(value) }
+    }
+}
+
+struct Sweep {
+    /// The largest of any value.
+    change: f64,
+    /// Whether each value changed by far less than its bonus.
+    is_settled: bool,
+    has_switched: bool,
 }
 
 pub struct ShortestPath<'a> {
@@ -75,48 +110,96 @@ impl ShortestPath<'_> {
 
     /// Whether it found `values` that bound this `side`. A state whose choice is `NONE` keeps its value.
     fn iterate(&self, side: Side, proper: &[u32], policy: &mut [u32], values: &mut [f64]) -> bool {
-        let graph = self.graph;
-        let sign = if side == Side::Upper { 1.0 } else { -1.0 };
-        let fixed = values.to_vec();
+        let first = values.to_vec();
+        let bonus = Bonus { side, least: self.bonus.max(4.0 * TINY), share: LEAST_BONUS };
+        let is_found = match self.iterate_values(bonus, proper, policy, values) {
+            Ok(()) => true,
+            Err(error) => self.iterate_policies(bonus, error, proper, policy, values),
+        };
+        if !is_found {
+            values.copy_from_slice(&first);
+        }
+        is_found
+    }
+
+    /// Value iteration, for as long as it converges fast. It fails with its last change.
+    fn iterate_values(&self, bonus: Bonus, proper: &[u32], policy: &mut [u32], values: &mut [f64]) -> Result<(), f64> {
+        let mut changes = Vec::new();
+        loop {
+            let sweep = self.sweep(bonus, 0..policy.len(), policy, values);
+            if sweep.is_settled {
+                if bonus.side == Side::Lower {
+                    self.graph.make_proper(policy, proper);
+                }
+                return if self.holds(bonus.side, policy, values) { Ok(()) } else { Err(sweep.change) };
+            }
+            changes.push(sweep.change);
+            let is_falling =
+                changes.len() <= PATIENCE || sweep.change < changes[changes.len() - 1 - PATIENCE] / LEAST_FALL;
+            if !is_falling || changes.len() == MOST_ROUNDS {
+                return Err(sweep.change);
+            }
+        }
+    }
+
+    /// Policy iteration, from `values` whose Bellman residual is about `error`.
+    fn iterate_policies(
+        &self,
+        mut bonus: Bonus,
+        mut error: f64,
+        proper: &[u32],
+        policy: &mut [u32],
+        values: &mut [f64],
+    ) -> bool {
+        let side = bonus.side;
         let mut chain = self.proper_chain(policy, proper);
-        let has_options = (0..graph.size()).any(|state| graph.choices(state).len() > 1);
-        let scale = self
-            .amounts
-            .iter()
-            .map(|it| it[side as usize])
-            .filter(|it| it.is_finite())
-            .fold(0.0, |most, it| it.abs().max(most));
-        let mut error = if has_options && side == Side::Lower { scale } else { 0.0 };
+        if (0..policy.len()).all(|state| self.graph.choices(state).len() <= 1) {
+            error = 0.0;
+        }
         let mut failed_checks = 0;
         for round in 0..MOST_ROUNDS {
-            let least = LEAST_BONUS * largest(values) * 8f64.powi(failed_checks as i32);
-            let bonus = self.bonus.max(least).max(4.0 * TINY);
-            let amount = |state: usize| match policy[state] {
-                NONE => fixed[state],
-                choice => self.amounts[choice as usize][side as usize] + sign * bonus,
+            let amount = |(&choice, &value): (&u32, &f64)| match choice {
+                NONE => value,
+                choice => self.amounts[choice as usize][side as usize] + bonus.signed(value),
             };
-            let is_rough = 1e-4 * error > bonus / 16.0;
-            chain.solve(amount, values, (1e-4 * error).max(bonus / 16.0), &self.is_stiff);
+            let amounts: Vec<f64> = policy.iter().zip(&*values).map(amount).collect();
+            let finest = values.iter().fold(f64::INFINITY, |least, &value| least.min(bonus.of(value))) / 16.0;
+            let is_rough = ROUGHNESS * error > finest;
+            chain.solve(|state| amounts[state], values, finest.max(ROUGHNESS * error), &self.is_stiff);
             if self.watch.is_stopped() || !largest(values).is_finite() {
-                values.iter_mut().zip(&fixed).for_each(|(value, fixed)| *value = *fixed);
                 return false;
             }
             // The lower side needs the policy to be near the best too, or its bound would be loose.
-            let is_settled =
-                !is_rough && (side == Side::Upper || self.greatest_gain(side, policy, values) <= 4.0 * bonus);
-            if is_settled && self.holds(side, policy, values) {
+            if !is_rough
+                && (side == Side::Upper || self.is_near_best(bonus, policy, values))
+                && self.holds(side, policy, values)
+            {
                 return true;
             }
+
             let before = policy.to_vec();
-            error = self.improve(side, sign * bonus, &chain.components.order, 2 + round / 2, policy, values);
+            let order = || chain.components.order.iter().map(|&state| state as usize);
+            let mut sweep = self.sweep(bonus, order(), policy, values);
+            error = sweep.change;
+            for count in 1..2 + round / 2 {
+                sweep = match (sweep.has_switched, count % 2) {
+                    (false, _) => break,
+                    (true, 0) => self.sweep(bonus, order(), policy, values),
+                    (true, _) => self.sweep(bonus, order().rev(), policy, values),
+                };
+            }
             if policy != before {
                 chain = self.proper_chain(policy, &before);
             }
             if policy == before {
                 error = 0.0;
-                failed_checks += usize::from(!is_rough && (round > 0 || least > 0.0));
-                if failed_checks > MOST_FAILED_CHECKS {
-                    return false;
+                failed_checks += usize::from(!is_rough);
+                // The first failure may only show that the bonuses were those of older values.
+                match failed_checks {
+                    0 | 1 => {}
+                    2 => bonus.share *= 4.0,
+                    3..=MOST_FAILED_CHECKS => bonus.least = 8.0 * bonus.least.max(f64::EPSILON * largest(values)),
+                    _ => return false,
                 }
             }
         }
@@ -128,63 +211,42 @@ impl ShortestPath<'_> {
         Chain::new(self.graph, policy, components, None)
     }
 
-    #[inline]
+    #[inline(always)]
     fn action_value(&self, side: Side, choice: usize, values: &[f64]) -> f64 {
         let later = |sum: f64, (next, chance): (u32, &f64)| sum + chance * values.get(next as usize).unwrap_or(&0.0);
         self.graph.outcomes(choice).fold(self.amounts[choice][side as usize], later)
     }
 
-    /// The most by which another choice beats that of `policy`.
-    fn greatest_gain(&self, side: Side, policy: &[u32], values: &[f64]) -> f64 {
-        let gain = |state: usize| {
-            let best = self.graph.choices(state).map(|it| self.action_value(side, it, values)).fold(f64::MIN, f64::max);
-            best - self.action_value(side, policy[state] as usize, values)
-        };
-        let has_options = |&state: &usize| policy[state] != NONE && self.graph.choices(state).len() > 1;
-        (0..policy.len()).filter(has_options).map(gain).fold(0.0, f64::max)
+    /// Whether no other choice beats that of `policy` by more than a few bonuses.
+    fn is_near_best(&self, bonus: Bonus, policy: &[u32], values: &[f64]) -> bool {
+        (0..policy.len()).filter(|&state| policy[state] != NONE && self.graph.choices(state).len() > 1).all(|state| {
+            let enough = self.action_value(bonus.side, policy[state] as usize, values) + 4.0 * bonus.of(values[state]);
+            self.graph.choices(state).all(|choice| self.action_value(bonus.side, choice, values) <= enough)
+        })
     }
 
-    /// Up to so many `sweeps` of value iteration in place, along `order` and against it. Returns the first one's largest change.
-    fn improve(
-        &self,
-        side: Side,
-        bonus: f64,
-        order: &[u32],
-        sweeps: usize,
-        policy: &mut [u32],
-        values: &mut [f64],
-    ) -> f64 {
-        let tie = bonus.abs() / 4.0;
-        let mut first_change = None;
-        for sweep in 0..sweeps {
-            let mut change = 0.0f64;
-            let mut has_switched = false;
-            let update = |&state: &u32| {
-                let state = state as usize;
-                if policy[state] == NONE {
-                    return;
-                }
-                let current = policy[state] as usize;
-                let mut best = self.action_value(side, current, values);
-                for choice in self.graph.choices(state).filter(|&choice| choice != current) {
-                    let value = self.action_value(side, choice, values);
-                    if value > best + tie {
-                        (best, policy[state], has_switched) = (value, choice as u32, true);
-                    }
-                }
-                change = change.max((best + bonus - std::mem::replace(&mut values[state], best + bonus)).abs());
-            };
-            if sweep % 2 == 0 {
-                order.iter().for_each(update)
-            } else {
-                order.iter().rev().for_each(update)
+    /// One sweep of value iteration in place.
+    fn sweep(&self, bonus: Bonus, order: impl Iterator<Item = usize>, policy: &mut [u32], values: &mut [f64]) -> Sweep {
+        let mut sweep = Sweep { change: 0.0, is_settled: true, has_switched: false };
+        for state in order {
+            let current = policy[state];
+            if current == NONE {
+                continue;
             }
-            first_change.get_or_insert(change);
-            if !has_switched {
-                break;
+            let own_bonus = bonus.of(values[state]);
+            let mut best = self.action_value(bonus.side, current as usize, values);
+            for choice in self.graph.choices(state).filter(|&choice| choice != current as usize) {
+                let value = self.action_value(bonus.side, choice, values);
+                if value > best + own_bonus / 4.0 {
+                    (best, policy[state], sweep.has_switched) = (value, choice as u32, true);
+                }
             }
+            let value = best + bonus.signed(best);
+            let change = (value - std::mem::replace(&mut values[state], value)).abs();
+            sweep.change = if change > sweep.change { change } else { sweep.change };
+            sweep.is_settled &= change <= own_bonus / 4.0;
         }
-        first_change.unwrap_or(0.0)
+        sweep
     }
 
     /// Whether `values` truly keep the inequality of this `side`.
