@@ -80,6 +80,7 @@ impl Names {
     }
 
     /// How many names there are.
+    #[inline]
     pub fn count(&self) -> usize {
         self.list.len()
     }

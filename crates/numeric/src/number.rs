@@ -90,6 +90,7 @@ impl Number for f64 {
         count as f64
     }
 
+    #[inline]
     fn to_double(&self) -> f64 {
         *self
     }

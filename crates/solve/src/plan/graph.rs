@@ -45,6 +45,16 @@ impl<N: Number> Graph<N> {
         self.first_outcome.push(self.next.len() as u32);
     }
 
+    /// The same, with its chances divided by their `sum`.
+    #[inline]
+    pub fn close_divided_choice(&mut self, sum: N) {
+        if sum != N::ONE {
+            let first = self.first_outcome[self.choice_count()] as usize;
+            self.chances[first..].iter_mut().for_each(|chance| *chance = chance.clone() / &sum);
+        }
+        self.close_choice();
+    }
+
     #[inline]
     pub fn close_state(&mut self) {
         self.first_choice.push(self.choice_count() as u32);

@@ -2,11 +2,14 @@
 //!
 //! The best long-run mean is a best sum too: an episode is paid once, with the best mean of the end component that it stays in.
 
+mod block;
 mod chain;
 mod gain;
 mod horizon;
 mod shortest_path;
 mod sums;
+
+use std::rc::Rc;
 
 use surestep_model::{Criterion, Mdp, Rule, Watch};
 use surestep_numeric::{Number, Rational};
@@ -27,10 +30,10 @@ const MOST_RETRIES: usize = 3;
 
 /// The relative error of a sum over the outcomes of one choice, of which the problem has at most so many `terms`.
 ///
-/// A stored probability is off by at most terms + 3 roundings from reading and rescaling. A sum adds as many, and so does the
-/// chance of leaving that it is divided by. The rest covers the discount and the weights of the quantities. `EPSILON` is two roundings.
+/// A stored probability is off by at most terms + 3 roundings from reading and rescaling. A sum adds as many, and so does each
+/// of the two chances of leaving that it is divided by. The rest covers the discount and the weights of the quantities. `EPSILON` is two roundings.
 pub fn rounding(terms: usize) -> f64 {
-    (2 * terms + 16) as f64 * f64::EPSILON
+    (3 * terms + 16) as f64 * f64::EPSILON
 }
 
 /// The most outcomes of one choice, before endings are merged.
@@ -42,6 +45,8 @@ pub fn most_outcomes<N: Number>(mdp: &Mdp<N>) -> usize {
 struct Endless<'a> {
     graph: &'a Graph<f64>,
     components: Components,
+    /// The end components of all choices.
+    loops: Rc<EndComponents>,
     sums: Sums,
     rounding: f64,
     watch: &'a Watch,
@@ -49,15 +54,34 @@ struct Endless<'a> {
 
 impl<'a> Endless<'a> {
     fn new(graph: &'a Graph<f64>, rounding: f64, watch: &'a Watch) -> Self {
-        Self { graph, components: graph.all_components(), sums: Sums::new(graph.size()), rounding, watch }
+        let components = graph.all_components();
+        let loops = Rc::new(graph.end_components_in(&components, |_| true));
+        Self { graph, components, loops, sums: Sums::new(graph.size()), rounding, watch }
+    }
+
+    /// The end components of the choices that are `allowed`.
+    fn loops_of(&self, allowed: impl Fn(usize) -> bool) -> Rc<EndComponents> {
+        let is_inside = &self.loops.is_inside;
+        if (0..is_inside.len()).all(|choice| !is_inside[choice] || allowed(choice)) {
+            return self.loops.clone();
+        }
+        Rc::new(self.graph.end_components_in(&self.components, |choice| is_inside[choice] && allowed(choice)))
     }
 
     /// Solves until the bounds are within `tolerance` in the first situations of `scope`, or rounding keeps them apart.
     fn solve(&mut self, amounts: &Amounts<f64>, rests: Rests<'_>, scope: &Scope, tolerance: f64) {
         let scale = rests.amounts.iter().map(|it| largest(it)).fold(largest(&amounts.sizes), f64::max);
         let Self { graph, rounding, watch, .. } = *self;
-        let task =
-            Task { graph, components: &self.components, amounts, rests, is_barred: &scope.is_barred, rounding, watch };
+        let task = Task {
+            graph,
+            components: &self.components,
+            loops: &self.loops,
+            amounts,
+            rests,
+            is_barred: &scope.is_barred,
+            rounding,
+            watch,
+        };
         let mut bonus = (FIRST_BONUS * tolerance).min(GREATEST_BONUS * scale);
         for _ in 0..MOST_RETRIES {
             self.sums.solve(&task, bonus);
@@ -126,7 +150,7 @@ pub struct Bounded<'a> {
     /// The outcomes of one choice in the problem.
     terms: usize,
     /// Made on first use, with the end components in which a policy may stay.
-    endless: Option<(Endless<'a>, EndComponents)>,
+    endless: Option<(Endless<'a>, Rc<EndComponents>)>,
     watch: &'a Watch,
 }
 
@@ -151,9 +175,7 @@ impl Engine<f64> for Bounded<'_> {
         let is_average = goal.criterion == Criterion::Average;
         let (endless, loops) = self.endless.get_or_insert_with(|| {
             let endless = Endless::new(&process.graph, rounding, watch);
-            let loops = process
-                .graph
-                .end_components_in(&endless.components, |choice| is_average || goal.is_idle(process, choice));
+            let loops = endless.loops_of(|choice| is_average || goal.is_idle(process, choice));
             (endless, loops)
         });
         let choices = match is_average {
@@ -197,10 +219,10 @@ impl Engine<f64> for Bounded<'_> {
             if is_zero(quantity) {
                 return zeros();
             } else if goal.criterion == Criterion::Average {
-                let loops = chain.graph.end_components_in(&endless.components, |_| true);
+                let loops = endless.loops_of(|_| true);
                 endless.average(amounts, &loops, &scope, tolerance);
             } else {
-                let idle = chain.graph.end_components_in(&endless.components, |choice| amounts.sizes[choice] == 0.0);
+                let idle = endless.loops_of(|choice| amounts.sizes[choice] == 0.0);
                 endless.sum(amounts, &idle, &scope, tolerance);
             }
             values(endless.sums.bounds.clone())

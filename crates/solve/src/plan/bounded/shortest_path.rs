@@ -68,6 +68,8 @@ pub struct ShortestPath<'a> {
     pub graph: &'a Graph<f64>,
     /// A lower and an upper bound on each choice's amount. A choice that is not allowed has −∞.
     pub amounts: &'a [[f64; 2]],
+    /// Whether it is known that every policy is sure to end.
+    pub always_ends: bool,
     /// The relative error of a sum over one choice's outcomes.
     pub rounding: f64,
     /// What each step gains or loses, unless rounding needs more.
@@ -128,7 +130,7 @@ impl ShortestPath<'_> {
         loop {
             let sweep = self.sweep(bonus, 0..policy.len(), policy, values);
             if sweep.is_settled {
-                if bonus.side == Side::Lower {
+                if bonus.side == Side::Lower && !self.always_ends {
                     self.graph.make_proper(policy, proper);
                 }
                 return if self.holds(bonus.side, policy, values) { Ok(()) } else { Err(sweep.change) };

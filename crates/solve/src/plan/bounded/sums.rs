@@ -4,13 +4,12 @@
 //! component, each loop without amounts is collapsed into one node, as a policy can move in it freely. Every other loop
 //! must lose, which leaves a shortest-path problem.
 
-use std::cell::Cell;
-
 use surestep_model::Watch;
 
-use super::shortest_path::{ShortestPath, widened};
-use crate::plan::engine::{NO_VALUE, UNKNOWN};
-use crate::plan::graph::{Components, END, Graph, NONE};
+use super::block::{Block, Guess, Solving};
+use super::shortest_path::widened;
+use crate::plan::engine::NO_VALUE;
+use crate::plan::graph::{Components, Graph, NONE};
 use crate::plan::loops::EndComponents;
 use crate::plan::process::Amounts;
 
@@ -33,6 +32,8 @@ impl Rests<'_> {
 pub struct Task<'a> {
     pub graph: &'a Graph<f64>,
     pub components: &'a Components,
+    /// The end components of all choices.
+    pub loops: &'a EndComponents,
     pub amounts: &'a Amounts<f64>,
     pub rests: Rests<'a>,
     /// The states to leave without a value. No other state can enter them. It may be empty.
@@ -47,15 +48,6 @@ pub struct Sums {
     pub policy: Vec<u32>,
     /// Each state's place in its component.
     places: Vec<u32>,
-}
-
-/// One component on its own. An outcome that leaves it ends, and pays the value of where it goes.
-struct Block {
-    graph: Graph<f64>,
-    /// By choice: bounds on its amount, whether it has none at all, and its index in the whole graph or `REST`.
-    amounts: Vec<[f64; 2]>,
-    is_free: Vec<bool>,
-    origins: Vec<u32>,
 }
 
 impl Sums {
@@ -120,23 +112,21 @@ impl Sums {
         states.iter().zip(0..).for_each(|(&state, place)| self.places[state as usize] = place);
         let component = task.components.of[states[0] as usize];
         let is_inside = |next: u32| task.components.of.get(next as usize) == Some(&component);
-        let mut block = Block { graph: Graph::new(), amounts: Vec::new(), is_free: Vec::new(), origins: Vec::new() };
+        let mut block = Block::with_capacity(states.len());
+        block.is_simple = states.iter().all(|&state| task.loops.of[state as usize] == NONE);
         for &state in states {
-            let choices = task.graph.choices(state as usize);
-            let own = choices.filter_map(|choice| Some((choice as u32, self.leaving(task, choice, is_inside)?)));
-            for (origin, (amount, leaves)) in own.chain(task.rests.amount(state as usize).map(|it| (REST, (it, 1.0)))) {
-                if origin != REST {
-                    for (next, &chance) in task.graph.outcomes(origin as usize).filter(|(next, _)| is_inside(*next)) {
-                        block.graph.add_outcome(self.places[next as usize], chance);
-                    }
-                }
-                if leaves > 0.0 {
-                    block.graph.add_outcome(END, leaves);
-                }
-                block.graph.close_choice();
-                block.amounts.push(amount);
-                block.is_free.push(leaves == 0.0 && task.amounts.sizes[origin as usize] == 0.0);
-                block.origins.push(origin);
+            for choice in task.graph.choices(state as usize) {
+                let Some((amount, leaves)) = self.leaving(task, choice, is_inside) else {
+                    block.is_simple = false;
+                    continue;
+                };
+                let inner = task.graph.outcomes(choice).filter(|(next, _)| *next != state && is_inside(*next));
+                let outcomes = inner.map(|(next, &chance)| (self.places[next as usize], chance));
+                let is_free = leaves == 0.0 && task.amounts.sizes[choice] == 0.0;
+                block.add(outcomes, leaves, amount, is_free, choice as u32);
+            }
+            if let Some(amount) = task.rests.amount(state as usize) {
+                block.add(std::iter::empty(), 1.0, amount, false, REST);
             }
             block.graph.close_state();
         }
@@ -145,70 +135,34 @@ impl Sums {
 
     fn solve_block(&mut self, task: &Task<'_>, states: &[u32], bonus: f64) {
         let block = self.block(task, states);
-        let free = block.graph.end_components(|choice| block.is_free[choice]);
-        let (node_of, others) = free.nodes();
-
-        // Each node's choices, given that they leave it, with their places and their indices in the block.
-        let mut graph = Graph::new();
-        let mut amounts = Vec::new();
-        let mut sources: Vec<(usize, usize)> = Vec::new();
-        for (group, node) in free.groups(&others).zip(0..) {
-            let places = group.iter().map(|&place| place as usize);
-            for (place, choice) in places.flat_map(|place| block.graph.choices(place).map(move |it| (place, it))) {
-                let onward = |(next, chance): (u32, &f64)| (*node_of.get(next as usize).unwrap_or(&END), *chance);
-                let outcomes = block.graph.outcomes(choice).map(onward).filter(|(next, _)| *next != node);
-                let leaves: f64 = outcomes.clone().map(|(_, chance)| chance).sum();
-                if leaves > 0.0 {
-                    outcomes.for_each(|(next, chance)| graph.add_outcome(next, chance / leaves));
-                    graph.close_choice();
-                    amounts.push(block.amounts[choice].map(|amount| amount / leaves));
-                    sources.push((place, choice));
-                }
-            }
-            graph.close_state();
-        }
-
-        let mut allowed = vec![true; graph.choice_count()];
-        let mut proper = vec![NONE; graph.size()];
-        let has_value = graph.steer_surely(&mut allowed, |_| false, &mut proper);
-        let is_bounded =
-            amounts.iter().zip(&allowed).all(|(it, allowed)| !allowed || it.iter().all(|it| it.is_finite()));
-        let is_all_zero = amounts.iter().zip(&allowed).all(|(amount, allowed)| !allowed || *amount == [0.0; 2]);
-        proper.iter_mut().zip(&has_value).filter(|(_, has)| !**has).for_each(|(choice, _)| *choice = NONE);
-        let mut policy = proper.clone();
-        let mut guess = vec![0.0; graph.size()];
-        for (node, choice) in graph.pairs() {
-            let (place, source) = sources[choice];
-            let state = states[place] as usize;
-            if !allowed[choice] {
-                amounts[choice] = NO_VALUE;
-            } else if self.policy[state] == block.origins[source] && self.bounds[state][0].is_finite() {
-                (policy[node], guess[node]) = (choice as u32, self.bounds[state][0]);
+        let mut guess = Guess { policy: vec![NONE; states.len()], values: vec![0.0; states.len()] };
+        for (place, &state) in states.iter().enumerate() {
+            let [lower, _] = self.bounds[state as usize];
+            let last = block.graph.choices(place).find(|&choice| block.origins[choice] == self.policy[state as usize]);
+            if let Some(choice) = last.filter(|_| lower.is_finite()) {
+                (guess.policy[place], guess.values[place]) = (choice as u32, lower);
             }
         }
-        let bounds = if is_all_zero || !is_bounded {
-            policy = proper;
-            vec![if is_all_zero { [0.0; 2] } else { UNKNOWN }; graph.size()]
-        } else {
-            let (rounding, watch) = (task.rounding, task.watch);
-            let path =
-                ShortestPath { graph: &graph, amounts: &amounts, rounding, bonus, is_stiff: Cell::new(false), watch };
-            path.bounds(&proper, &mut policy, guess)
+        let free = (!block.is_simple).then(|| block.graph.end_components(|choice| block.is_free[choice]));
+        let free = free.filter(|free| !free.members.is_empty());
+        let solving = Solving { rounding: task.rounding, bonus, watch: task.watch };
+        let (bounds, chosen) = match &free {
+            Some(free) => block.solve_collapsed(free, guess, solving),
+            None => block.solve(guess, solving),
         };
-
-        let mut chosen = vec![NONE; states.len()];
-        policy
-            .iter()
-            .filter_map(|&choice| sources.get(choice as usize))
-            .for_each(|&(place, it)| chosen[place] = it as u32);
-        self.expand(task, states, &block, &free, chosen);
-        for (&state, &node) in states.iter().zip(&node_of) {
-            self.bounds[state as usize] = if has_value[node as usize] { bounds[node as usize] } else { NO_VALUE };
-        }
+        states.iter().zip(bounds).for_each(|(&state, bounds)| self.bounds[state as usize] = bounds);
+        self.expand(task, states, &block, free.as_ref(), chosen);
     }
 
     /// Gives each state its choice. One in each collapsed loop has been `chosen`, and the others move to that.
-    fn expand(&mut self, task: &Task<'_>, states: &[u32], block: &Block, free: &EndComponents, mut chosen: Vec<u32>) {
+    fn expand(
+        &mut self,
+        task: &Task<'_>,
+        states: &[u32],
+        block: &Block,
+        free: Option<&EndComponents>,
+        mut chosen: Vec<u32>,
+    ) {
         for place in 0..states.len() {
             let state = states[place] as usize;
             let rests_here = block.origins.get(chosen[place] as usize) == Some(&REST);
@@ -220,7 +174,7 @@ impl Sums {
                 chosen[self.places[member as usize] as usize] = REST;
             }
         }
-        if !free.members.is_empty() {
+        if let Some(free) = free {
             let has_choice: Vec<bool> = chosen.iter().map(|&choice| choice != NONE).collect();
             block.graph.steer(&free.is_inside, |place| has_choice[place], &mut chosen);
         }
