@@ -15,6 +15,7 @@ from ._native import VERSION
 from ._policy import NetworkPolicy, TablePolicy, load_policy
 from ._pool import WorkerError
 from ._problem import Problem
+from ._value_table import load_values
 
 __version__ = VERSION
 __all__ = [
@@ -36,6 +37,7 @@ __all__ = [
     "improve",
     "learn",
     "load_policy",
+    "load_values",
     "minari_columns",
     "results",
     "solve",

@@ -13,11 +13,13 @@ from ._arrow import Kept
 from ._document import Document, by_state, document, policy_columns
 from ._errors import InputError, refuse
 from ._name_types import NameTypes
+from ._names import name_text
 from ._options import Path, by_label, is_path, options
 from ._policy import policy_file
-from ._problem import Problem
+from ._problem import TIME_LIMIT_NOTE, Problem
 from ._simulator import Simulator, Task
 from ._tables import Frame, Table, is_frame, table
+from ._tuples import require_own_names
 from ._waiting import waited_for
 
 ProblemLike: TypeAlias = Path | Mapping[str, Any] | Frame
@@ -25,6 +27,11 @@ ProblemLike: TypeAlias = Path | Mapping[str, Any] | Frame
 
 _SECONDS_TO_CHECKPOINT = 60.0
 _SECONDS_TO_STOP = 1.0
+
+
+def _is_word(part: object) -> bool:
+    """Whether it is text that cannot be a probability."""
+    return isinstance(part, str) and not re.fullmatch(r"[\d.][\d./eE+-]*", part)
 
 
 class Call:
@@ -48,6 +55,9 @@ class Call:
         if isinstance(cost, Mapping) or not all(isinstance(name, str) for name in np.ravel(cost)):
             raise refuse("cost", "here it names reward models of a DRN file", "put the costs in the problem itself")
         problem = self._source(source)
+        start = self.keywords.get("start")
+        if isinstance(start, tuple) and name_text(start) in self.name_types(source, problem).by_role["state"]:
+            self.keywords["start"] = {start: 1}
         if "start" in self.keywords:
             self.read_start()
         return problem
@@ -64,8 +74,20 @@ class Call:
         next_state = self.keywords.get("column", {}).get("next_state", "next_state")
         if isinstance(source, Mapping) and next_state not in source:
             self._states = source.get("states")
-            return document(source)
-        return table(source, "transitions")
+            return self._document(source)
+        transitions = table(source, "transitions")
+        require_own_names(transitions, None, self.keywords.get("column", {}))
+        return transitions
+
+    def _document(self, source: Mapping[str, Any]) -> Document:
+        problem = document(source)
+        has_horizon = "horizon" in self.keywords or "horizon" in problem.keys
+        if has_horizon and str(problem.keys.get("note")).startswith(TIME_LIMIT_NOTE):
+            del problem.keys["note"]
+        transitions, column = problem.keys.get("transitions"), problem.keys.get("column")
+        column = {**(column if isinstance(column, dict) else {}), **self.keywords.get("column", {})}
+        require_own_names(source["transitions"] if isinstance(transitions, list) else transitions, self._states, column)
+        return problem
 
     def name_types(self, source: ProblemLike, problem: Any) -> NameTypes:
         """The types of the names in `source`, of which `problem` is the input."""
@@ -87,6 +109,8 @@ class Call:
         start = by_label(self.keywords["start"])
         if isinstance(start, tuple) and all(isinstance(part, int | np.integer) for part in start):
             raise refuse("start", "a tuple could be one state or probabilities", "give a dict of state to probability")
+        if isinstance(start, tuple) and any(isinstance(part, tuple) or _is_word(part) for part in start):
+            start = {start: 1}
         if isinstance(start, Mapping):
             start = {"state": list(start), "probability": list(start.values())}
         elif not is_frame(start) and np.ndim(start) > 0:

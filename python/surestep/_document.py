@@ -16,6 +16,7 @@ from ._names import name_text
 from ._options import by_label, is_path
 from ._policy import TablePolicy
 from ._tables import is_frame, table
+from ._tuples import is_name
 
 _DEEPEST = 8
 Keys = tuple[object, ...]
@@ -124,8 +125,8 @@ def _part(keys: Keys, value: Any, states: Any) -> Any:
         raise refuse(_label(keys), "this is nested too deeply", "follow the keys of a problem file")
     if len(keys) <= 2 and (frame := _frame(keys, value, states)) is not None:
         return table(frame, _label(keys))
-    if isinstance(value, tuple) and last in ("state", "next_state"):
-        raise refuse(_label(keys), "a tuple could be one state or several", "give a string for one, or a list")
+    if isinstance(value, tuple) and is_name(keys):
+        return name_text(value)
     if isinstance(value, Mapping):
         may_leave_out = keys in ((), ("prediction",), ("control",), ("proposal",))
         entries = [(key, item) for key, item in value.items() if item is not None or not may_leave_out]

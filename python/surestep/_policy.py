@@ -18,7 +18,7 @@ from ._options import Path
 from ._spaces import flattener
 from ._values import fraction
 
-Name = int | str
+Name = int | str | tuple[Any, ...]
 
 
 class NetworkPolicy:
@@ -58,7 +58,7 @@ class NetworkPolicy:
         return f"<NetworkPolicy on {self._network.width()} inputs>"
 
 
-def _name(name: object) -> Name:
+def _name(name: object) -> int | str:
     text = name_text(name)
     return int(text) if text.removeprefix("-").isdecimal() and len(text) < 20 and str(int(text)) == text else text
 
@@ -76,7 +76,7 @@ class TablePolicy(Mapping[Name, Mapping[Name, float | Fraction]]):
         self, rows: Iterable[tuple[str, str, float | str]], seed: int | None = None, *, types: NameTypes | None = None
     ) -> None:
         self._types = types or NameTypes()
-        self._table: dict[Name, dict[Name, float | Fraction]] = {}
+        self._table: dict[int | str, dict[int | str, float | Fraction]] = {}
         self._random = random.Random(seed)
         for state, action, chance in rows:
             row = self._table.setdefault(_name(state), {})
@@ -115,16 +115,20 @@ class TablePolicy(Mapping[Name, Mapping[Name, float | Fraction]]):
         }
 
     def __getitem__(self, state: Name) -> Mapping[Name, float | Fraction]:
-        return self._table[_name(state)]
+        return {self._key("action", action): chance for action, chance in self._table[_name(state)].items()}
+
+    def _key(self, role: str, name: int | str) -> Name:
+        value = self._types.by_role[role].get(str(name))
+        return value if isinstance(value, tuple) else name
 
     def __iter__(self) -> Iterator[Name]:
-        return iter(self._table)
+        return (self._key("state", state) for state in self._table)
 
     def __len__(self) -> int:
         return len(self._table)
 
     def __repr__(self) -> str:
-        return f"TablePolicy({self._table})" if len(self) <= 20 else f"<TablePolicy on {len(self)} states>"
+        return f"TablePolicy({dict(self)})" if len(self) <= 20 else f"<TablePolicy on {len(self)} states>"
 
 
 def policy_file(path: Path) -> pathlib.Path:

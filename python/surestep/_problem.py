@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from ._arrays import by_number, is_sparse, plain
 from ._errors import refuse
-from ._options import Number
+from ._layouts import Layout, at, available, columns_by_pair, columns_by_state, entries, is_by_state
+from ._options import Number, flag
 
 CostFunction: TypeAlias = Callable[..., Any]
 
@@ -23,6 +24,7 @@ _HARMLESS_WRAPPERS = (
     "RenderCollection",
     "HumanRendering",
 )
+TIME_LIMIT_NOTE = "The environment's time limit was left out"
 _OUTCOME = ("state", "action", "next_state", "reward", "terminated")
 
 
@@ -53,33 +55,68 @@ class Problem(Mapping[str, Any]):
 
     @classmethod
     def from_arrays(
-        cls, transitions: Any, rewards: Any, *, discount: Number, cost: Any = None, **keys: Any
+        cls,
+        transitions: Any,
+        rewards: Any,
+        *,
+        discount: Number,
+        cost: Any = None,
+        layout: Layout | None = None,
+        **keys: Any,
     ) -> "Problem":
-        """A problem in pymdptoolbox's layout, with states and actions numbered from 0.
+        """A problem from arrays, with states and actions numbered from 0.
 
-        `transitions` has the shape (A, S, S), or is a list of a dense or sparse (S, S) matrix for each action.
-        `rewards` and `cost` have the shape (S, A) or (S,), or are laid out as the transitions are. `cost` may be a dict
-        of several. A state that only stays where it is, with no reward or cost, ends the episode, unless that would
-        change a `prediction` or a `proposal`. Other `keys`, such as `start`, are those of a problem file.
+        `transitions` has the shape (A, S, S) or (S, A, S), or is a list of a dense or sparse (S, S) matrix for each
+        action. Where A = S, `layout` says whether one array is "by_action" or "by_state". `rewards` and `cost` have the
+        shape (S, A) or (S,), or are laid out as the transitions are. In (S, A), a reward of -inf marks an action that
+        is not available. `cost` may be a dict of several. A state that only stays where it is, with no reward or cost,
+        ends the episode, unless that would change a `prediction` or a `proposal`. Other `keys`, such as `start`, are
+        those of a problem file.
         """
-        matrices = _matrices(transitions, "transitions")
-        size, entries = matrices[0].shape[0], [_entries(matrix) for matrix in matrices]
-        state, next_state, probability = (np.concatenate(parts) for parts in zip(*entries, strict=True))
-        action = np.repeat(np.arange(len(matrices)), [len(rows) for rows, _, _ in entries])
         signals = {"reward": rewards, **_by_cost_name(cost)}
-        amounts = {name: _amounts(array, name, size, entries) for name, array in signals.items()}
-        columns = {"state": state, "action": action, "next_state": next_state, "probability": probability, **amounts}
-        return cls({"discount": discount, "states": range(size), "transitions": columns, "idle_states": "auto"}, **keys)
+        read = columns_by_state if is_by_state(transitions, signals, layout) else _columns_by_action
+        return cls(_numbered(*read(transitions, signals), discount), **keys)
+
+    @classmethod
+    def from_quantecon(
+        cls,
+        R: Any,
+        Q: Any = None,
+        beta: Number | None = None,
+        s_indices: Any = None,
+        a_indices: Any = None,
+        *,
+        cost: Any = None,
+        **keys: Any,
+    ) -> "Problem":
+        """A problem from a `DiscreteDP` of QuantEcon, or from the arguments that make one.
+
+        `R` and `Q` have the shapes (S, A) and (S, A, S). With `s_indices` and `a_indices` they have a row for each
+        pair, and `Q` may be sparse. `cost` is laid out as `R` is, and the rest is as in `from_arrays`.
+        """
+        if Q is None and hasattr(R, "Q"):
+            R, Q, beta, s_indices, a_indices = R.R, R.Q, R.beta if beta is None else beta, R.s_indices, R.a_indices
+        signals = {"reward": R, **_by_cost_name(cost)}
+        if s_indices is None and a_indices is None:
+            return cls(_numbered(*columns_by_state(Q, signals), beta), **keys)
+        return cls(_numbered(*columns_by_pair(Q, signals, s_indices, a_indices), beta), **keys)
 
     @classmethod
     def from_gymnasium(
-        cls, env: Any, *, discount: Number, cost: CostFunction | Mapping[str, CostFunction] | None = None, **keys: Any
+        cls,
+        env: Any,
+        *,
+        discount: Number | None = None,
+        cost: CostFunction | Mapping[str, CostFunction] | None = None,
+        time_limit: bool = False,
+        **keys: Any,
     ) -> "Problem":
         """The problem of an environment with a transition table `P`, as FrozenLake, CliffWalking and Taxi have.
 
         `cost(state, action, next_state, reward, terminated)` gives the cost of an outcome. It may take only some of
         these by name, or the first few. A dict of such functions gives several costs. The start is the environment's
-        own, and its time limit plays no part. Other `keys` are those of a problem file.
+        own. With `time_limit`, its `max_episode_steps` is the problem's `horizon`. Without, results say that it was
+        left out. Other `keys` are those of a problem file.
         """
         _require_plain_table(env)
         costs = {name: _on_outcome(function) for name, function in _by_cost_name(cost).items()}
@@ -111,7 +148,45 @@ class Problem(Mapping[str, Any]):
             if start is None
             else {state: _simplest(chance) for state, chance in enumerate(start) if chance},
         }
-        return cls(content, **keys)
+        return cls(content | _time_keys(env, flag(time_limit, "time_limit"), keys), **keys)
+
+
+def _time_keys(env: Any, is_kept: bool, keys: Mapping[str, Any]) -> dict[str, Any]:
+    """The environment's time limit as the horizon, or else a note that it was left out."""
+    limits = []
+    while env is not env.unwrapped:
+        if type(env).__name__ == "TimeLimit":
+            limits.append(env._max_episode_steps)
+        env = env.env
+    if not is_kept:
+        help = "Problem.from_gymnasium keeps it with time_limit=True"
+        return {"note": f"{TIME_LIMIT_NOTE}, so episodes go on past step {min(limits)}. {help}."} if limits else {}
+    if not limits:
+        raise refuse("time_limit", "the environment has none", "leave this out, and give a horizon if you want one")
+    if keys.get("horizon") is not None:
+        raise refuse("time_limit", "a horizon is given too", "keep one of them")
+    return {"horizon": min(limits)}
+
+
+def _numbered(size: int, columns: dict[str, Any], discount: Number | None) -> dict[str, Any]:
+    return {"discount": discount, "states": range(size), "transitions": columns, "idle_states": "auto"}
+
+
+def _columns_by_action(transitions: Any, signals: Mapping[str, Any]) -> tuple[int, dict[str, Any]]:
+    """The number of states and the table of transitions, from a matrix for each action."""
+    matrices = _matrices(transitions, "transitions")
+    size, found = matrices[0].shape[0], [entries(matrix) for matrix in matrices]
+    state, next_state, probability = (np.concatenate(parts) for parts in zip(*found, strict=True))
+    action = np.repeat(np.arange(len(matrices)), [len(rows) for rows, _, _ in found])
+    amounts = {name: _amounts(array, name, size, found) for name, array in signals.items()}
+    columns = {"state": state, "action": action, "next_state": next_state, "probability": probability, **amounts}
+    return size, columns if _is_by_outcome(signals["reward"]) else available(columns, size)
+
+
+def _is_by_outcome(array: Any) -> bool:
+    """Whether it has a matrix for each action."""
+    is_listed = isinstance(array, list | tuple) or (isinstance(array, np.ndarray) and array.ndim in (1, 3))
+    return np.ndim(next(iter(array), 0)) == 2 if is_listed else np.ndim(array) == 3
 
 
 def _by_cost_name(cost: Any) -> dict[str, Any]:
@@ -134,28 +209,15 @@ def _matrices(array: Any, name: str) -> list[Any]:
     return matrices
 
 
-def _at(matrix: Any, rows: NDArray[Any], columns: NDArray[Any]) -> NDArray[Any]:
-    return np.asarray(matrix[rows, columns]).ravel()
-
-
-def _entries(matrix: Any) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
-    """Rows, columns and values. An empty row keeps a 0, so that it is reported as not adding up to 1."""
-    rows, columns = matrix.nonzero()
-    empty = np.flatnonzero(np.bincount(rows, minlength=matrix.shape[0]) == 0)
-    rows, columns = np.concatenate([rows, empty]), np.concatenate([columns, empty])
-    return rows, columns, _at(matrix, rows, columns)
-
-
 def _amounts(array: Any, name: str, size: int, entries: list[Any]) -> NDArray[Any]:
     """The reward or cost of each entry."""
     array = by_number(array, name)
     array = array if isinstance(array, list | tuple) else plain(array, name)
-    first = next(iter(array), 0) if isinstance(array, list | tuple) or array.ndim else 0
-    if np.ndim(first) == 2:
+    if _is_by_outcome(array):
         matrices = _matrices(array, name)
         shape = (len(matrices), *matrices[0].shape)
         if shape == (len(entries), size, size):
-            return np.concatenate([_at(matrix, *entry[:2]) for matrix, entry in zip(matrices, entries, strict=True)])
+            return np.concatenate([at(matrix, *entry[:2]) for matrix, entry in zip(matrices, entries, strict=True)])
     elif (shape := np.shape(array)) in ((size,), (size, len(entries))):
         by_action = np.broadcast_to(np.reshape(array, (size, -1)), (size, len(entries)))
         return np.concatenate([by_action[rows, action] for action, (rows, _, _) in enumerate(entries)])
@@ -183,7 +245,7 @@ def _on_outcome(function: CostFunction) -> Callable[[dict[str, Any]], Any]:
     by_name = set(names) <= set(_OUTCOME)
     count = len(_OUTCOME) if any(it.kind is it.VAR_POSITIONAL for it in parameters) else len(names)
     if not by_name and (
-        count > len(_OUTCOME) or any(n in _OUTCOME and _OUTCOME[at] != n for at, n in enumerate(names))
+        count > len(_OUTCOME) or any(n in _OUTCOME and _OUTCOME[place] != n for place, n in enumerate(names))
     ):
         raise refuse("cost", f"the function takes {', '.join(names)}", f"let it take some of {', '.join(_OUTCOME)}")
 

@@ -116,7 +116,7 @@ def test_a_dict_is_exact():
     [
         ({"discont": 1}, r"problem\['discont'\]: unknown key.*\n.*discount"),
         ({"transitions": [{"state": 0, "action": 0, "next_state": 0, "reward": np.nan}]}, r"\[0\]\['reward'\]"),
-        ({"transitions": [{"state": (0, 1), "action": 0, "next_state": 0}]}, "one state or several"),
+        ({"transitions": [{"state": (0, 1), "action": 0, "next_state": 0}]}, "has no rows"),
         ({"name": object()}, "is not a number"),
         ({"start": np.array([0.5, 0.4])}, "add up"),
     ],
@@ -160,7 +160,8 @@ def test_frozen_lake_agrees_with_its_simulator():
     by_name = Problem.from_gymnasium(env, discount=0.9, cost=lambda next_state: holes[next_state])
     in_order = Problem.from_gymnasium(env, discount=0.9, cost=lambda s, a, following: holes[following])
     exact = surestep.evaluate(by_name, "uniform", exact=True)
-    assert exact.exact == surestep.evaluate(in_order, "uniform", exact=True).exact and not exact.notes
+    assert exact.exact == surestep.evaluate(in_order, "uniform", exact=True).exact
+    assert len(exact.notes) == 1 and "time limit was left out" in exact.notes[0]
 
     env.reset(seed=0)
     env.action_space.seed(1)

@@ -163,7 +163,8 @@ impl<N: Number> MdpBuilder<N> {
                 let subject =
                     |mdp: &Mdp<N>| format!("action {:?} in state {:?}", mdp.action_name(choice), mdp.states.get(state));
                 if let Err(cause) = rescaled.settle(&mut mdp.probability[outcomes.clone()]) {
-                    let help = "give each outcome of this action one row, with probabilities that add up to 1";
+                    let help =
+                        cause.help("give each outcome of this action one row, with probabilities that add up to 1");
                     faults.push(place().fault(format!("the probabilities of {} {cause}", subject(&mdp)), help));
                 }
                 for outcome in outcomes {

@@ -20,7 +20,7 @@ mod weighting;
 pub use builder::{MdpBuilder, Outcome};
 pub use chain::{Chain, support};
 pub use control::Control;
-pub use distribution::Rescaled;
+pub use distribution::{Flaw, Rescaled};
 pub use logged::{FeatureBatch, FeatureLog};
 pub use mdp::{Mdp, Signal};
 pub use names::{NameKind, Names, listing};

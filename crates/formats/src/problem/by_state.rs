@@ -116,7 +116,7 @@ impl<'a, N: Number> ByState<'a, N> {
         let help = "give probabilities that add up to 1";
         rescaled
             .settle(&mut start)
-            .map_err(|cause| self.place.fault(format!("the probabilities of the start {cause}"), help))?;
+            .map_err(|cause| self.place.fault(format!("the probabilities of the start {cause}"), cause.help(help)))?;
         Ok(start)
     }
 

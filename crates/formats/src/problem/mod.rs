@@ -5,6 +5,7 @@ mod by_pair;
 mod by_state;
 mod document;
 mod drn;
+mod layout;
 mod overrides;
 mod parts;
 mod policy;
@@ -28,8 +29,9 @@ use crate::input::Held;
 use crate::roles::{Roles, typed};
 use crate::{BuiltIn, Input, Reading, choose_from, foreign, ignored_note, lookalike};
 
-const KEYS: [&str; 13] = [
+const KEYS: [&str; 14] = [
     "name",
+    "note",
     "discount",
     "states",
     "transitions",
@@ -178,8 +180,14 @@ fn assemble<N: Number>(
     let proposal = part("proposal", &parts::PROPOSAL_KEYS);
     let has_weighting = prediction.is_some() || control.is_some();
     let name = faults.keep(root.get("name").map(Node::name).transpose()).flatten().map(str::to_owned);
-    let discount = faults.keep(overrides.discount(root.get("discount"), &place));
-    let Some(mut transitions) = read_transitions(root, table, overrides, &mut faults) else { return Err(faults) };
+    notes.extend(faults.keep(root.get("note").map(Node::name).transpose()).flatten().map(str::to_owned));
+    let (mut stored, mut model_faults) = (None, Faults::default());
+    let transitions = read_transitions(root, table, overrides, &mut stored, &mut model_faults);
+    let is_given = overrides.discount.is_some() || root.get("discount").is_some();
+    let discount =
+        stored.filter(|_| !is_given).or_else(|| faults.keep(overrides.discount(root.get("discount"), &place)));
+    faults.keep(model_faults.or(()));
+    let Some(mut transitions) = transitions else { return Err(faults) };
     let visits_matter = has_weighting || proposal.is_some() || overrides.counts_visits;
     faults.keep(settle_idle_states(&mut transitions, root, discount.as_ref(), visits_matter, &mut notes));
     let Transitions { builder, initial, has_reward, .. } = transitions;
@@ -245,6 +253,7 @@ fn read_transitions<N: Number>(
     root: Node<'_>,
     table: Option<&Input>,
     overrides: &Overrides,
+    stored_discount: &mut Option<Rational>,
     faults: &mut Faults,
 ) -> Option<Transitions<N>> {
     let reading = root.reading();
@@ -260,7 +269,7 @@ fn read_transitions<N: Number>(
                 "for a table or arrays, write `--column reward=HEADER` or `--column cost=HEADER`",
             )
             .into()),
-        (Some(input), Some(Format::Arrays)) => arrays::read(reading, &input),
+        (Some(input), Some(Format::Arrays)) => arrays::read(reading, &input, stored_discount),
         (Some(input), _) => transitions::from_table(reading, &input, states.clone()),
         (None, _) => transitions::from_rows(faults.keep(root.require("transitions"))?, states.clone()),
     };

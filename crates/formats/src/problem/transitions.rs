@@ -79,7 +79,7 @@ pub fn from_table<N: Number>(
     let mut faults = Faults::default();
     let mut table = reading.table(input, &is_role)?;
     let mut roles = Roles::of_table(reading, &table, is_role)?;
-    let required = ["state", "action", "next_state"].map(|role| faults.keep(roles.require(role, Use::Name)));
+    let required = ["state", "action", "next_state"].map(|role| faults.keep(require_name(&mut roles, role)));
     let [Some(from), Some(action), Some(to)] = required else { return Err(faults) };
     let probability = roles.find("probability", Use::Value)?;
     let endings = Endings::find(&mut roles)?;
@@ -213,4 +213,32 @@ pub fn from_rows<N: Number>(rows: Node<'_>, states: Option<Names>) -> Result<Tra
         faults.keep(read_row(row));
     }
     faults.or(Transitions::new(builder, heeded().any(|key| key == "reward")))
+}
+
+/// The column of `role`. If there is none, the fault suggests the one header that looks like it.
+fn require_name(roles: &mut Roles<'_>, role: &str) -> Result<usize, Fault> {
+    if let Some(column) = roles.find(role, Use::Name)? {
+        return Ok(column);
+    }
+    let alike: Vec<usize> = roles.free().filter(|(_, name)| likely_role(name) == Some(role)).map(|it| it.0).collect();
+    let mut fault = roles.missing_role(role);
+    if let [column] = alike[..] {
+        let name = roles.name(column);
+        fault.help =
+            format!("if {name:?} holds it, pass `--column {role}={}`; otherwise add it", crate::roles::typed(name));
+    }
+    Err(fault)
+}
+
+/// The role that a plain header suggests. It is only ever offered as advice.
+fn likely_role(header: &str) -> Option<&'static str> {
+    let letters = header.replace(['_', '.'], "");
+    let core = letters.trim_start_matches("id").trim_end_matches("id");
+    match core {
+        "s" | "s0" | "from" | "source" | "src" | "statefrom" | "fromstate" | "currentstate" | "state" => Some("state"),
+        "a" | "act" | "action" | "choice" => Some("action"),
+        "s'" | "sp" | "sprime" | "snext" | "nexts" | "next" | "to" | "dst" | "destination" | "stateto" | "tostate"
+        | "nextstate" | "newstate" | "successor" => Some("next_state"),
+        _ => None,
+    }
 }

@@ -34,8 +34,10 @@ impl Listed {
     fn settled(&self, of: &str, rescaled: &mut Rescaled) -> Result<Vec<(u32, f64)>, Fault> {
         let (indices, mut chances): (Vec<u32>, Vec<f64>) = self.chances.iter().copied().unzip();
         rescaled.settle(&mut chances).map_err(|cause| {
-            self.place
-                .fault(format!("the probabilities {of} {cause}"), "give probabilities of 0 or more that add up to 1")
+            self.place.fault(
+                format!("the probabilities {of} {cause}"),
+                cause.help("give probabilities of 0 or more that add up to 1"),
+            )
         })?;
         Ok(indices.into_iter().zip(chances).filter(|(_, chance)| *chance > 0.0).collect())
     }
