@@ -21,7 +21,7 @@ def is_name(keys: tuple[object, ...]) -> bool:
 
 
 def require_own_names(transitions: Any, listed: Any, column: Mapping[str, str]) -> None:
-    """Refuses a tuple whose text is also that of another state or action. `transitions` is a table or a list of rows."""
+    """Refuses a tuple with the text of another state or action. `transitions` is a table or a list of rows."""
     for noun, roles in _ROLES.items():
         values = [value for role in roles for value in _values(transitions, role, column)]
         _require_distinct([*values, *listed] if noun == "state" and isinstance(listed, list | tuple) else values, noun)
@@ -50,7 +50,7 @@ def _require_distinct(values: Iterable[Any], noun: str) -> None:
         raise refuse(
             "problem", f"a {noun} is a tuple with an {error}", "make it of numbers, text and tuples"
         ) from error
-    by_text = {value.strip(): value for value in distinct if isinstance(value, str)}
+    by_text: dict[str, object] = {value.strip(): value for value in distinct if isinstance(value, str)}
     for value in (value for value in distinct if isinstance(value, tuple)):
         other = by_text.setdefault(name_text(value), value)
         if other is not value:

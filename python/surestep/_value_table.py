@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 from typing import Any
 
 from ._call import Call, ProblemLike
@@ -35,5 +36,6 @@ def _number(text: str) -> float | None:
 
 
 def _unguarded(text: str) -> str:
-    """A name that a spreadsheet would take for a formula is written after an apostrophe."""
-    return text[1:] if text.startswith("'") and text.lstrip("'").startswith(tuple("=+-@")) else text
+    """A name that would be taken for a formula or for another number is written after an apostrophe."""
+    is_guarded = re.fullmatch(r"""'+([=+@"-].*|\d+[.,]0|\d\.\d{6,}e\+\d\d)""", text, re.DOTALL)
+    return text[1:] if is_guarded else text
