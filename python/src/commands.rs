@@ -9,7 +9,7 @@ use surestep::report::{document, fragment};
 
 use crate::errors::{as_keyword, misused, refused};
 use crate::keywords::given;
-use crate::policy::{Chance, chance};
+use crate::policy::{Chance, Columns, chance, columns};
 use crate::task::Simulated;
 
 #[pyclass(frozen)]
@@ -58,6 +58,11 @@ impl Answer {
 
     fn policy(&self) -> Option<Vec<(&str, &str, Chance)>> {
         Some(self.0.policy()?.into_iter().map(|(state, action, cell)| (state, action, chance(cell))).collect())
+    }
+
+    /// The columns of a policy that is not stationary.
+    fn plan(&self) -> Option<Columns> {
+        self.0.policy_table().filter(|table| table.headers.len() > 3).map(columns)
     }
 }
 

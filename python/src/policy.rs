@@ -6,7 +6,7 @@ use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use surestep::SavedPolicy;
-use surestep::formats::Cell;
+use surestep::formats::{Cell, PolicyTable};
 use surestep::model::stream;
 
 use crate::errors::{misused, refused};
@@ -26,10 +26,28 @@ pub fn chance(cell: Cell) -> Chance {
     }
 }
 
+#[derive(IntoPyObject)]
+pub enum Entry {
+    Whole(i64),
+    Other(Chance),
+}
+
+/// Each header with its cells.
+pub type Columns = Vec<(String, Vec<Entry>)>;
+
+pub fn columns(table: PolicyTable<'_>) -> Columns {
+    let mut columns: Columns = table.headers.into_iter().map(|header| (header, Vec::new())).collect();
+    for row in table.rows {
+        for ((_, column), cell) in columns.iter_mut().zip(row) {
+            column.push(if let Cell::Whole(number) = cell { Entry::Whole(number) } else { Entry::Other(chance(cell)) });
+        }
+    }
+    columns
+}
+
 #[pyfunction]
-pub fn read_policy_table(path: PathBuf) -> PyResult<Vec<(String, String, Chance)>> {
-    let rows = surestep::formats::read_policy_rows(&path).map_err(refused)?;
-    Ok(rows.into_iter().map(|(state, action, cell)| (state, action, chance(cell))).collect())
+pub fn read_policy_table(path: PathBuf) -> PyResult<Columns> {
+    surestep::formats::read_policy_table(&path).map(columns).map_err(refused)
 }
 
 #[pyclass(frozen)]

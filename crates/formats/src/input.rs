@@ -74,7 +74,7 @@ impl Input {
         Place::of(self.name.display())
     }
 
-    pub(crate) fn exists(&self) -> bool {
+    pub fn exists(&self) -> bool {
         self.path().is_none_or(|path| path == Path::new("-") || path.exists())
     }
 

@@ -29,6 +29,8 @@ pub use log::{
 pub use log::{LogFile, LogFiles, Memory, OpenLog, is_passed_over, natural_order, restore, store};
 pub use lookalike::{is_one_slip_apart, looks_like_cost};
 pub use output::write_atomically;
+pub use problem::{Asked, Asking, ChanceLimit, Word, load_asked};
+pub use problem::{Followable, PolicyTable, counter_header, is_policy_role, load_plan, read_policy_table, steps_of};
 pub use problem::{Overrides, find_cost, load_policy, load_problem, parse_problem, read_policy_rows, write_policy};
 pub use reading::{Reading, ignored_note};
 pub use suggest::choose_from;

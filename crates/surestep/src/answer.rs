@@ -1,7 +1,7 @@
 //! What every command's result can do.
 
 use surestep_base::{Spelling, as_flag};
-use surestep_formats::Cell;
+use surestep_formats::{Cell, PolicyTable};
 use surestep_report::{Figure, Page, Summary, Tone};
 use surestep_verify::format::Certificate;
 
@@ -47,8 +47,12 @@ pub trait Answer {
     fn certificate(&self) -> Option<&Certificate> {
         None
     }
-    /// The state, action and probability of each choice of the policy that was found, if there is one.
+    /// The state, action and probability of each choice of the policy that was found, if it is stationary.
     fn policy(&self) -> Option<Vec<(&str, &str, Cell)>> {
+        None
+    }
+    /// The table of the policy that answers a planning question, in whichever form it has.
+    fn policy_table(&self) -> Option<PolicyTable<'_>> {
         None
     }
 }

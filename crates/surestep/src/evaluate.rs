@@ -78,36 +78,40 @@ impl<N: Number> Evaluated<N> {
 
     /// Writes a row for each state and action: its probability, its occupancy, and each signal's value and advantage.
     pub fn write_values(&self, path: &Path) -> Result<(), Faults> {
-        let (mdp, discount) = (&self.problem.mdp, self.problem.gamma());
-        let found = evaluation::breakdown(&self.problem, &self.policy)
-            .map_err(|error| self.problem.place.fault(error, "leave out --exact, or lower the discount"))?;
-        let prefixes = [String::new()].into_iter().chain(mdp.costs().iter().map(|cost| format!("{cost}_")));
-        let figures = prefixes.flat_map(|prefix| [format!("{prefix}value"), format!("{prefix}advantage")]);
-        let headers: Vec<String> =
-            ["state", "action", "probability", "occupancy"].map(str::to_owned).into_iter().chain(figures).collect();
-        let states = surestep_formats::NameColumn::of_states(mdp);
-        let actions = surestep_formats::NameColumn::of_actions(mdp);
-        let row = |(state, choice): (usize, usize)| {
-            let chance = &self.policy.0[choice];
-            let mut row = vec![
-                states.cell(mdp.states().get(state)),
-                actions.cell(mdp.action_name(choice)),
-                Cell::of(Some(chance)),
-                Cell::of(Some(&(found.visits[state].clone() * chance))),
-            ];
-            let leads_to_values =
-                mdp.outcomes(choice).filter_map(|outcome| mdp.next(outcome)).all(|next| found.is_defined[next]);
-            for (signal, values) in mdp.signals().zip(&found.values) {
-                let value = found.is_defined[state].then_some(&values[state]);
-                let advantage = value
-                    .filter(|_| leads_to_values)
-                    .map(|value| mdp.action_value(choice, signal, &discount, values) - value);
-                row.extend([Cell::of(value), Cell::of(advantage.as_ref())]);
-            }
-            row
-        };
-        Ok(write_table(path, &headers, mdp.pairs().map(row))?)
+        write_values(&self.problem, &self.policy, path)
     }
+}
+
+pub(crate) fn write_values<N: Number>(problem: &Problem<N>, policy: &Policy<N>, path: &Path) -> Result<(), Faults> {
+    let (mdp, discount) = (&problem.mdp, problem.gamma());
+    let found = evaluation::breakdown(problem, policy)
+        .map_err(|error| problem.place.fault(error, "leave out --exact, or lower the discount"))?;
+    let prefixes = [String::new()].into_iter().chain(mdp.costs().iter().map(|cost| format!("{cost}_")));
+    let figures = prefixes.flat_map(|prefix| [format!("{prefix}value"), format!("{prefix}advantage")]);
+    let headers: Vec<String> =
+        ["state", "action", "probability", "occupancy"].map(str::to_owned).into_iter().chain(figures).collect();
+    let states = surestep_formats::NameColumn::of_states(mdp);
+    let actions = surestep_formats::NameColumn::of_actions(mdp);
+    let row = |(state, choice): (usize, usize)| {
+        let chance = &policy.0[choice];
+        let mut row = vec![
+            states.cell(mdp.states().get(state)),
+            actions.cell(mdp.action_name(choice)),
+            Cell::of(Some(chance)),
+            Cell::of(Some(&(found.visits[state].clone() * chance))),
+        ];
+        let leads_to_values =
+            mdp.outcomes(choice).filter_map(|outcome| mdp.next(outcome)).all(|next| found.is_defined[next]);
+        for (signal, values) in mdp.signals().zip(&found.values) {
+            let value = found.is_defined[state].then_some(&values[state]);
+            let advantage = value
+                .filter(|_| leads_to_values)
+                .map(|value| mdp.action_value(choice, signal, &discount, values) - value);
+            row.extend([Cell::of(value), Cell::of(advantage.as_ref())]);
+        }
+        row
+    };
+    Ok(write_table(path, &headers, mdp.pairs().map(row))?)
 }
 
 impl<N: Number> Answer for Evaluated<N> {

@@ -5,7 +5,7 @@ use std::time::Instant;
 use serde_json::Value;
 use surestep_formats::{Cell, find_cost};
 use surestep_model::certificate::{self, Prover};
-use surestep_model::{FaultKind, Faults, Limit, Place, Problem, Watch};
+use surestep_model::{Fault, FaultKind, Faults, Limit, Mdp, Place, Policy, Problem, Watch};
 use surestep_numeric::{Figure, Number, Rational, exact_text, short};
 use surestep_report::Summary;
 use surestep_solve::optimum::{self, Conflict, Finding, FrontierPoint, Solution, Solver};
@@ -20,9 +20,9 @@ const MOST_LIMITS: usize = 8;
 options! {
     /// The options of [`solve`].
     pub struct SolveOptions {
-        /// How far the return may be from the optimum
+        /// How far the objective may be from the optimum
         pub tolerance: Rational = by_default("1e-6").within(Range::Above(0));
-        /// Also give the best return at a range of limits on this cost, which need not be named if there is only one
+        /// Also give the optimum at a range of limits on this cost, which need not be named if there is only one
         pub frontier: OfCost = shown_as("COST");
         /// The number of limits on the frontier
         pub points: usize = shown_as("N").by_default("11").within(Range::Between(2, 10_000));
@@ -45,7 +45,62 @@ pub struct Solved<N> {
     pub seconds: f64,
 }
 
-type Frontier = (String, Vec<FrontierPoint>);
+pub(crate) type Frontier = (String, Vec<FrontierPoint>);
+
+pub(crate) fn require_few_limits<N>(problem: &Problem<N>, count: usize) -> Result<(), Faults> {
+    if count > MOST_LIMITS {
+        return Err(problem
+            .place
+            .fault(format!("there are more than {MOST_LIMITS} limits"), "drop the limits that cannot bind")
+            .of_kind(FaultKind::TooLarge)
+            .into());
+    }
+    Ok(())
+}
+
+pub(crate) fn require_reward<N: Number>(problem: &Problem<N>) -> Result<(), Fault> {
+    let help = "add a reward, or name its column with `--column reward=HEADER`; for another objective, pass `--minimize NAME` \
+                or `--maximize NAME`; to ask only whether the limits can be kept, give a reward of 0";
+    problem.require_reward().map_err(|fault| Fault { help: help.to_owned(), ..fault })
+}
+
+/// The cost whose frontier is asked for.
+pub(crate) fn swept_cost<N: Number>(problem: &Problem<N>, options: &SolveOptions) -> Result<Option<usize>, Faults> {
+    let costs = problem.mdp.costs();
+    let place = Place::option("frontier");
+    Ok(match (&options.frontier, problem.limits.as_slice()) {
+        (OfCost::Off, _) => None,
+        (OfCost::Named(name), _) => Some(find_cost(name, costs, &place)?),
+        (OfCost::Only, [only]) => Some(only.cost),
+        (OfCost::Only, _) if costs.count() == 1 => Some(0),
+        (OfCost::Only, _) => {
+            let cause = format!("the problem has {}", words::counted(costs.count() as u64, "cost"));
+            return Err(place.fault(cause, "give it one, or name one with `--frontier=COST`").into());
+        }
+    })
+}
+
+/// Adds its table, whose column of optima has the header `best`.
+pub(crate) fn describe_frontier((cost, points): &Frontier, best: &str, summary: &mut Summary) {
+    let row = |point: &FrontierPoint| {
+        [
+            exact_text(&point.limit),
+            point.best.map_or(point.verdict.to_owned(), words::precise),
+            point.multiplier.map_or(String::new(), short),
+        ]
+    };
+    summary.text("The frontier, in floating point:");
+    summary.table([&format!("Limit on {cost}"), best, "Multiplier"], points.iter().map(row));
+}
+
+pub(crate) fn policy_rows<'a, N: Number>(mdp: &'a Mdp<N>, policy: &Policy<N>) -> Vec<(&'a str, &'a str, Cell)> {
+    let in_state = |state| {
+        policy
+            .taken(mdp, state)
+            .map(move |(choice, chance)| (mdp.states().get(state), mdp.action_name(choice), Cell::of(Some(chance))))
+    };
+    mdp.acting_states().flat_map(in_state).collect()
+}
 
 /// Solves in doubles, and hands the solver on to `refine`.
 fn run<T>(
@@ -55,28 +110,12 @@ fn run<T>(
     refine: impl FnOnce(Solution<f64>, &mut Solver<'_>) -> T,
 ) -> Result<(T, Option<Frontier>), Faults> {
     options.validate()?;
-    if problem.limits.len() > MOST_LIMITS {
-        return Err(problem
-            .place
-            .fault(format!("there are more than {MOST_LIMITS} limits"), "drop the limits that cannot bind")
-            .of_kind(FaultKind::TooLarge)
-            .into());
-    }
+    require_few_limits(problem, problem.limits.len())?;
     let costs = problem.mdp.costs();
-    let place = Place::option("frontier");
-    let swept = match (&options.frontier, problem.limits.as_slice()) {
-        (OfCost::Off, _) => None,
-        (OfCost::Named(name), _) => Some(find_cost(name, costs, &place)?),
-        (OfCost::Only, [only]) => Some(only.cost),
-        (OfCost::Only, _) if costs.count() == 1 => Some(0),
-        (OfCost::Only, _) => {
-            let cause = format!("the problem has {}", words::counted(costs.count() as u64, "cost"));
-            return Err(place.fault(cause, "give it one, or name one with `--frontier=COST`").into());
-        }
-    };
+    let swept = swept_cost(problem, options)?;
     let active = problem.states_to_optimize()?;
     if problem.limits.is_empty() {
-        problem.require_reward()?;
+        require_reward(problem)?;
     }
     let mut solver = Solver::new(problem, &active, options.tolerance.to_double(), watch);
     let solution = solver.solve(&problem.limits);
@@ -98,7 +137,7 @@ pub fn solve(problem: Problem<f64>, options: &SolveOptions, watch: &Watch) -> Re
     let (solution, frontier) = run(&problem, options, watch, |solution, _| solution)?;
     // Limits that no policy keeps are an answer with any reward.
     if matches!(solution.finding, Finding::Optimal(_)) {
-        problem.require_reward()?;
+        require_reward(&problem)?;
     }
     Ok(Solved { problem, solution, frontier, certificate: None, seconds: began.elapsed().as_secs_f64() })
 }
@@ -123,7 +162,7 @@ pub fn solve_exactly(
         (!watch.is_stopped()).then(|| optimum::prove(&problem, solver, &mut prover)).flatten().unwrap_or(bounds_alone)
     })?;
     if solution.feasible().is_some() {
-        problem.require_reward()?;
+        require_reward(&problem)?;
     }
     let claims = prover.into_claims();
     problem.notes.extend((claims.is_empty() && !watch.is_stopped()).then(|| words::PAST_EXACT_WORK.to_owned()));
@@ -197,17 +236,7 @@ impl<N: Number> Answer for Solved<N> {
             Finding::Undecided(Some(_)) => summary.text(format!("The optimum is between {lower} and {upper}. Rounding allows no closer bounds; raise --tolerance, or pass --exact.")),
             Finding::Undecided(None) => summary.text(format!("The optimum is at most {upper}, but a limit is too close to the least possible cost to tell whether any policy keeps it. Loosen it a little, or pass --exact.")),
         }
-        if let Some((cost, points)) = &self.frontier {
-            let row = |point: &FrontierPoint| {
-                [
-                    exact_text(&point.limit),
-                    point.best.map_or(point.verdict.to_owned(), words::precise),
-                    point.multiplier.map_or(String::new(), short),
-                ]
-            };
-            summary.text("The frontier, in floating point:");
-            summary.table([&format!("Limit on {cost}"), "Best return", "Multiplier"], points.iter().map(row));
-        }
+        self.frontier.iter().for_each(|frontier| describe_frontier(frontier, "Best return", &mut summary));
         self.problem.notes.iter().for_each(|note| summary.text(note));
         summary
     }
@@ -217,13 +246,7 @@ impl<N: Number> Answer for Solved<N> {
     }
 
     fn policy(&self) -> Option<Vec<(&str, &str, Cell)>> {
-        let (mdp, policy) = (&self.problem.mdp, &self.solution.feasible()?.policy);
-        let in_state = |state| {
-            policy
-                .taken(mdp, state)
-                .map(move |(choice, chance)| (mdp.states().get(state), mdp.action_name(choice), Cell::of(Some(chance))))
-        };
-        Some(mdp.acting_states().flat_map(in_state).collect())
+        Some(policy_rows(&self.problem.mdp, &self.solution.feasible()?.policy))
     }
 
     fn advice(&self) -> Vec<String> {

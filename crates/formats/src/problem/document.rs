@@ -126,7 +126,7 @@ impl<'a> Node<'a> {
     pub fn check_keys(self, known: &[&str]) -> Result<(), Faults> {
         let mut faults = Faults::default();
         for entry in self.entries()?.into_iter().filter(|entry| !known.contains(&entry.key)) {
-            let help = if super::KEYS.contains(&entry.key) && ![ROOT, "transitions"].contains(&self.key) {
+            let help = if super::keys().contains(&entry.key) && ![ROOT, "transitions"].contains(&self.key) {
                 "move it above the first [section], where it belongs to the whole file".to_owned()
             } else {
                 choose_from(entry.key, known.iter().copied())

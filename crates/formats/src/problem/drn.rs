@@ -5,6 +5,8 @@ use std::io::{BufRead, BufReader};
 use surestep_model::{Fault, Faults, MdpBuilder, Names, Outcome, Place, listing};
 use surestep_numeric::Number;
 
+use super::asking::Wording;
+use super::question::{Glossary, means_reward};
 use super::{Overrides, Transitions};
 use crate::bytes::{decoded, open_sniffed, unreadable};
 use crate::table::is_cost;
@@ -71,10 +73,33 @@ fn model_names(line: &str, count: Option<usize>) -> Vec<String> {
         .collect()
 }
 
+fn cost_name(model: &str) -> String {
+    if is_cost(model) { model.to_owned() } else { format!("cost_{model}") }
+}
+
+/// The reward model that the question makes the reward, and those that it needs as costs.
+fn asked_for<'a>(models: &'a [String], overrides: &'a Overrides, wording: &Wording) -> (Option<&'a String>, Names) {
+    let asking = &wording.asking;
+    let objective = asking.objective.as_ref().map(|word| word.text.as_str());
+    let is_gain = |model: &&String| {
+        let is_maximized = objective == Some(model) && !asking.minimizes;
+        let is_called_so =
+            means_reward(model) && objective.into_iter().chain(wording.required()).any(|it| it == *model);
+        (is_maximized || is_called_so) && !overrides.costs.contains(model)
+    };
+    let reward = overrides.reward.as_ref().or_else(|| models.iter().find(is_gain));
+    let summed = objective.into_iter().chain(wording.required()).filter(|name| reward.is_none_or(|it| it != name));
+    let counted = asking.chances.iter().filter_map(|chance| chance.cost.as_deref());
+    let model =
+        |name: &str| models.iter().find(|it| *it == name).or_else(|| models.iter().find(|it| cost_name(it) == name));
+    (reward, overrides.costs.iter().chain(summed.chain(counted).filter_map(model)).collect())
+}
+
 /// The reward model behind the reward, if any, and behind each cost.
 fn choose(
     models: &[String],
     overrides: &Overrides,
+    wording: &Wording,
     reading: &Reading,
     file: &Place,
 ) -> Result<(Vec<Option<usize>>, Names), Fault> {
@@ -87,10 +112,14 @@ fn choose(
         })
     };
     let is_dismissed = reading.dismissed_among(models);
+    let (reward, chosen) = asked_for(models, overrides, wording);
+    let objective = wording.asking.objective.as_ref().map_or("reward", |word| &word.text);
+    let needs_reward = wording.required().chain([objective]).any(means_reward);
     let others: Vec<usize> =
-        (0..models.len()).filter(|&model| !is_dismissed[model] && !overrides.costs.contains(&models[model])).collect();
-    let reward = match (&overrides.reward, others.as_slice()) {
+        (0..models.len()).filter(|&model| !is_dismissed[model] && chosen.find(&models[model]).is_none()).collect();
+    let reward = match (reward, others.as_slice()) {
         (Some(name), _) => Some(find(name)?),
+        _ if !needs_reward => None,
         (None, [] | [_]) => others.first().copied(),
         _ => {
             return Err(file.fault(
@@ -99,7 +128,6 @@ fn choose(
             ));
         }
     };
-    let chosen: Names = overrides.costs.iter().collect();
     let sources: Vec<Option<usize>> = [Ok(reward)]
         .into_iter()
         .chain(chosen.iter().map(|name| find(&name.to_owned()).map(Some)))
@@ -113,10 +141,7 @@ fn choose(
             );
         }
     }
-    Ok((
-        sources,
-        chosen.iter().map(|name| if is_cost(name) { name.to_owned() } else { format!("cost_{name}") }).collect(),
-    ))
+    Ok((sources, chosen.iter().map(cost_name).collect()))
 }
 
 /// A line of the model, after its keyword.
@@ -159,11 +184,10 @@ impl<'a> Entry<'a> {
     }
 
     /// A label with spaces stands in quotes, and no word inside those counts.
-    fn is_initial(&self) -> bool {
-        let has_init = |(at, part): (usize, &str)| {
-            if at % 2 == 0 { part.split_whitespace().any(|label| label == "init") } else { part == "init" }
-        };
-        self.labels.split('"').enumerate().any(has_init)
+    fn labels(&self) -> impl Iterator<Item = &'a str> {
+        let words =
+            |(at, part): (usize, &'a str)| part.split(move |letter: char| at % 2 == 0 && letter.is_whitespace());
+        self.labels.split('"').enumerate().flat_map(words).filter(|label| !label.is_empty())
     }
 
     /// The reward in each of `count` models.
@@ -180,7 +204,12 @@ impl<'a> Entry<'a> {
 }
 
 /// Reads the model, and the name of its initial state if it has just one.
-pub fn read<N: Number>(reading: &Reading, input: &Input, overrides: &Overrides) -> Result<Transitions<N>, Faults> {
+pub fn read<N: Number>(
+    reading: &Reading,
+    input: &Input,
+    overrides: &Overrides,
+    wording: &Wording,
+) -> Result<Transitions<N>, Faults> {
     let file = input.place();
     let path = input.path().ok_or_else(|| file.fault("this is not a file", "give a path"))?;
     reading.note_file(input);
@@ -194,9 +223,15 @@ pub fn read<N: Number>(reading: &Reading, input: &Input, overrides: &Overrides) 
     let ahead: Vec<(String, Place)> = lines.by_ref().take(LINES_AHEAD).collect::<Result<_, _>>()?;
     let bracketed = ahead.iter().find_map(|(line, _)| Entry::of_line(line)?.1.rewards);
     let models = model_names(&header.reward_models, bracketed.map(|inside| inside.split(',').count()));
-    let (sources, costs) = choose(&models, overrides, reading, &file)?;
+    let (sources, costs) = choose(&models, overrides, wording, reading, &file)?;
+    let unread = (0..models.len()).filter(|&model| !sources.contains(&Some(model)));
+    let mut glossary = Glossary {
+        reward: sources[0].map(|model| models[model].clone()),
+        unread: unread.map(|model| models[model].clone()).collect(),
+        ..Glossary::default()
+    };
     let count = models.len();
-    let (mut builder, mut initial, mut counts) = (MdpBuilder::new(file.clone(), None, costs), Vec::new(), [0, 0]);
+    let (mut builder, mut counts) = (MdpBuilder::new(file.clone(), None, costs), [0, 0]);
     let mut at = Position {
         state: None,
         state_rewards: Vec::new(),
@@ -213,7 +248,9 @@ pub fn read<N: Number>(reading: &Reading, input: &Input, overrides: &Overrides) 
         match (entry, at.state, line.split_once(':').zip(at.actions.last())) {
             (Some(("state", entry)), ..) => {
                 let state_rewards = entry.amounts(count, &place)?;
-                initial.extend(entry.is_initial().then(|| entry.name.to_owned()));
+                for label in entry.labels() {
+                    glossary.labels.entry(label.to_owned()).or_default().push(entry.name.to_owned());
+                }
                 at = Position { state: builder.state(entry.name), state_rewards, actions: Vec::new(), ..at };
                 counts[0] += 1;
             }
@@ -279,6 +316,6 @@ pub fn read<N: Number>(reading: &Reading, input: &Input, overrides: &Overrides) 
             )
             .into());
     }
-    let initial = initial.pop().filter(|_| initial.is_empty());
-    Ok(Transitions { builder, initial, has_reward: sources[0].is_some(), marks_endings: false })
+    let initial = glossary.labels.get("init").filter(|states| states.len() == 1).map(|states| states[0].clone());
+    Ok(Transitions { builder, initial, has_reward: sources[0].is_some(), marks_endings: false, glossary })
 }

@@ -1,27 +1,37 @@
 //! Reads a problem: a problem file, a built-in name, or a bare table of transitions.
 
 mod arrays;
+mod asking;
 mod by_pair;
 mod by_state;
 mod document;
 mod drn;
+mod form;
 mod overrides;
 mod parts;
+mod plan;
 mod policy;
+mod question;
 mod slips;
 mod transitions;
 mod tree;
 
 use std::path::Path;
 
+use surestep_model::{Criterion, Quantity, Question, Signal};
 use surestep_model::{Fault, FaultKind, Faults, MdpBuilder, Names, Place, Policy, Problem, Rescaled, listing};
 use surestep_numeric::{Number, Rational};
 
+use asking::Wording;
+pub use asking::{Asking, ChanceLimit, Word};
 use by_state::ByState;
 use document::{Document, Node};
+pub use form::{PolicyTable, counter_header, is_policy_role, steps_of};
 pub use overrides::{Overrides, find_cost};
+pub use policy::{Followable, load_plan, load_policy, read_policy_rows, read_policy_table, write_policy};
 pub(crate) use policy::{PolicyRow, for_each_row};
-pub use policy::{load_policy, read_policy_rows, write_policy};
+pub use question::Asked;
+use question::{Glossary, Vocabulary};
 
 use crate::bytes::{GZIP_SIGNATURE, PARQUET_SIGNATURE, ZIP_SIGNATURE, open_sniffed};
 use crate::input::Held;
@@ -46,6 +56,10 @@ const KEYS: [&str; 13] = [
 const TABLE_EXTENSIONS: [&str; 7] = ["csv", "tsv", "txt", "gz", "parquet", "jsonl", "ndjson"];
 const MOST_MEGABYTES: u64 = 64;
 
+fn keys() -> Vec<&'static str> {
+    [&KEYS[..], &asking::KEYS].concat()
+}
+
 /// The rows of a model, and what else its file says.
 struct Transitions<N> {
     builder: MdpBuilder<N>,
@@ -54,11 +68,12 @@ struct Transitions<N> {
     has_reward: bool,
     /// Whether the format can say that an outcome ends the episode.
     marks_endings: bool,
+    glossary: Glossary,
 }
 
 impl<N> Transitions<N> {
     fn new(builder: MdpBuilder<N>, has_reward: bool) -> Self {
-        Self { builder, initial: None, has_reward, marks_endings: true }
+        Self { builder, initial: None, has_reward, marks_endings: true, glossary: Glossary::default() }
     }
 }
 
@@ -129,6 +144,11 @@ fn format_of(input: &Input) -> Result<Option<Format>, Fault> {
 
 /// Reads a problem file, a value with its keys, bare transitions, or else the built-in problem of this name.
 pub fn load_problem<N: Number>(source: &Input, overrides: &Overrides) -> Result<Problem<N>, Faults> {
+    Ok(load_asked(source, overrides)?.problem)
+}
+
+/// The same, with the question that its file and [`Overrides::asking`] put.
+pub fn load_asked<N: Number>(source: &Input, overrides: &Overrides) -> Result<Asked<N>, Faults> {
     let place = source.place();
     let name = source.name();
     if let Some(Held::Keys(keys)) = &source.held {
@@ -140,13 +160,13 @@ pub fn load_problem<N: Number>(source: &Input, overrides: &Overrides) -> Result<
     }
     if source.exists() && !source.path().is_some_and(Path::is_dir) {
         let folder = source.path().and_then(Path::parent).unwrap_or(Path::new(""));
-        return parse_problem(&overrides.reading.text(source, MOST_MEGABYTES)?, place, folder, overrides);
+        return parse_asked(&overrides.reading.text(source, MOST_MEGABYTES)?, place, folder, overrides);
     }
     let unknown = || {
         let help = format!("check the path; among built-in problems, {}", choose_from(&name, BuiltIn::names()));
         place.fault("there is no such file or built-in problem", help).of_kind(FaultKind::Unreadable)
     };
-    parse_problem(BuiltIn::find(&name).ok_or_else(unknown)?.text, place, Path::new(""), overrides)
+    parse_asked(BuiltIn::find(&name).ok_or_else(unknown)?.text, place, Path::new(""), overrides)
 }
 
 /// Reads the text of a problem file. The tables that it names are in `folder`.
@@ -156,6 +176,10 @@ pub fn parse_problem<N: Number>(
     folder: &Path,
     overrides: &Overrides,
 ) -> Result<Problem<N>, Faults> {
+    Ok(parse_asked(text, place, folder, overrides)?.problem)
+}
+
+fn parse_asked<N: Number>(text: &str, place: Place, folder: &Path, overrides: &Overrides) -> Result<Asked<N>, Faults> {
     assemble(Document::parse(text, place.clone(), folder, &overrides.reading)?.root(), None, place, overrides)
 }
 
@@ -165,9 +189,14 @@ fn assemble<N: Number>(
     table: Option<&Input>,
     place: Place,
     overrides: &Overrides,
-) -> Result<Problem<N>, Faults> {
+) -> Result<Asked<N>, Faults> {
     let (mut faults, mut rescaled, mut notes) = (Faults::default(), Rescaled::default(), Vec::new());
-    faults.keep(root.check_keys(&KEYS));
+    faults.keep(root.check_keys(&keys()));
+    let wording = match &overrides.asking {
+        Some(given) => faults.keep(Wording::of(root, given, &overrides.limits)),
+        None => faults.keep(asking::refuse_keys(root).map(|()| Wording::default())),
+    };
+    let Some(wording) = wording else { return Err(faults) };
     let mut part = |key: &str, known: &[&str]| {
         let part = root.get(key)?;
         faults.keep(part.check_keys(known));
@@ -178,11 +207,19 @@ fn assemble<N: Number>(
     let proposal = part("proposal", &parts::PROPOSAL_KEYS);
     let has_weighting = prediction.is_some() || control.is_some();
     let name = faults.keep(root.get("name").map(Node::name).transpose()).flatten().map(str::to_owned);
-    let discount = faults.keep(overrides.discount(root.get("discount"), &place));
-    let Some(mut transitions) = read_transitions(root, table, overrides, &mut faults) else { return Err(faults) };
+    let given = faults.keep(overrides.discount(root.get("discount")));
+    let lacks_discount = given == Some(None);
+    let needs_discount = wording.asking.criterion.is_none() && !wording.asking.may_get_horizon;
+    faults.extend((lacks_discount && needs_discount).then(|| overrides::no_discount(&place)));
+    let discount = given.map(|given| given.unwrap_or(Rational::ONE));
+    let Some(mut transitions) = read_transitions(root, table, overrides, &wording, &mut faults) else {
+        return Err(faults);
+    };
     let visits_matter = has_weighting || proposal.is_some() || overrides.counts_visits;
-    faults.keep(settle_idle_states(&mut transitions, root, discount.as_ref(), visits_matter, &mut notes));
-    let Transitions { builder, initial, has_reward, .. } = transitions;
+    if !wording.needs_idle_loops() || root.get("idle_states").is_some_and(|node| node.text() != Some("auto")) {
+        faults.keep(settle_idle_states(&mut transitions, root, discount.as_ref(), visits_matter, &mut notes));
+    }
+    let Transitions { builder, initial, has_reward, glossary, .. } = transitions;
     let mdp = builder.finish(&mut rescaled, &mut faults);
     let Some(mdp) = faults.keep(mdp) else { return Err(faults) };
 
@@ -201,8 +238,22 @@ fn assemble<N: Number>(
         (None, None) => initial.map(|state| ByState::single(&mdp, &state, place.clone())),
     };
     let start = start.and_then(|start| faults.keep(start.and_then(|start| Ok(start.into_start(&mut rescaled)?))));
-    let limits = faults.keep(overrides.limits(root.get("limits"), mdp.costs())).unwrap_or_default();
-    faults.keep(slips::check_costs(&mdp, &limits, &place));
+    let vocabulary = Vocabulary::new(&mdp, has_reward, &glossary);
+    let objective = faults.keep(vocabulary.objective(&wording));
+    let open = vocabulary.open_to_limits(objective.as_ref());
+    let is_beyond_costs = |name: &str| overrides.asking.is_some() && vocabulary.is_beyond_costs(name);
+    let limits =
+        faults.keep(overrides.limits(root.get("limits"), mdp.costs(), &open, is_beyond_costs)).unwrap_or_default();
+    let requirements = faults.keep(vocabulary.requirements(&wording)).unwrap_or_default();
+    let until = faults.keep(vocabulary.until(&wording)).unwrap_or_default();
+    let labels = vocabulary.labels;
+    let cost_in = |quantity: &Quantity| match quantity {
+        Quantity::Amount(Signal::Cost(cost)) | Quantity::Exceeding { cost, .. } => Some(*cost),
+        _ => None,
+    };
+    let others = objective.iter().chain(requirements.iter().map(|it| &it.quantity)).filter_map(cost_in);
+    let limited: Vec<usize> = limits.iter().map(|limit| limit.cost).chain(others).collect();
+    faults.keep(slips::check_costs(&mdp, &limited, &place));
     // Whoever lists the states has told them apart, and arrays and DRN only number them.
     if root.get("states").is_none() {
         faults.keep(slips::check_states(&mdp, start.as_deref(), reading, &place));
@@ -218,7 +269,7 @@ fn assemble<N: Number>(
     let prediction = prediction.and_then(|part| parts::prediction(part, &mdp, &policies, &mut notes, &mut faults));
     let control = control.and_then(|part| parts::control(part, &mdp, &policies, &mut notes, &mut faults));
     let proposal = proposal.and_then(|part| parts::proposal(part, &policies, &mut faults));
-    let (Some(discount), true) = (discount, faults.is_empty()) else { return Err(faults) };
+    let (Some(discount), Some(objective), true) = (discount, objective, faults.is_empty()) else { return Err(faults) };
     let policies = policies.into_iter().filter_map(|(name, policy)| Some((name, policy?))).collect();
     notes.extend(rescaled.note());
     let ignored = Vec::new();
@@ -238,13 +289,21 @@ fn assemble<N: Number>(
         ignored,
     };
     note_ignored(&mut problem, reading);
-    Ok(problem)
+    let Asking { minimizes, criterion, must_end, .. } = wording.asking;
+    let criterion = criterion.unwrap_or(Criterion::Sum);
+    let mut question = Question { objective, minimizes, criterion, until, ..Question::of(&problem) };
+    question.requirements.extend(requirements);
+    let until = wording.asking.until.into_iter().map(|word| word.text).collect();
+    let mut asked = Asked { problem, question, labels, until, lacks_discount };
+    asked.settle(must_end)?;
+    Ok(asked)
 }
 
 fn read_transitions<N: Number>(
     root: Node<'_>,
     table: Option<&Input>,
     overrides: &Overrides,
+    wording: &Wording,
     faults: &mut Faults,
 ) -> Option<Transitions<N>> {
     let reading = root.reading();
@@ -253,7 +312,7 @@ fn read_transitions<N: Number>(
     let format = faults.keep(input.as_ref().map(format_of).transpose())?.flatten();
     let chooses_models = overrides.reward.is_some() || !overrides.costs.is_empty();
     let read = match (input, format) {
-        (Some(input), Some(Format::Drn)) => drn::read(reading, &input, overrides),
+        (Some(input), Some(Format::Drn)) => drn::read(reading, &input, overrides, wording),
         _ if chooses_models => Err(Place::option(if overrides.reward.is_some() { "reward" } else { "cost" })
             .fault(
                 "these choose among the reward models of a DRN file",

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use surestep_model::{Fault, Faults, Limit, Names, Place, listing};
 use surestep_numeric::{Rational, exact_text};
 
+use super::asking::Asking;
 use super::document::Node;
 use crate::{Input, Reading, choose_from, normalize_header};
 
@@ -23,6 +24,8 @@ pub struct Overrides {
     pub costs: Vec<String>,
     /// Whether the question is about the visits to idle states, so that they must not be taken as endings.
     pub counts_visits: bool,
+    /// The planning question, for a command that asks one.
+    pub asking: Option<Asking>,
     /// The way to the problem's files.
     pub reading: Reading,
 }
@@ -40,16 +43,18 @@ pub fn find_cost(name: &str, costs: &Names, place: &Place) -> Result<usize, Faul
     })
 }
 
+/// The fault of a problem with no discount.
+pub(super) fn no_discount(file: &Place) -> Fault {
+    file.fault("there is no discount", "add a line such as discount = 0.99, or pass --discount")
+}
+
 impl Overrides {
-    pub(super) fn discount(&self, written: Option<Node<'_>>, file: &Place) -> Result<Rational, Fault> {
+    /// The discount, if one is given.
+    pub(super) fn discount(&self, written: Option<Node<'_>>) -> Result<Option<Rational>, Fault> {
         let (discount, place) = match (&self.discount, written) {
             (Some(discount), _) => (discount.clone(), Place::option("discount")),
             (None, Some(node)) => (node.number()?, node.place()),
-            (None, None) => {
-                return Err(
-                    file.fault("there is no discount", "add a line such as discount = 0.99, or pass --discount")
-                );
-            }
+            (None, None) => return Ok(None),
         };
         if discount < Rational::ZERO || discount > Rational::ONE {
             return Err(place.fault(
@@ -57,24 +62,31 @@ impl Overrides {
                 "give a discount from 0 to 1",
             ));
         }
-        Ok(discount)
+        Ok(Some(discount))
     }
 
-    pub(super) fn limits(&self, written: Option<Node<'_>>, costs: &Names) -> Result<Vec<Limit>, Faults> {
+    /// The limits on costs, without those whose name `is_beyond_costs`. One with no name is on one of the `open` costs.
+    pub(super) fn limits(
+        &self,
+        written: Option<Node<'_>>,
+        costs: &Names,
+        open: &[String],
+        is_beyond_costs: impl Fn(&str) -> bool,
+    ) -> Result<Vec<Limit>, Faults> {
         let (mut limits, mut faults) = (BTreeMap::new(), Faults::default());
         for entry in written.map(Node::entries).transpose()?.unwrap_or_default() {
-            limits.extend(faults.keep(find_cost(entry.key, costs, &entry.place())).zip(faults.keep(entry.number())));
+            let cost = (!is_beyond_costs(entry.key)).then(|| find_cost(entry.key, costs, &entry.place()));
+            limits.extend(cost.and_then(|cost| faults.keep(cost)).zip(faults.keep(entry.number())));
         }
         let option = Place::option("limit");
-        let only_cost = match (costs.count(), limits.keys().next()) {
-            (0, _) => find_cost("cost", costs, &option),
-            (1, _) => Ok(0),
+        let only_cost = match (open, limits.keys().next()) {
+            ([], _) => find_cost("cost", costs, &option),
+            ([only], _) => find_cost(only, costs, &option),
             (_, Some(&cost)) if limits.len() == 1 => Ok(cost),
-            _ => Err(option
-                .fault(format!("the limit could be on any of {}", listing(costs.iter())), "write `--limit NAME=X`")),
+            _ => Err(option.fault(format!("the limit could be on any of {}", listing(open)), "write `--limit NAME=X`")),
         };
         let mut replaced = Vec::new();
-        for (name, value) in &self.limits {
+        for (name, value) in self.limits.iter().filter(|(name, _)| !name.as_deref().is_some_and(&is_beyond_costs)) {
             let cost = name.as_ref().map_or(only_cost.clone(), |name| find_cost(name, costs, &option));
             let Some(cost) = faults.keep(cost) else { continue };
             if replaced.contains(&cost) {

@@ -1,7 +1,7 @@
 //! Names that are probably slips for one another, and would split one cost or one state in two.
 
 use foldhash::HashMap;
-use surestep_model::{Faults, Limit, Mdp, Place, support};
+use surestep_model::{Faults, Mdp, Place, support};
 use surestep_numeric::Number;
 
 use crate::Reading;
@@ -9,8 +9,8 @@ use crate::lookalike::is_one_slip_apart;
 use crate::roles::typed;
 
 /// Refuses a cost with no limit that is one slip from a cost with a limit, which part of it would then escape.
-pub fn check_costs<N: Number>(mdp: &Mdp<N>, limits: &[Limit], place: &Place) -> Result<(), Faults> {
-    let limited: Vec<&str> = limits.iter().map(|limit| mdp.costs().get(limit.cost)).collect();
+pub fn check_costs<N: Number>(mdp: &Mdp<N>, limited: &[usize], place: &Place) -> Result<(), Faults> {
+    let limited: Vec<&str> = limited.iter().map(|&cost| mdp.costs().get(cost)).collect();
     let mut faults = Faults::default();
     for free in mdp.costs().iter().filter(|name| !limited.contains(name)) {
         faults.extend(limited.iter().find(|name| is_one_slip_apart(free, name)).map(|name| {

@@ -6,6 +6,7 @@ mod control;
 mod givens;
 mod maths;
 mod mean_square;
+mod plan;
 mod policies;
 mod polynomial;
 mod proposal;
@@ -46,7 +47,7 @@ pub fn claims(certificate: &Certificate, room: &mut usize) -> Markup {
             Claim::SampledCheck(claim) => proposal::sampled_check(problem, claim),
             Claim::Evaluation(claim) => policies::evaluation(problem, claim),
             Claim::Optimum(claim) => policies::optimum(problem, claim),
-            Claim::Plan(_) => todo!(),
+            Claim::Plan(claim) => plan::argue(problem, claim),
         };
         html! { details open[number == 1] { summary { b { "Claim " (number) ". " } (statement) } (argument) } }
     };

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use surestep_base::{Faults, Place, Spelling, Watch, as_flag};
 use surestep_cpo::PointTask;
-use surestep_formats::{Input, Reading, load_problem, write_atomically};
+use surestep_formats::{Asked, Asking, Input, Overrides, Reading, load_asked, load_problem, write_atomically};
 use surestep_model::Problem;
 use surestep_numeric::Number;
 
@@ -167,6 +167,17 @@ impl<'a> Job<'a> {
     pub fn load<N: Number>(&self, source: &Input, options: &ProblemOptions) -> Result<Problem<N>, Faults> {
         let problem = load_problem(source, &options.overrides(&self.reading))?;
         self.check_inputs().map(|()| problem)
+    }
+
+    /// Reads a problem with its planning question. It `counts_visits` if those to idle states are wanted.
+    pub fn ask<N: Number>(
+        &self,
+        source: &Input,
+        options: &ProblemOptions,
+        asking: Asking,
+        counts_visits: bool,
+    ) -> Result<Asked<N>, Faults> {
+        load_asked(source, &Overrides { asking: Some(asking), counts_visits, ..options.overrides(&self.reading) })
     }
 
     /// Hands `work` the task that `source` stands for, unless it is a finite problem.

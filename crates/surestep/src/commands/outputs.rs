@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use surestep_base::{Fault, FaultKind, Faults, Place};
-use surestep_formats::{Input, Reading, Table, is_passed_over, write_atomically};
+use surestep_formats::{Input, Reading, Table, is_passed_over, is_policy_role, write_atomically};
 use surestep_report::{Page, document};
 
 /// A kind of file that is written.
@@ -43,7 +43,9 @@ impl Kind {
                 head().split_whitespace().collect::<String>().starts_with(r#"{"format":"surestep-certificate""#)
             }
             Self::Page => head().contains(" · surestep</title>"),
-            Self::Policy => has_headers(&|headers| headers == "state,action,probability"),
+            Self::Policy => has_headers(&|headers| {
+                headers.ends_with(",action,probability") && headers.split(',').all(is_policy_role)
+            }),
             Self::Values => has_headers(&|headers| headers.starts_with("state,action,probability,occupancy,value,")),
             Self::Curves => has_headers(&|headers| headers.ends_with(",step,error,standard_error,diverged_runs")),
         }

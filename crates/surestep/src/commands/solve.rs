@@ -2,21 +2,44 @@
 
 use std::path::PathBuf;
 
-use surestep_base::Faults;
-use surestep_formats::{Input, write_policy};
+use surestep_base::{FaultKind, Faults};
+use surestep_formats::{Asked, Input, write_policy, write_table};
 use surestep_model::Problem;
 use surestep_numeric::{Number, Rational};
 
 use super::job::{Answers, Context, Done, Failure, Job, SomeAnswer};
 use super::outputs::Kind;
-use crate::options::{CommonOptions, Options, ProblemOptions, options};
-use crate::{Answer, SolveOptions, Solved, Status};
+use crate::options::{CommonOptions, Options, ProblemOptions, QuestionOptions, options};
+use crate::{Answer, Planning, SolveOptions, Solved, Status};
 
 /// Up to this many outcomes, fractions settle what doubles leave undecided.
 const SMALL_ENOUGH_FOR_FRACTIONS: usize = 20_000;
 
-pub(super) fn is_worth_fractions(problem: &Problem<f64>, answer: &dyn Answer) -> bool {
-    answer.status() == Status::Undecided && problem.mdp.probabilities().len() <= SMALL_ENOUGH_FOR_FRACTIONS
+pub(super) fn is_small(problem: &Problem<f64>) -> bool {
+    problem.mdp.probabilities().len() <= SMALL_ENOUGH_FOR_FRACTIONS
+}
+
+/// The `bounded` answer, unless it is open and the problem `is_small` enough to be settled `exactly`.
+///
+/// A refusal for size is open too, as amounts such as 1/3 have a common unit only in fractions.
+pub(super) fn settled<A: Answers>(
+    bounded: Result<A, Faults>,
+    is_small: bool,
+    exactly: impl FnOnce() -> Result<A, Faults>,
+) -> Result<A, Faults> {
+    let is_open = match &bounded {
+        Ok(answers) => answers.each().iter().any(|answer| answer.status() == Status::Undecided),
+        Err(faults) => faults.listed().iter().any(|fault| fault.kind == FaultKind::TooLarge),
+    };
+    match (is_open && is_small).then(exactly) {
+        Some(Ok(exact)) if exact.each().iter().all(|answer| answer.certificate().is_some()) => Ok(exact),
+        _ => bounded,
+    }
+}
+
+/// Whether the solver of stationary policies answers it: the greatest return from a start, where every episode ends.
+fn is_stationary<N: Number>(asked: &Asked<N>) -> bool {
+    asked.is_plain() && asked.problem.states_to_optimize().is_ok()
 }
 
 options! {
@@ -38,12 +61,16 @@ options! {
         pub exact: bool;
         /// Write the policy as CSV or Parquet
         pub policy_out: Option<PathBuf> = shown_as("FILE");
+        /// Write the policy's values, advantages and occupancy as CSV or Parquet
+        pub values: Option<PathBuf> = shown_as("FILE");
         /// Write the proof to a file that `verify` checks; this implies --exact
         pub certificate: Option<PathBuf> = shown_as("FILE");
         /// Remark on the time spent solving
         pub timing: bool;
         /// The tolerance and the frontier
         pub options: SolveOptions;
+        /// What is asked
+        pub question: QuestionOptions;
         /// What to replace in the problem
         pub overrides: ProblemOptions;
         /// Threads and the page
@@ -60,6 +87,10 @@ pub enum Solution {
     Bounded(Solved<f64>),
     /// In fractions.
     Exact(Solved<Rational>),
+    /// For any other question than the best return from a start where every episode ends, in doubles.
+    BoundedPlan(Planning<f64>),
+    /// The same in fractions.
+    ExactPlan(Planning<Rational>),
 }
 
 impl Answers for Solution {
@@ -67,6 +98,8 @@ impl Answers for Solution {
         match self {
             Self::Bounded(solved) => solved.each(),
             Self::Exact(solved) => solved.each(),
+            Self::BoundedPlan(planning) => planning.each(),
+            Self::ExactPlan(planning) => planning.each(),
         }
     }
 
@@ -74,6 +107,8 @@ impl Answers for Solution {
         match self {
             Self::Bounded(solved) => solved.into_any(),
             Self::Exact(solved) => solved.into_any(),
+            Self::BoundedPlan(planning) => planning.into_any(),
+            Self::ExactPlan(planning) => planning.into_any(),
         }
     }
 }
@@ -82,39 +117,73 @@ impl Solve {
     /// Solves the problem, and turns to fractions by itself when doubles cannot decide a small one.
     ///
     /// # Errors
-    /// As [`solve`](crate::solve()), or if the problem is faulty or a file cannot be written.
+    /// As [`plan`](crate::plan()), or if the problem is faulty or a file cannot be written.
     pub fn run<'a>(&self, context: impl Into<Context<'a>>) -> Result<Done<Solution>, Failure> {
         self.validate()?;
-        let files = [(self.policy_out.as_deref(), Kind::Policy), (self.certificate.as_deref(), Kind::Certificate)];
+        let files = [
+            (self.policy_out.as_deref(), Kind::Policy),
+            (self.values.as_deref(), Kind::Values),
+            (self.certificate.as_deref(), Kind::Certificate),
+        ];
         let save = |solution: &Solution, job: &mut Job<'_>| match solution {
             Solution::Bounded(solved) => self.save(solved, job),
             Solution::Exact(solved) => self.save(solved, job),
+            Solution::BoundedPlan(planning) => self.save_plan(planning, job),
+            Solution::ExactPlan(planning) => self.save_plan(planning, job),
         };
         Job::new(context.into(), &self.common, &self.overrides.tables, &files, None)?.run(|job| self.solve(job), save)
     }
 
+    fn load<N: Number>(&self, job: &Job<'_>) -> Result<Asked<N>, Faults> {
+        // A certificate is about the problem as `verify` reads it.
+        let counts_visits = self.values.is_some() && self.certificate.is_none();
+        let asked = job.ask(&self.problem, &self.overrides, self.question.asking(), counts_visits)?;
+        job.check_inputs().map(|()| asked)
+    }
+
     fn solve(&self, job: &Job<'_>) -> Result<Solution, Faults> {
-        let watch = job.context.watch;
-        let exactly = || crate::solve_exactly(job.load(&self.problem, &self.overrides)?, &self.options, watch);
+        let (options, watch) = (&self.options, job.context.watch);
+        let exactly = || match self.load(job)? {
+            asked if is_stationary(&asked) => crate::solve_exactly(asked.problem, options, watch).map(Solution::Exact),
+            asked => crate::plan_exactly(asked, options, watch).map(Solution::ExactPlan),
+        };
         if self.exact || self.certificate.is_some() {
-            return exactly().map(Solution::Exact);
+            return exactly();
         }
-        let bounded = crate::solve(job.load(&self.problem, &self.overrides)?, &self.options, watch)?;
-        Ok(match is_worth_fractions(&bounded.problem, &bounded).then(exactly) {
-            Some(Ok(exact)) if exact.certificate.is_some() => Solution::Exact(exact),
-            _ => Solution::Bounded(bounded),
-        })
+        let asked = self.load(job)?;
+        let is_small = is_small(&asked.problem);
+        let bounded = match is_stationary(&asked) {
+            true => crate::solve(asked.problem, options, watch).map(Solution::Bounded),
+            false => crate::plan(asked, options, watch).map(Solution::BoundedPlan),
+        };
+        settled(bounded, is_small, exactly)
+    }
+
+    fn remark(&self, seconds: f64, has_policy: bool, job: &mut Job<'_>) {
+        job.remarks.extend(self.timing.then(|| format!("Solved in {seconds:.4} s.")));
+        for path in self.policy_out.iter().chain(&self.values).filter(|_| !has_policy) {
+            job.remarks.push(format!("{} was not written, because no feasible policy was found.", path.display()));
+        }
     }
 
     fn save<N: Number>(&self, solved: &Solved<N>, job: &mut Job<'_>) -> Result<(), Faults> {
-        job.remarks.extend(self.timing.then(|| format!("Solved in {:.4} s.", solved.seconds)));
-        match (&self.policy_out, solved.solution.feasible()) {
-            (Some(path), Some(feasible)) => write_policy(path, &solved.problem.mdp, &feasible.policy)?,
-            (Some(path), None) => {
-                job.remarks.push(format!("{} was not written, because no feasible policy was found.", path.display()))
-            }
-            (None, _) => {}
+        let (problem, feasible) = (&solved.problem, solved.solution.feasible());
+        self.remark(solved.seconds, feasible.is_some(), job);
+        if let Some(feasible) = feasible {
+            self.policy_out.iter().try_for_each(|path| write_policy(path, &problem.mdp, &feasible.policy))?;
+            self.values.iter().try_for_each(|path| crate::evaluate::write_values(problem, &feasible.policy, path))?;
         }
         job.save_certificate(self.certificate.as_deref(), solved)
+    }
+
+    fn save_plan<N: Number>(&self, planning: &Planning<N>, job: &mut Job<'_>) -> Result<(), Faults> {
+        self.remark(planning.seconds, planning.feasible().is_some(), job);
+        if let Some(path) = &self.policy_out
+            && let Some(table) = planning.policy_table()
+        {
+            write_table(path, &table.headers, table.rows)?;
+        }
+        self.values.iter().try_for_each(|path| planning.write_values(path, job.context.watch))?;
+        job.save_certificate(self.certificate.as_deref(), planning)
     }
 }

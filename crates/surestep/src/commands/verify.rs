@@ -5,7 +5,8 @@ use surestep_formats::Input;
 
 use super::job::{Context, Done, Failure, Job};
 use crate::Verification;
-use crate::options::{CommonOptions, Options, ProblemOptions, options};
+use crate::options::{CommonOptions, Options, ProblemOptions, QuestionOptions, options};
+use crate::planning::question_difference;
 
 options! {
     /// `verify`: checks a certificate.
@@ -28,6 +29,8 @@ options! {
         pub problem: Option<Input> = shown_as("PROBLEM");
         /// The seed of the problem's random features
         pub seed: u64 = shown_as("N").by_default("0");
+        /// What is asked of that problem
+        pub question: QuestionOptions;
         /// What to replace in that problem
         pub overrides: ProblemOptions;
         /// Threads and the page
@@ -38,7 +41,7 @@ options! {
 
 impl Verify {
     fn check_overrides(&self) -> Result<(), Fault> {
-        match self.overrides.given().next().filter(|_| self.problem.is_none()) {
+        match self.overrides.given().chain(self.question.given()).next().filter(|_| self.problem.is_none()) {
             Some(option) => Err(Place::option(option)
                 .fault("this does not apply to a certificate alone", "give --problem too, or leave it out")),
             None => Ok(()),
@@ -53,9 +56,16 @@ impl Verify {
         self.validate()?;
         let check = |job: &Job<'_>| {
             let certificate = crate::verify::read_certificate_in(&job.reading, &self.certificate)?;
-            let mut problem = self.problem.as_ref().map(|source| job.load(source, &self.overrides)).transpose()?;
-            problem.iter_mut().for_each(|problem| problem.draw_features(self.seed));
-            Ok(crate::verify(&certificate, problem.as_ref()))
+            let Some(source) = &self.problem else { return Ok(crate::verify(&certificate, None)) };
+            let mut asked = job.ask(source, &self.overrides, self.question.asking(), false)?;
+            job.check_inputs()?;
+            asked.problem.draw_features(self.seed);
+            let mut verification = crate::verify(&certificate, Some(&asked.problem));
+            let other_question = question_difference(&certificate, &asked).map(|part| {
+                format!("it answers another question than the one asked here, which differs in its {part}")
+            });
+            verification.objection = verification.objection.or(other_question);
+            Ok(verification)
         };
         Job::new(context.into(), &self.common, &self.overrides.tables, &[], None)?.run(check, |_, _| Ok(()))
     }

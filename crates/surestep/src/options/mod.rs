@@ -5,18 +5,20 @@
 
 mod declaration;
 mod grid;
+mod question;
 mod values;
 
 use std::path::PathBuf;
 
 use surestep_base::{Fault, Faults, Place};
-use surestep_formats::{Input, Overrides, Reading, load_problem};
+use surestep_formats::{Asked, Input, Overrides, Reading, load_asked, load_problem};
 use surestep_model::Problem;
 use surestep_numeric::{Number, Rational};
 
 pub use declaration::{Arity, Declaration, Options, Range, ValueKind};
 pub(crate) use declaration::{Field, options};
 pub use grid::List;
+pub use question::QuestionOptions;
 pub use values::{ByCost, OfCost};
 
 /// Checks a rule about `option`.
@@ -58,7 +60,7 @@ options! {
     pub struct ProblemOptions {
         /// Replace the problem's discount
         pub discount: Option<Rational> = shown_as("G").within(Range::Share);
-        /// Set or replace the limit on a cost; repeat for several
+        /// Set or replace the limit on a cost, or in a planning question on the reward or a label; repeat for several
         pub limit: Vec<ByCost> = shown_as("[NAME=]X");
         /// The first state, or a table of state and probability
         pub start: Option<Input> = shown_as("STATE_OR_FILE");
@@ -82,6 +84,7 @@ impl ProblemOptions {
             reward: self.reward.clone(),
             costs: self.cost.clone(),
             counts_visits: false,
+            asking: None,
             reading: reading.clone(),
         }
     }
@@ -109,5 +112,18 @@ impl ProblemOptions {
         let reading = self.tables.reading();
         let problem = load_problem(&source.into(), &self.overrides(&reading))?;
         reading.require_all_used().map(|()| problem)
+    }
+
+    /// The same, with the planning question that its file and `question` put.
+    ///
+    /// # Errors
+    /// As [`load`](Self::load), or if a name in the question is unknown or ambiguous.
+    pub fn ask<N: Number>(&self, source: impl Into<Input>, question: &QuestionOptions) -> Result<Asked<N>, Faults> {
+        self.validate()?;
+        question.validate()?;
+        let reading = self.tables.reading();
+        let asked =
+            load_asked(&source.into(), &Overrides { asking: Some(question.asking()), ..self.overrides(&reading) })?;
+        reading.require_all_used().map(|()| asked)
     }
 }

@@ -14,7 +14,8 @@ const MOST_POLICY_ROWS: usize = 24;
 const MOST_ACTIONS_IN_A_ROW: usize = 8;
 const GREY: usize = 7;
 /// Up to this many outcomes, a page finds the frontier by itself.
-const SMALL_ENOUGH_FOR_A_FRONTIER: usize = 100_000;
+pub const SMALL_ENOUGH_FOR_A_FRONTIER: usize = 100_000;
+pub const FRONTIER_CAPTION: &str = "What each limit would allow, from the least possible cost to where it stops binding, in floating point. Other limits stay as they are.";
 
 pub fn evaluation_advice(status: Status) -> Vec<String> {
     let advice = match status {
@@ -42,6 +43,10 @@ pub fn solution_advice<N: Number>(solved: &Solved<N>) -> Vec<String> {
 }
 
 fn policy<N: Number>(problem: &Problem<N>, policy: &Policy<N>) -> Figure {
+    titled_policy(problem, policy, "The policy")
+}
+
+pub fn titled_policy<N: Number>(problem: &Problem<N>, policy: &Policy<N>, title: &str) -> Figure {
     let (mdp, count) = (&problem.mdp, problem.mdp.acting_states().count());
     let styles = diagram::styles(mdp);
     let row = |name: &str, mut shares: Vec<(usize, f64)>| {
@@ -61,7 +66,7 @@ fn policy<N: Number>(problem: &Problem<N>, policy: &Policy<N>) -> Figure {
     let of_state = |state| row(mdp.states().get(state), taken(state).collect());
     if count <= MOST_POLICY_ROWS {
         return Figure::new(
-            "The policy",
+            title,
             Picture::Shares(mdp.acting_states().map(of_state).collect()),
             "The chance of each action in each state.",
         );
@@ -74,11 +79,7 @@ fn policy<N: Number>(problem: &Problem<N>, policy: &Policy<N>) -> Figure {
         counted(mixing.clone().count() as u64, "state")
     );
     let overall = row("All states", means.into_iter().enumerate().filter(|(_, share)| *share > 0.0).collect());
-    Figure::new(
-        "The policy",
-        Picture::Shares([overall].into_iter().chain(mixing.take(8).map(of_state)).collect()),
-        caption,
-    )
+    Figure::new(title, Picture::Shares([overall].into_iter().chain(mixing.take(8).map(of_state)).collect()), caption)
 }
 
 fn costs<N: Number>(problem: &Problem<N>, evaluation: &Evaluation) -> Vec<Figure> {
@@ -121,6 +122,11 @@ pub fn solution<N: Number>(solved: &Solved<N>) -> Vec<Figure> {
     figures
 }
 
+pub fn frontier_left_out() -> Figure {
+    let caption = "On a model of this size it takes time, so it is found only with --frontier.";
+    Figure::new("The frontier", Picture::Nothing, caption)
+}
+
 fn frontier<N: Number>(solved: &Solved<N>) -> Option<Figure> {
     let (problem, costs) = (&solved.problem, solved.problem.mdp.costs());
     let (name, points) = match &solved.frontier {
@@ -128,11 +134,7 @@ fn frontier<N: Number>(solved: &Solved<N>) -> Option<Figure> {
         None => {
             let name = costs.get(problem.limits.first().map(|limit| limit.cost).or((costs.count() > 0).then_some(0))?);
             if problem.mdp.probabilities().len() > SMALL_ENOUGH_FOR_A_FRONTIER {
-                return Some(Figure::new(
-                    "The frontier",
-                    Picture::Nothing,
-                    "On a model of this size it takes time, so it is found only with --frontier.",
-                ));
+                return Some(frontier_left_out());
             }
             let options =
                 SolveOptions { frontier: crate::OfCost::Named(name.to_owned()), points: 21, ..Default::default() };
@@ -157,6 +159,5 @@ fn frontier<N: Number>(solved: &Solved<N>) -> Option<Figure> {
         .chain(own.map(|point| Mark::Dots(1, format!("This policy, with return {}", short(point[1])), vec![point])));
     let chart =
         Chart { x: Axis::linear(format!("Limit on {name}")), y: Axis::linear("Return"), marks: marks.collect() };
-    let caption = "What each limit would allow, from the least possible cost to where it stops binding, in floating point. Other limits stay as they are.";
-    Some(Figure::new("The frontier", Picture::Chart(chart), caption))
+    Some(Figure::new("The frontier", Picture::Chart(chart), FRONTIER_CAPTION))
 }

@@ -25,6 +25,7 @@ mod diagnose;
 mod gate;
 mod labels;
 mod learn;
+mod planning;
 mod policies;
 mod sampled;
 #[cfg(test)]

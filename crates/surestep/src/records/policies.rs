@@ -19,6 +19,10 @@ record! {
         pub verdict: Option<Feasibility>,
         /// What the figures rest on.
         pub evidence: Evidence,
+        /// The policy's total of the objective.
+        pub objective: Figure,
+        /// A pair around that total.
+        pub objective_bounds: [Real; 2],
         /// The policy's expected return.
         pub r#return: Figure,
         /// Its expected costs.
@@ -27,6 +31,16 @@ record! {
         pub cost_bounds: ByName<[Real; 2]>,
         /// A pair around the return.
         pub return_bounds: [Real; 2],
+        /// The chance of each label that is asked about, and of each cost passing its threshold.
+        pub chances: Option<ByName<Figure>>,
+        /// A pair around each chance.
+        pub chance_bounds: Option<ByName<[Real; 2]>>,
+        /// The reward and the costs whose sums are infinite or not defined.
+        pub not_finite: Option<Vec<String>>,
+        /// The floors.
+        pub floors: Option<ByName<Real>>,
+        /// The most steps that count.
+        pub horizon: Option<usize>,
         /// The limits.
         pub limits: ByName<Real>,
         /// The problem's file, or its built-in name.
@@ -75,13 +89,31 @@ record! {
         pub verdict: Optimality,
         /// What the verdict rests on.
         pub evidence: Evidence,
+        /// The optimum, whichever quantity it is of. Without a start it is given if all states agree on it.
+        pub objective: Option<Figure>,
+        /// A pair around the optimum.
+        pub objective_bounds: Option<[Real; 2]>,
+        /// Without a start: the least and the greatest optimum of any state.
+        pub objective_range: Option<[Real; 2]>,
         /// The expected return of the feasible policy that was found.
         pub r#return: Option<Figure>,
         /// Its expected costs.
         pub costs: Option<ByName<Figure>>,
         /// A pair around each cost.
         pub cost_bounds: Option<ByName<[Real; 2]>>,
-        /// The slope of the best return in each limit.
+        /// The chance of each label that is asked about, and of each cost passing its threshold.
+        pub chances: Option<ByName<Figure>>,
+        /// A pair around each chance.
+        pub chance_bounds: Option<ByName<[Real; 2]>>,
+        /// The reward and the costs whose sums are infinite or not defined.
+        pub not_finite: Option<Vec<String>>,
+        /// The floors.
+        pub floors: Option<ByName<Real>>,
+        /// The most steps that count.
+        pub horizon: Option<usize>,
+        /// The columns of the policy's table, which show its form.
+        pub policy_columns: Option<Vec<String>>,
+        /// How fast the optimum improves as each limit or floor is loosened.
         pub multipliers: Option<ByName<Figure>>,
         /// When infeasible: the least that each cost can be on its own.
         pub least_costs: Option<ByName<Figure>>,
@@ -89,7 +121,7 @@ record! {
         pub conflict_weights: Option<ByName<Figure>>,
         /// When infeasible: the least that the costs add up to under those weights.
         pub least_weighted_cost: Option<Figure>,
-        /// A pair around the optimum.
+        /// A pair around the optimum if that is of the reward, and else around the policy's return.
         pub return_bounds: Option<[Real; 2]>,
         /// The cost whose limit the frontier varies.
         pub frontier_cost: Option<String>,
@@ -113,7 +145,9 @@ record! {
         pub limit: Real,
         /// What was found there.
         pub verdict: Optimality,
-        /// The best return, if a feasible policy was found.
+        /// The optimum, if a feasible policy was found.
+        pub objective: Option<Real>,
+        /// The same, if the objective is the reward.
         pub r#return: Option<Real>,
         /// The slope of the best return in the limit.
         pub multiplier: Option<Real>,
@@ -132,11 +166,11 @@ fn limits<N: Number>(problem: &Problem<N>) -> ByName<Real> {
     by_limit(problem, problem.limits.iter().map(|limit| Real(limit.value.to_double())))
 }
 
-fn figure(total: &Total) -> Figure {
+pub(super) fn figure(total: &Total) -> Figure {
     Figure::from(&total.figure)
 }
 
-fn bounds(total: &Total) -> [Real; 2] {
+pub(super) fn bounds(total: &Total) -> [Real; 2] {
     total.bounds.map(Real)
 }
 
@@ -148,6 +182,13 @@ impl<N: Number> Evaluated<N> {
         EvaluationRecord {
             verdict: (!problem.limits.is_empty() || verdict == Feasibility::Undecided).then_some(verdict),
             evidence: evaluation.evidence.into(),
+            objective: figure(&evaluation.reward),
+            objective_bounds: bounds(&evaluation.reward),
+            chances: None,
+            chance_bounds: None,
+            not_finite: None,
+            floors: None,
+            horizon: None,
             r#return: figure(&evaluation.reward),
             costs: by_cost(problem, evaluation, figure),
             cost_bounds: by_cost(problem, evaluation, bounds),
@@ -203,6 +244,15 @@ impl<N: Number> Solved<N> {
         SolutionRecord {
             verdict,
             evidence: solution.evidence.into(),
+            objective: feasible.map(|found| figure(&found.evaluation.reward)),
+            objective_bounds: conflict.is_none().then(|| solution.return_bounds.map(Real)),
+            objective_range: None,
+            policy_columns: feasible.map(|_| ["state", "action", "probability"].map(str::to_owned).into()),
+            chances: None,
+            chance_bounds: None,
+            not_finite: None,
+            floors: None,
+            horizon: None,
             r#return: feasible.map(|found| figure(&found.evaluation.reward)),
             costs: feasible.map(|found| by_cost(problem, &found.evaluation, figure)),
             cost_bounds: feasible.map(|found| by_cost(problem, &found.evaluation, bounds)),
@@ -212,7 +262,9 @@ impl<N: Number> Solved<N> {
             least_weighted_cost: conflict.map(|conflict| Figure::from(&conflict.least_weighted_cost)),
             return_bounds: conflict.is_none().then(|| solution.return_bounds.map(Real)),
             frontier_cost: frontier.as_ref().map(|(cost, _)| cost.clone()),
-            frontier: frontier.as_ref().map(|(_, points)| points.iter().map(FrontierPoint::of).collect()),
+            frontier: frontier
+                .as_ref()
+                .map(|(_, points)| points.iter().map(|point| FrontierPoint::of(point, true)).collect()),
             limits: limits(problem),
             problem: problem.place.source.to_string(),
             notes: Sentence::each(&problem.notes),
@@ -224,7 +276,7 @@ impl<N: Number> Solved<N> {
 serialize_as_record!(Solved<N>);
 
 impl FrontierPoint {
-    fn of(point: &optimum::FrontierPoint) -> Self {
+    pub(super) fn of(point: &optimum::FrontierPoint, is_of_reward: bool) -> Self {
         Self {
             limit: Real(point.limit.to_double()),
             verdict: match point.verdict {
@@ -232,7 +284,8 @@ impl FrontierPoint {
                 "infeasible" => Optimality::Infeasible,
                 _ => Optimality::Undecided,
             },
-            r#return: point.best.map(Real),
+            objective: point.best.map(Real),
+            r#return: point.best.filter(|_| is_of_reward).map(Real),
             multiplier: point.multiplier.map(Real),
         }
     }

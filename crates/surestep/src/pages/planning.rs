@@ -1,0 +1,132 @@
+//! The pages of `evaluate` and `solve` for any question, and for policies in every form.
+
+use surestep_formats::{Asked, steps_of};
+use surestep_model::{Criterion, Plan, Policy, Quantity, Requirement, Signal, Watch, level_count};
+use surestep_numeric::{Number, short};
+use surestep_report::{Axis, Bars, Chart, Figure, Mark, Picture};
+use surestep_solve::plan::{Evaluated, Finding};
+
+use super::policies::{self, SMALL_ENOUGH_FOR_A_FRONTIER};
+use super::{bar, diagram, limit_label, worst_first};
+use crate::planning::{self, Followed, Planning, keeps, names};
+use crate::{SolveOptions, words};
+
+/// Parts of a mixture past this many get no picture.
+const MOST_PARTS: usize = 3;
+
+pub fn advice<N: Number>(planning: &Planning<N>) -> Vec<String> {
+    let advice = match planning.planned.finding {
+        Finding::Optimal(_) if planning.asked.question.requirements.is_empty() => {
+            "Save the policy with --policy-out, and its value in each state with --values."
+        }
+        Finding::Optimal(_) => {
+            "Save the policy with --policy-out, and make its draws at random. A multiplier is the most that the optimum can gain when its limit is loosened by one unit."
+        }
+        Finding::Infeasible(_) => "Loosen a limit or a floor, or give the process safer actions.",
+        Finding::Undecided(_) if N::EXACT => words::WITHOUT_EXACT,
+        Finding::Undecided(_) => "Raise --tolerance, loosen the limits a little, or pass --exact.",
+    };
+    vec![advice.to_owned()]
+}
+
+fn against<N: Number>(asked: &Asked<N>, requirement: &Requirement, words: &str, value: f64) -> Figure {
+    let name = names::heading(asked, &requirement.quantity);
+    let axis = match (&requirement.quantity, asked.question.criterion) {
+        (Quantity::Amount(_), Criterion::Average) => format!("Long-run mean of {name}"),
+        (Quantity::Amount(Signal::Cost(_)), _) => format!("Expected sum of {name}"),
+        _ => format!("The {name}"),
+    };
+    let limit = requirement.value.to_double();
+    let (kind, label) =
+        if requirement.is_floor { ("floor", format!("Floor {}", short(limit))) } else { ("limit", limit_label(limit)) };
+    let bars = Bars { axis, bars: vec![bar(words, value, None)], limit: Some((label, limit)) };
+    Figure::new(format!("{name} against its {kind}"), Picture::Bars(bars), "")
+}
+
+fn requirements<N: Number>(asked: &Asked<N>, policy: &Evaluated<N>) -> Vec<Figure> {
+    let totals =
+        asked.question.requirements.iter().filter_map(|it| Some((it, names::total(asked, policy, &it.quantity)?)));
+    worst_first(totals, |(it, total)| keeps(total, it) != Some(true))
+        .map(|(it, total)| against(asked, it, "The policy", total.figure.value))
+        .collect()
+}
+
+/// The rule of each part when an episode starts, and for a policy by step also at its last step.
+fn rules<N: Number>(asked: &Asked<N>, plan: &Plan<N>) -> Vec<Figure> {
+    let (mdp, levels) = (&asked.problem.mdp, level_count(&plan.memory));
+    let steps = steps_of(plan, asked.question.criterion);
+    let mut figures = Vec::new();
+    for (index, part) in plan.parts.iter().enumerate().take(MOST_PARTS) {
+        let last = part.rules.len() - 1;
+        for step in [0].into_iter().chain((last > 0).then_some(last)) {
+            let mut chances = vec![N::ZERO; mdp.choice_count()];
+            for state in mdp.acting_states() {
+                let first = mdp.choices(state).start;
+                part.rules[step].taken(state * levels).for_each(|(place, chance)| chances[first + place] = chance);
+            }
+            let mut title = match plan.parts.len() {
+                1 => "The policy".to_owned(),
+                count => format!("Part {index} (one of {count}, with weight {})", short(part.weight.to_double())),
+            };
+            title.extend(steps.map(|_| format!(" at step {step}")));
+            title.extend((levels > 1).then_some(", with its counts at 0"));
+            figures.push(policies::titled_policy(&asked.problem, &Policy(chances), &title));
+        }
+    }
+    figures
+}
+
+fn frontier<N: Number>(planning: &Planning<N>) -> Option<Figure> {
+    let Asked { problem, question, .. } = &planning.asked;
+    let (name, points) = match &planning.frontier {
+        Some(frontier) => frontier.clone(),
+        None => {
+            let cost = problem.limits.first()?.cost;
+            let steps = if let Criterion::Horizon(steps) = question.criterion { steps } else { 1 };
+            let levels = level_count(&question.memory(problem, &[]).ok()?);
+            if problem.mdp.probabilities().len().saturating_mul(steps).saturating_mul(levels)
+                > SMALL_ENOUGH_FOR_A_FRONTIER
+            {
+                return Some(policies::frontier_left_out());
+            }
+            planning::frontier(&problem.to_doubles(), question, cost, &SolveOptions::default(), &Watch::default())
+                .ok()?
+        }
+    };
+    let cost = problem.mdp.costs().find(&name)?;
+    let figure =
+        |quantity: &Quantity| Some(names::total(&planning.asked, planning.feasible()?, quantity)?.figure.value);
+    let own = figure(&Quantity::Amount(Signal::Cost(cost))).zip(figure(&question.objective)).map(<[f64; 2]>::from);
+    let line: Vec<[f64; 2]> = points.iter().filter_map(|point| Some([point.limit.to_double(), point.best?])).collect();
+    if line.is_empty() {
+        return None;
+    }
+    let limit = problem.limits.iter().find(|limit| limit.cost == cost).map(|limit| limit.value.to_double());
+    let marks = [Mark::Line(0, "The optimum".into(), line)]
+        .into_iter()
+        .chain(limit.map(|limit| Mark::Moment(limit_label(limit), limit)))
+        .chain(own.map(|point| Mark::Dots(1, format!("This policy, with {}", short(point[1])), vec![point])));
+    let y = Axis::linear(format!("The {}", names::optimum(&planning.asked)));
+    let chart = Chart { x: Axis::linear(format!("Limit on {name}")), y, marks: marks.collect() };
+    Some(Figure::new("The frontier", Picture::Chart(chart), policies::FRONTIER_CAPTION))
+}
+
+pub fn solution<N: Number>(planning: &Planning<N>) -> Vec<Figure> {
+    let asked = &planning.asked;
+    let mut figures = Vec::from_iter(frontier(planning));
+    if let Some(found) = planning.feasible() {
+        figures.extend(rules(asked, &found.plan));
+        figures.extend(requirements(asked, found));
+    }
+    if let Finding::Infeasible(conflict) = &planning.planned.finding {
+        let alone = asked.question.requirements.iter().zip(&conflict.least_costs);
+        figures.extend(alone.map(|(it, best)| against(asked, it, "The best of any policy", best.figure.value)));
+    }
+    figures.extend(diagram::process(&asked.problem, &[]));
+    figures
+}
+
+pub fn evaluation<N: Number>(Followed { asked, evaluated, .. }: &Followed<N>) -> Vec<Figure> {
+    let figures = requirements(asked, evaluated).into_iter().chain(rules(asked, &evaluated.plan));
+    figures.chain(diagram::process(&asked.problem, &[])).collect()
+}
