@@ -74,6 +74,7 @@ impl Input {
         Place::of(self.name.display())
     }
 
+    /// Whether it is in memory, or a file that is there.
     pub fn exists(&self) -> bool {
         self.path().is_none_or(|path| path == Path::new("-") || path.exists())
     }

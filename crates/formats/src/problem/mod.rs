@@ -7,6 +7,7 @@ mod by_state;
 mod document;
 mod drn;
 mod form;
+mod layout;
 mod overrides;
 mod parts;
 mod plan;
@@ -38,8 +39,9 @@ use crate::input::Held;
 use crate::roles::{Roles, typed};
 use crate::{BuiltIn, Input, Reading, choose_from, foreign, ignored_note, lookalike};
 
-const KEYS: [&str; 13] = [
+const KEYS: [&str; 14] = [
     "name",
+    "note",
     "discount",
     "states",
     "transitions",
@@ -207,14 +209,16 @@ fn assemble<N: Number>(
     let proposal = part("proposal", &parts::PROPOSAL_KEYS);
     let has_weighting = prediction.is_some() || control.is_some();
     let name = faults.keep(root.get("name").map(Node::name).transpose()).flatten().map(str::to_owned);
-    let given = faults.keep(overrides.discount(root.get("discount")));
+    notes.extend(faults.keep(root.get("note").map(Node::name).transpose()).flatten().map(str::to_owned));
+    let (mut stored, mut model_faults) = (None, Faults::default());
+    let transitions = read_transitions(root, table, overrides, &wording, &mut stored, &mut model_faults);
+    let given = faults.keep(overrides.discount(root.get("discount"))).map(|given| given.or(stored));
     let lacks_discount = given == Some(None);
     let needs_discount = wording.asking.criterion.is_none() && !wording.asking.may_get_horizon;
     faults.extend((lacks_discount && needs_discount).then(|| overrides::no_discount(&place)));
     let discount = given.map(|given| given.unwrap_or(Rational::ONE));
-    let Some(mut transitions) = read_transitions(root, table, overrides, &wording, &mut faults) else {
-        return Err(faults);
-    };
+    faults.keep(model_faults.or(()));
+    let Some(mut transitions) = transitions else { return Err(faults) };
     let visits_matter = has_weighting || proposal.is_some() || overrides.counts_visits;
     if !wording.needs_idle_loops() || root.get("idle_states").is_some_and(|node| node.text() != Some("auto")) {
         faults.keep(settle_idle_states(&mut transitions, root, discount.as_ref(), visits_matter, &mut notes));
@@ -304,6 +308,7 @@ fn read_transitions<N: Number>(
     table: Option<&Input>,
     overrides: &Overrides,
     wording: &Wording,
+    stored_discount: &mut Option<Rational>,
     faults: &mut Faults,
 ) -> Option<Transitions<N>> {
     let reading = root.reading();
@@ -319,7 +324,7 @@ fn read_transitions<N: Number>(
                 "for a table or arrays, write `--column reward=HEADER` or `--column cost=HEADER`",
             )
             .into()),
-        (Some(input), Some(Format::Arrays)) => arrays::read(reading, &input),
+        (Some(input), Some(Format::Arrays)) => arrays::read(reading, &input, stored_discount),
         (Some(input), _) => transitions::from_table(reading, &input, states.clone()),
         (None, _) => transitions::from_rows(faults.keep(root.require("transitions"))?, states.clone()),
     };
