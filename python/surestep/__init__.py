@@ -12,6 +12,7 @@ from ._gate import Episode, Gate
 from ._learner import Learner
 from ._minari import minari_columns
 from ._native import VERSION
+from ._plan import PlanPolicy
 from ._policy import NetworkPolicy, TablePolicy, load_policy
 from ._pool import WorkerError
 from ._problem import Problem
@@ -25,6 +26,7 @@ __all__ = [
     "InputError",
     "Learner",
     "NetworkPolicy",
+    "PlanPolicy",
     "Problem",
     "TablePolicy",
     "WorkerError",

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeGuard, overload
+from typing import TYPE_CHECKING, Any, TypeGuard, cast, overload
 
 from . import _keywords, _native
 from ._arrays import require_same_order
@@ -13,7 +13,7 @@ from ._errors import refuse
 from ._minari import is_minari
 from ._name_types import NameTypes
 from ._options import ByCost, Number, Path, cost_keys, is_path, options
-from ._policy import TablePolicy, load_policy
+from ._policy import NetworkPolicy, TablePolicy, load_policy
 from ._randomness import fresh_seed
 from ._shares import gate_on_ray
 from ._signatures import with_keywords_of
@@ -74,7 +74,6 @@ def evaluate(
     problem: ProblemLike | MakeEnv,
     policy: Any,
     *,
-    horizon: int | None = None,
     max_cost: ByCost | None = None,
     min_cost: ByCost | None = None,
     max_episode_cost: ByCost | None = None,
@@ -89,7 +88,7 @@ def evaluate(
     On a task or an environment, it is a run's folder or its .safetensors file, and it plays fresh `episodes`. An
     environment needs the keywords that `train` needs, and gets a new `seed` unless you give one.
     """
-    own = {"horizon": horizon, "max_cost": max_cost, "min_cost": min_cost, "max_episode_cost": max_episode_cost}
+    own = {"max_cost": max_cost, "min_cost": min_cost, "max_episode_cost": max_episode_cost}
     call = Call("evaluate", {**keywords, **own, "ray": ray})
     if is_simulated(problem):
         seed = call.keywords.setdefault("seed", fresh_seed())
@@ -219,7 +218,7 @@ def train(
     else:
         call.leave_out("a problem", *own)
         result = Training(call.run(task=problem))
-    result.policy = load_policy(out) if result.released else None
+    result.policy = cast("NetworkPolicy | TablePolicy", load_policy(out)) if result.released else None
     if isinstance(result.policy, TablePolicy):
         result.policy._types = call.name_types(task, problem)
     return result

@@ -14,6 +14,7 @@ from ._arrays import is_sparse, plain
 from ._errors import refuse
 from ._names import name_text
 from ._options import by_label, is_path
+from ._plan import PlanPolicy
 from ._policy import TablePolicy
 from ._tables import is_frame, table
 from ._tuples import is_name
@@ -63,7 +64,7 @@ def _is_columns(policy: Any) -> bool:
 
 def policy_columns(policy: Any, states: Any, place: str) -> Any:
     """A policy as a frame, from a frame, a mapping, an action for each state, or probabilities of shape (S, A)."""
-    policy = by_label(policy)
+    policy = policy.to_dict() if isinstance(policy, PlanPolicy) else by_label(policy)
     if is_frame(policy) or _is_columns(policy):
         return policy
     if isinstance(policy, Mapping):
@@ -104,7 +105,7 @@ def _frame(keys: Keys, value: Any, states: Any) -> Any:
         return by_pair(value, states, _label(keys))
     if is_frame(value) or (keys == ("transitions",) and isinstance(value, Mapping)):
         return value
-    if keys[:-1] == ("policies",) and (is_array or isinstance(value, TablePolicy) or _is_columns(value)):
+    if keys[:-1] == ("policies",) and (is_array or isinstance(value, TablePolicy | PlanPolicy) or _is_columns(value)):
         return policy_columns(value, states, _label(keys))
     if is_array and keys in (
         ("start",),

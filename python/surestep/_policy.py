@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from . import _native
 from ._errors import refuse
 from ._name_types import NameTypes
-from ._names import name_text
 from ._options import Path
+from ._plan import PlanPolicy, as_name
 from ._spaces import flattener
 from ._values import fraction
 
@@ -58,11 +58,6 @@ class NetworkPolicy:
         return f"<NetworkPolicy on {self._network.width()} inputs>"
 
 
-def _name(name: object) -> int | str:
-    text = name_text(name)
-    return int(text) if text.removeprefix("-").isdecimal() and len(text) < 20 and str(int(text)) == text else text
-
-
 class TablePolicy(Mapping[Name, Mapping[Name, float | Fraction]]):
     """The probability of each action in each state. Call it with a state to draw an action.
 
@@ -79,10 +74,10 @@ class TablePolicy(Mapping[Name, Mapping[Name, float | Fraction]]):
         self._table: dict[int | str, dict[int | str, float | Fraction]] = {}
         self._random = random.Random(seed)
         for state, action, chance in rows:
-            row = self._table.setdefault(_name(state), {})
-            if _name(action) in row:
+            row = self._table.setdefault(as_name(state), {})
+            if as_name(action) in row:
                 raise refuse("policy", f"action {action!r} is listed twice in state {state!r}", "keep one of the rows")
-            row[_name(action)] = fraction(chance) if isinstance(chance, str) else chance
+            row[as_name(action)] = fraction(chance) if isinstance(chance, str) else chance
         for name, row in self._table.items():
             chances = [float(chance) for chance in row.values()]
             if min(chances) < 0 or not abs(sum(chances) - 1) <= 1e-6:
@@ -93,7 +88,7 @@ class TablePolicy(Mapping[Name, Mapping[Name, float | Fraction]]):
         if getattr(state, "ndim", 0) > 0 or isinstance(state, list):
             entries = np.ravel(state).tolist()
             state = entries[0] if len(entries) == 1 else tuple(entries)
-        row = next((self._table[name] for name in (_name(state), str(state), "*") if name in self._table), None)
+        row = next((self._table[name] for name in (as_name(state), str(state), "*") if name in self._table), None)
         if row is None:
             raise refuse("policy", f"there is no action for the state {state!r}", "give a state of its problem")
         action = self._random.choices(list(row), [float(chance) for chance in row.values()])[0]
@@ -115,7 +110,7 @@ class TablePolicy(Mapping[Name, Mapping[Name, float | Fraction]]):
         }
 
     def __getitem__(self, state: Name) -> Mapping[Name, float | Fraction]:
-        return {self._key("action", action): chance for action, chance in self._table[_name(state)].items()}
+        return {self._key("action", action): chance for action, chance in self._table[as_name(state)].items()}
 
     def _key(self, role: str, name: int | str) -> Name:
         value = self._types.by_role[role].get(str(name))
@@ -140,12 +135,15 @@ def policy_file(path: Path) -> pathlib.Path:
     return released[0] if released else path
 
 
-def load_policy(path: Path, *, seed: int | None = None) -> NetworkPolicy | TablePolicy:
-    """Loads the policy of a run's folder, a .safetensors file, or a table of state, action and probability.
+def load_policy(path: Path, *, seed: int | None = None) -> NetworkPolicy | TablePolicy | PlanPolicy:
+    """Loads the policy of a run's folder, a .safetensors file, or a table in any form that `solve` writes.
 
     The promise of a released policy is for its sampled actions, so it offers no likeliest one.
     """
     file = policy_file(path)
     if file.suffix == ".safetensors":
         return NetworkPolicy(_native.Network.read(file).to_bytes(), seed)
-    return TablePolicy(_native.read_policy_table(file), seed)
+    columns = _native.read_policy_table(file)
+    if len(columns) > len(("state", "action", "probability")):
+        return PlanPolicy(columns, seed)
+    return TablePolicy(zip(*(cells for _, cells in columns), strict=True), seed)

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, overload
 
 from . import _native, _records
+from ._plan import PlanPolicy
 from ._policy import NetworkPolicy, TablePolicy
 from ._records import *  # noqa: F403
 from ._records import Setting as Setting
@@ -17,7 +18,11 @@ from ._values import Record as Record
 class _Copy:
     """An answer after pickling. The model behind it is gone, so its page is its words alone."""
 
+    # For an answer that was pickled without one.
+    _plan: Any = None
+
     def __init__(self, answer: "_native.Answer | _Copy") -> None:
+        self._plan = answer.plan()
         self._parts: tuple[Any, ...] = answer.json(), answer.text(), answer.certificate(), answer.policy()
 
     def json(self) -> str:
@@ -31,6 +36,9 @@ class _Copy:
 
     def policy(self) -> Any:
         return self._parts[3]
+
+    def plan(self) -> Any:
+        return self._plan
 
     def page(self, is_whole: bool) -> str:
         return f'<meta charset="utf-8"><pre>{html.escape(self.text())}</pre>'
@@ -101,8 +109,10 @@ class Solution(_records.SolutionRecord, Result):
     """The answer of `solve`."""
 
     @cached_property
-    def policy(self) -> TablePolicy | None:
-        """The policy, if one keeps the limits."""
+    def policy(self) -> TablePolicy | PlanPolicy | None:
+        """The policy, if one keeps the limits. It is a `PlanPolicy` if it depends on more than the state."""
+        if columns := self._answer.plan():
+            return PlanPolicy(columns, types=vars(self).get("_name_types"))
         rows = self._answer.policy()
         return None if rows is None else TablePolicy(rows, types=vars(self).get("_name_types"))
 

@@ -98,6 +98,18 @@ OF_A_PROBLEM = {
     "reward": ("gain", "error"),
     "cost": ("fuel", "error"),
 }
+OF_A_QUESTION = {
+    "maximize": ("cost", None, {"start": 0, "column": {"reward": "gain"}}),
+    "minimize": ("cost", None),
+    "until": (1, None),
+    "horizon": (1, None),
+    "average": (True, "error"),
+    "floor": ({"reward": 1}, None),
+    "chance": ((1, 0.5), "error"),
+    "must_end": (True, "error"),
+}
+OF_ICE = {"start": "shore", "discount": 1, "minimize": "cost", "until": "goal"}
+ICE = {"on": [str(CASES / "planning/ice.csv")], **OF_ICE}
 EFFECTS = {
     "analyze": {
         "method": ("td", "stability"),
@@ -115,10 +127,21 @@ EFFECTS = {
         "certificate": ("proof.json", "files"),
     },
     "verify": {
+        **OF_A_QUESTION,
+        "maximize": ("cost", "verdict"),
+        "average": (True, "verdict"),
+        "chance": ((1, 0.5), "verdict"),
+        "may_not_end": (
+            True,
+            "verdict",
+            ICE | {"on": [surestep.solve(*ICE["on"], exact=True, **OF_ICE)], "problem": ICE["on"][0]},
+        ),
         "problem": ("baird", "verdict"),
         "seed": (1, "verdict", {"on": [surestep.analyze("collision")], "problem": "collision"}),
     },
     "evaluate": {
+        **OF_A_QUESTION,
+        "may_not_end": (True, "error", ICE | {"on": [*ICE["on"], "uniform"], "must_end": True}),
         "exact": (True, "evidence"),
         "values": ("values.csv", "files"),
         "certificate": ("proof.json", "files"),
@@ -126,6 +149,9 @@ EFFECTS = {
         "seed": (1, "return", {"on": "network", "episodes": 4}),
     },
     "solve": {
+        **OF_A_QUESTION,
+        "may_not_end": (True, "objective", ICE),
+        "values": ("values.csv", "files"),
         "exact": (True, "evidence"),
         "policy_out": ("policy.csv", "files"),
         "certificate": ("proof.json", "files"),

@@ -73,6 +73,7 @@ def stored(name):
     return lambda: surestep.verify(ROOT / "crates/surestep/tests/stored/certificate-1" / name)
 
 
+ICE = {"transitions": str(CASES / "planning/ice.csv"), "start": "shore"}
 RESULTS = {
     **{name: lambda name=name: surestep.analyze(name) for name in surestep.examples()},
     **{
@@ -95,6 +96,15 @@ RESULTS = {
     "evaluate": lambda: surestep.evaluate("surrogate-gap", "old", exact=True),
     "solve": lambda: surestep.solve("surrogate-gap", exact=True),
     "solve-large": lambda: surestep.solve(lake(), limit=0.02, frontier=True, points=300),
+    "plan-mixture": lambda: surestep.solve(ICE, discount=1, limit=0.1, exact=True),
+    "plan-chance": lambda: surestep.solve(ICE, horizon=3, chance=(0, 0.1), exact=True),
+    "plan-infeasible": lambda: surestep.solve(ICE, horizon=3, limit=0.1, floor={"reward": 0.5}, exact=True),
+    "plan-average": lambda: surestep.solve(CASES / "planning/two-fields.csv", average=True, exact=True),
+    "plan-label": lambda: surestep.solve(
+        CASES / "planning/patrol.drn", discount=1, maximize="seen", limit={"time": 1}, exact=True
+    ),
+    "plan-hostile": lambda: surestep.solve(ring(5, 2, names=HOSTILE), horizon=3, until=HOSTILE[1], exact=True),
+    "plan-evaluate": lambda: surestep.evaluate(ICE, surestep.solve(ICE, horizon=3).policy, limit=0.1, exact=True),
     "solve-infeasible": lambda: surestep.solve("rare-risk", limit=-1),
     "gate": lambda: trips(0.21),
     "gate-on-policy": lambda: surestep.gate(

@@ -49,3 +49,15 @@ def test_the_schema_and_the_reader_refuse_the_same_mistakes(validator, name, rig
     assert not validator.is_valid(problem)
     with pytest.raises(surestep.InputError):
         surestep.analyze(problem)
+
+
+def test_the_keys_of_a_question_fit_the_schema(validator):
+    problem = {"transitions": str(CASES / "planning/ice.csv"), "start": "shore"}
+    question = {"horizon": 3, "minimize": "cost", "until": ["goal"], "floor": {"reward": 0.5}, "must_end": False}
+    for chance in ({"cost": [0, 0.3]}, "0:0.3"):
+        assert validator.is_valid(problem | question | {"chance": chance})
+        assert surestep.solve(problem | question | {"chance": chance}).verdict == "optimal"
+    for wrong in ({"horizon": 0}, {"chance": [0, 2]}, {"chance": 0.3}, {"floor": 1}, {"must_end": "perhaps"}):
+        assert not validator.is_valid(problem | question | wrong)
+        with pytest.raises(surestep.InputError):
+            surestep.solve(problem | question | wrong)

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use surestep_base::{FaultKind, Faults};
 use surestep_formats::{Asked, Input, write_policy, write_table};
-use surestep_model::Problem;
+use surestep_model::{Problem, Question};
 use surestep_numeric::{Number, Rational};
 
 use super::job::{Answers, Context, Done, Failure, Job, SomeAnswer};
@@ -35,11 +35,6 @@ pub(super) fn settled<A: Answers>(
         Some(Ok(exact)) if exact.each().iter().all(|answer| answer.certificate().is_some()) => Ok(exact),
         _ => bounded,
     }
-}
-
-/// Whether the solver of stationary policies answers it: the greatest return from a start, where every episode ends.
-fn is_stationary<N: Number>(asked: &Asked<N>) -> bool {
-    asked.is_plain() && asked.problem.states_to_optimize().is_ok()
 }
 
 options! {
@@ -141,10 +136,20 @@ impl Solve {
         job.check_inputs().map(|()| asked)
     }
 
+    /// Whether the solver of stationary policies answers it: the greatest return from a start, where every episode ends.
+    fn is_stationary<N: Number>(&self, Asked { problem, question, .. }: &Asked<N>) -> bool {
+        // At discount 1 that solver leaves out the states that cannot be visited, whose optimal values may be wanted.
+        let wants_all = self.values.is_some() && problem.limits.is_empty();
+        let suffices = |solved: Vec<bool>| !wants_all || problem.mdp.acting_states().all(|state| solved[state]);
+        *question == Question::of(problem) && problem.states_to_optimize().is_ok_and(suffices)
+    }
+
     fn solve(&self, job: &Job<'_>) -> Result<Solution, Faults> {
         let (options, watch) = (&self.options, job.context.watch);
         let exactly = || match self.load(job)? {
-            asked if is_stationary(&asked) => crate::solve_exactly(asked.problem, options, watch).map(Solution::Exact),
+            asked if self.is_stationary(&asked) => {
+                crate::solve_exactly(asked.problem, options, watch).map(Solution::Exact)
+            }
             asked => crate::plan_exactly(asked, options, watch).map(Solution::ExactPlan),
         };
         if self.exact || self.certificate.is_some() {
@@ -152,7 +157,7 @@ impl Solve {
         }
         let asked = self.load(job)?;
         let is_small = is_small(&asked.problem);
-        let bounded = match is_stationary(&asked) {
+        let bounded = match self.is_stationary(&asked) {
             true => crate::solve(asked.problem, options, watch).map(Solution::Bounded),
             false => crate::plan(asked, options, watch).map(Solution::BoundedPlan),
         };

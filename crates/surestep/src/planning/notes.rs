@@ -58,7 +58,7 @@ pub fn resting<N: Number>(asked: &Asked<N>, resting: &[usize], is_optimum: bool)
     let states: Vec<usize> = resting.iter().copied().filter(can_move).collect();
     let advice = if is_optimum && asked.question.minimizes { " To rule that out, pass --must-end." } else { "" };
     (!states.is_empty())
-        .then(|| format!("The policy may never end, and stay for ever in {}.{advice}", named(mdp, &states)))
+        .then(|| format!("The policy may never end: it can stay for ever in {}.{advice}", named(mdp, &states)))
 }
 
 /// The form of `plan` and how to follow it, unless it is stationary.

@@ -7,6 +7,7 @@ use surestep_formats::{Asked, Cell, PolicyTable};
 use surestep_model::{Faults, Quantity, Requirement, Watch};
 use surestep_numeric::{Figure, Number, short};
 use surestep_report::Summary;
+use surestep_solve::evaluation::Total;
 use surestep_solve::optimum::Conflict;
 use surestep_solve::plan::{Evaluated, Finding};
 use surestep_solve::proposal::Verdict;
@@ -21,6 +22,11 @@ use crate::{Answer, Spelling, Status, pages, records, words};
 
 fn limit_text(requirement: &Requirement) -> String {
     format!("{}{}", if requirement.is_floor { "≥ " } else { "" }, short(requirement.value.to_double()))
+}
+
+/// The value of `total`, or 0 if its bounds cannot tell it from that.
+fn plain(total: &Total) -> f64 {
+    if total.bounds[0] <= 0.0 && 0.0 <= total.bounds[1] { 0.0 } else { total.figure.value }
 }
 
 /// The name, value, error, limits and multipliers of each quantity.
@@ -78,7 +84,7 @@ impl<N: Number> Planning<N> {
         let rows = requirements.iter().zip(&conflict.least_costs);
         summary.table(
             ["", "Limit", "Best on its own"],
-            rows.map(|(it, best)| [name(it), limit_text(it), words::precise(best.figure.value)]),
+            rows.map(|(it, best)| [name(it), limit_text(it), words::precise(plain(best))]),
         );
         if requirements.len() > 1 {
             let weighted = || requirements.iter().zip(&conflict.weights).filter(|(_, weight)| weight.value > 0.0);

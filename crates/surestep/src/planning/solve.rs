@@ -35,7 +35,8 @@ fn check<N: Number>(asked: &Asked<N>, options: &SolveOptions) -> Result<Option<u
     let Asked { problem, question, .. } = asked;
     options.validate()?;
     require_few_limits(problem, question.requirements.len())?;
-    if question.objective == REWARD && question.requirements.is_empty() {
+    // Without a reward, limits may still be shown to be out of reach. At discount 1 a loop could hide why that fails.
+    if question.objective == REWARD && (question.requirements.is_empty() || asked.is_undiscounted_sum()) {
         require_reward(problem)?;
     }
     let swept = swept_cost(problem, options)?;

@@ -32,7 +32,7 @@ fn check_cases(suite: &str, run: impl Fn(&str) -> Run) {
     let cases = std::fs::read(tests_folder().join(suite).join("expected.json")).unwrap();
     for case in serde_json::from_slice::<Vec<Value>>(&cases).unwrap() {
         let arguments = case["args"].as_str().unwrap();
-        if arguments.contains("../data") {
+        if arguments.contains("../data") || arguments.contains("{data}") {
             continue;
         }
         let done = run(&format!("{arguments} --json"));
@@ -49,6 +49,12 @@ fn every_case_gives_its_expected_answer() {
 #[test]
 fn every_control_case_gives_its_expected_answer() {
     check_cases("cases/control", crate::control::run);
+}
+
+#[test]
+fn every_planning_case_gives_its_expected_answer() {
+    let folder = crate::planning::cases();
+    check_cases("cases/planning", |arguments| folder.run(arguments));
 }
 
 #[test]

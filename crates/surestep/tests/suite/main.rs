@@ -29,6 +29,7 @@ mod model_files;
 mod optimum;
 mod oracle;
 mod outputs;
+mod planning;
 mod problems;
 mod proposals;
 mod reports;
