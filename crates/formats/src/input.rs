@@ -74,7 +74,8 @@ impl Input {
         Place::of(self.name.display())
     }
 
-    pub(crate) fn exists(&self) -> bool {
+    /// Whether it is in memory, or a file that is there.
+    pub fn exists(&self) -> bool {
         self.path().is_none_or(|path| path == Path::new("-") || path.exists())
     }
 
