@@ -34,6 +34,15 @@ class Analyze(TypedDict, total=False):
 class Verify(TypedDict, total=False):
     problem: Any
     seed: int | None
+    maximize: str | None
+    minimize: str | None
+    until: str | Iterable[str] | None
+    horizon: int | None
+    average: bool
+    floor: ByCost | None
+    chance: Chance | None
+    must_end: bool
+    may_not_end: bool
     discount: Number | None
     limit: ByCost | None
     start: Any
@@ -51,6 +60,15 @@ class Evaluate(TypedDict, total=False):
     certificate: Path | None
     episodes: int | None
     seed: int | None
+    maximize: str | None
+    minimize: str | None
+    until: str | Iterable[str] | None
+    horizon: int | None
+    average: bool
+    floor: ByCost | None
+    chance: Chance | None
+    must_end: bool
+    may_not_end: bool
     discount: Number | None
     limit: ByCost | None
     start: Any
@@ -65,11 +83,21 @@ class Evaluate(TypedDict, total=False):
 class Solve(TypedDict, total=False):
     exact: bool
     policy_out: Path | None
+    values: Path | None
     certificate: Path | None
     timing: bool
     tolerance: Number | None
     frontier: bool | str | None
     points: int | None
+    maximize: str | None
+    minimize: str | None
+    until: str | Iterable[str] | None
+    horizon: int | None
+    average: bool
+    floor: ByCost | None
+    chance: Chance | None
+    must_end: bool
+    may_not_end: bool
     discount: Number | None
     limit: ByCost | None
     start: Any

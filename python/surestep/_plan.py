@@ -30,7 +30,7 @@ def _cell(header: str, cell: Any) -> Any:
 class PlanPolicy:
     """A policy that is a mixture, goes by step, or remembers its episode.
 
-    Call it with a state, and with a keyword for each of `needs`, to draw an action. `draw_part` gives an episode's `part`.
+    Call it with a state, and with a keyword for each of `needs`, to draw an action. `draw_part` gives a `part`.
     """
 
     def __init__(
@@ -61,7 +61,7 @@ class PlanPolicy:
         return dict(zip(self._columns.get("part", []), map(float, self._columns.get("weight", [])), strict=True))
 
     def _listed(self, header: str, value: Any) -> Any:
-        """`value` as the table has it. The highest cost so far stands for any more, and a sum of floats may be a little off."""
+        """`value` as the table has it. The highest cost stands for any more, and a float sum may be a little off."""
         if header not in self._levels:
             return as_name(value) if header == "part" else value
         levels = self._levels[header]

@@ -387,6 +387,10 @@ class EvaluationRecord(Record):
     """The verdict, if there are limits or it is undecided."""
     evidence: Evidence
     """What the figures rest on."""
+    objective: float | None
+    """The policy's total of the objective."""
+    objective_bounds: list[float] | None
+    """A pair around that total."""
     return_: float
     """The policy's expected return."""
     costs: Named[float]
@@ -395,6 +399,16 @@ class EvaluationRecord(Record):
     """A pair around each cost."""
     return_bounds: list[float] | None
     """A pair around the return."""
+    chances: Named[float] | None
+    """The chance of each label that is asked about, and of each cost passing its threshold."""
+    chance_bounds: Named[list[float]] | None
+    """A pair around each chance."""
+    not_finite: list[str] | None
+    """The reward and the costs whose sums are infinite or not defined."""
+    floors: Named[float] | None
+    """The floors."""
+    horizon: int | None
+    """The most steps that count."""
     limits: Named[float] | None
     """The limits."""
     problem: str | None
@@ -407,8 +421,6 @@ class EvaluationRecord(Record):
     """The confidence of the verdict and of the bounds on the costs."""
     discount: float | None
     """The discount of the return and of the limits."""
-    horizon: int | None
-    """The steps that the promise covers. Without one, it covers whole episodes."""
     return_standard_error: float | None
     """The standard error of the mean return."""
     episodes: int | None
@@ -497,8 +509,10 @@ class FrontierPoint(Record):
     """The limit."""
     verdict: Optimality
     """What was found there."""
+    objective: float | None
+    """The optimum, if a feasible policy was found."""
     return_: float | None
-    """The best return, if a feasible policy was found."""
+    """The same, if the objective is the reward."""
     multiplier: float | None
     """The slope of the best return in the limit."""
 
@@ -590,7 +604,7 @@ class ImprovementRecord(Record):
     learning_rows: int
     """The first rows, which were learned from. The rest certify."""
     learns_again_at: int
-    """The number of rows at which it learns from twice as many."""
+    """The number of rows at which it learns anew, from more."""
     knows_all_states: bool
     """Whether the rows that were learned from have as many states as were declared."""
     states_without_action: list[str]
@@ -789,14 +803,32 @@ class SolutionRecord(Record):
     """What was found."""
     evidence: Evidence
     """What the verdict rests on."""
+    objective: float | None
+    """The optimum, whichever quantity it is of. Without a start it is given if all states agree on it."""
+    objective_bounds: list[float] | None
+    """A pair around the optimum."""
+    objective_range: list[float] | None
+    """Without a start: the least and the greatest optimum of any state."""
     return_: float | None
     """The expected return of the feasible policy that was found."""
     costs: Named[float] | None
     """Its expected costs."""
     cost_bounds: Named[list[float]] | None
     """A pair around each cost."""
+    chances: Named[float] | None
+    """The chance of each label that is asked about, and of each cost passing its threshold."""
+    chance_bounds: Named[list[float]] | None
+    """A pair around each chance."""
+    not_finite: list[str] | None
+    """The reward and the costs whose sums are infinite or not defined."""
+    floors: Named[float] | None
+    """The floors."""
+    horizon: int | None
+    """The most steps that count."""
+    policy_columns: list[str] | None
+    """The columns of the policy's table, which show its form."""
     multipliers: Named[float] | None
-    """The slope of the best return in each limit."""
+    """How fast the optimum improves as each limit or floor is loosened."""
     least_costs: Named[float] | None
     """When infeasible: the least that each cost can be on its own."""
     conflict_weights: Named[float] | None
@@ -804,7 +836,7 @@ class SolutionRecord(Record):
     least_weighted_cost: float | None
     """When infeasible: the least that the costs add up to under those weights."""
     return_bounds: list[float] | None
-    """A pair around the optimum."""
+    """A pair around the optimum if that is of the reward, and else around the policy's return."""
     frontier_cost: str | None
     """The cost whose limit the frontier varies."""
     frontier: list[FrontierPoint] | None

@@ -8,7 +8,7 @@ from typing import Any
 from ._call import Call, ProblemLike
 from ._errors import refuse
 from ._options import Path
-from ._policy import _name
+from ._plan import as_name
 from ._values import fraction
 
 
@@ -27,7 +27,7 @@ def load_values(path: Path, problem: ProblemLike, *, column: dict[str, str] | No
         numbers = {header: [_number(cell) for cell in texts] for header, texts in cells.items()}
     except (OSError, ValueError, csv.Error) as error:
         raise refuse(place, f"this cannot be read: {error}", "give a .csv file that values= wrote") from error
-    named = {role: types.column(role, [_name(_unguarded(text)) for text in texts]) for role, texts in names.items()}
+    named = {role: types.column(role, [as_name(_unguarded(text)) for text in texts]) for role, texts in names.items()}
     return named | numbers
 
 

@@ -36,17 +36,18 @@ def test_each_form_is_read_back(column, exact):
         best.policy("shore")
 
 
-def test_following_a_policy_as_told_earns_its_figures():
+@pytest.mark.parametrize("exact", [False, True])
+def test_following_a_policy_as_told_earns_its_figures(exact):
     rows = [("safe", 1, 1, 0), ("bold", Fraction(1, 2), 3, 0), ("bold", Fraction(1, 2), 3, 0.1)]
     frame = pd.DataFrame(rows, columns=["action", "probability", "reward", "cost"]).assign(state=0, next_state=0)
-    best = surestep.solve(frame, start=0, horizon=6, chance=(0.2, 0.1))
+    best = surestep.solve(frame, start=0, horizon=6, chance=(0.2, 0.1), exact=exact)
     policy, draws, episodes = best.policy, random.Random(0), 4_000
     policy.seed(0)
     earned = over = 0
     for _ in range(episodes):
-        part, cost = policy.draw_part(), 0.0
+        drawn, cost = {"part": policy.draw_part()} if "part" in policy.needs else {}, 0.0
         for step in range(6):
-            is_bold = policy(0, part=part, step=step, cost_so_far=cost) == "bold"
+            is_bold = policy(0, step=step, cost_so_far=cost, **drawn) == "bold"
             earned += 3 if is_bold else 1
             cost += 0.1 * (is_bold and draws.random() < 0.5)
         over += cost > 0.25

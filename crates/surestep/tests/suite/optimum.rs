@@ -236,7 +236,7 @@ fn a_limit_at_the_least_cost_is_settled_in_fractions() {
 
 #[test]
 fn a_policy_that_can_go_on_for_ever_is_named() {
-    run("solve short-fuse.toml --discount 1").assert_refused(&["for ever", "\"near\", \"far\""]);
+    run("solve short-fuse.toml --discount 1").assert_refused(&["infinite", "without end in \"far\""]);
     run("evaluate surrogate-gap --discount 1 --policy old").assert_refused(&["never ends", "\"road\""]);
     // A loop that cannot be reached is no obstacle.
     let folder =

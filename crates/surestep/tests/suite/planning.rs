@@ -112,7 +112,7 @@ fn a_problem_file_puts_the_question_and_options_replace_it() {
     assert_eq!(solved(&folder, "p.toml --certificate proof.json")["exact"]["objective"], "1/4");
     assert_eq!(solved(&folder, "p.toml --exact --floor reward=0.2")["exact"]["objective"], "1/10");
     assert_eq!(solved(&folder, "p.toml --exact --maximize reward")["exact"]["objective"], "3/5");
-    let short = folder.run("solve p.toml --horizon 1 --json");
+    let short = folder.run("solve p.toml --horizon 1 --exact --json");
     assert_eq!((short.exit, &short.json()["least_costs"]["reward"]), (1, &json!(0.0)));
 
     let other = folder.run("verify proof.json --problem p.toml --horizon 4");
@@ -213,7 +213,7 @@ fn the_stored_policies_and_certificate_still_open() {
     for (arguments, total) in policies {
         assert_eq!(folder.run(&format!("evaluate {arguments} --exact --json")).json()["exact"]["objective"], total);
     }
-    assert_eq!(crate::support::run("verify ../../stored/certificate-2/plan.json").exit, 0);
+    assert_eq!(crate::support::run("verify ../stored/certificate-2/plan.json").exit, 0);
 }
 
 #[test]
