@@ -157,7 +157,8 @@ impl Solve {
         }
         let asked = self.load(job)?;
         let is_small = is_small(&asked.problem);
-        let bounded = match self.is_stationary(&asked) {
+        // At discount 1 its bounds go by the longest episodes of any policy, which in a large problem can take ages.
+        let bounded = match self.is_stationary(&asked) && (is_small || !asked.problem.discount.is_one()) {
             true => crate::solve(asked.problem, options, watch).map(Solution::Bounded),
             false => crate::plan(asked, options, watch).map(Solution::BoundedPlan),
         };

@@ -44,8 +44,8 @@ pub struct Chain {
 }
 
 impl Chain {
-    /// The chain of `policy` with these `components`. A move into the state `cut` ends.
-    pub fn new(graph: &Graph<f64>, policy: &[u32], components: Components, cut: Option<usize>) -> Self {
+    /// The chain of `policy` with these `components`. Each state's chance of leaving is raised by `leak`.
+    pub fn new(graph: &Graph<f64>, policy: &[u32], components: Components, leak: f64) -> Self {
         let mut positions = vec![0; graph.size()];
         components.order.iter().zip(0u32..).for_each(|(&state, position)| positions[state as usize] = position);
         let rows = || Rows { ends: vec![0], entries: Vec::new() };
@@ -56,7 +56,7 @@ impl Chain {
                 let choice = policy[state as usize] as usize;
                 let mut leaves = if choice < graph.choice_count() { 0.0 } else { 1.0 };
                 for (next, &chance) in (leaves == 0.0).then(|| graph.outcomes(choice)).into_iter().flatten() {
-                    match positions.get(next as usize).filter(|_| cut != Some(next as usize)) {
+                    match positions.get(next as usize) {
                         Some(_) if next == state => continue,
                         Some(&at) if (at as usize) < span.start => outer.entries.push((at, chance)),
                         Some(&at) => inner.entries.push((at - span.start as u32, chance)),
@@ -64,7 +64,7 @@ impl Chain {
                     }
                     leaves += chance;
                 }
-                leaving.push(leaves);
+                leaving.push(leaves + leak);
                 outer.ends.push(outer.entries.len() as u32);
                 inner.ends.push(inner.entries.len() as u32);
             }

@@ -1,7 +1,8 @@
 //! Bounds on the best long-run mean in one end component.
 //!
 //! For any bias h, no policy's mean is above the greatest r + Ph − h of any choice, and a policy's is not below the least
-//! of its own (Odoni, 1969). Relative value iteration finds h where the process mixes fast, and policy iteration elsewhere.
+//! of its own (Odoni, 1969). Relative value iteration finds h where the process mixes fast, and elsewhere policy iteration
+//! with a discount that tends to 1.
 
 use std::cell::Cell;
 
@@ -15,8 +16,13 @@ use crate::plan::process::Amounts;
 
 const MOST_SWEEPS: usize = 300;
 const MOST_ROUNDS: usize = 200;
-/// Policy iteration gives up after so many rounds with the same policy.
-const MOST_REPEATS: usize = 2;
+const SWEEPS_IN_A_ROUND: usize = 10;
+/// The leak falls from the first to the least, and the search gives up after so many rounds there without progress.
+const FIRST_LEAK: f64 = 1e-2;
+const LEAST_LEAK: f64 = 1e-12;
+const MOST_STALLED: usize = 8;
+/// Each round solves to this share of the residual.
+const ROUGHNESS: f64 = 1e-4;
 /// The share of a sweep's change that is taken. Less than all of it makes a periodic chain settle.
 const DAMPING: f64 = 0.7;
 
@@ -58,23 +64,28 @@ impl GainTask<'_> {
                 break;
             }
             widths.push(width);
-            let shift = changes[0];
-            bias.iter_mut().zip(&changes).for_each(|(bias, change)| *bias += DAMPING * (change - shift));
+            relax(&mut bias, &changes);
             width = improve(&mut policy, &bias, &mut changes);
         }
 
         let is_stiff = Cell::new(false);
-        let mut repeats = 0;
+        let mut leak = FIRST_LEAK;
+        let mut stalled = 0;
         for _ in 0..MOST_ROUNDS {
             let is_at_rounding = width <= 4.0 * self.rounding * (largest(&changes) + largest(&bias));
-            if size == 1 || width <= tolerance || is_at_rounding || repeats > MOST_REPEATS || self.watch.is_stopped() {
+            if size == 1 || width <= tolerance || is_at_rounding || stalled > MOST_STALLED || self.watch.is_stopped() {
                 break;
             }
-            let class = self.graph.make_unichain(&mut policy, |state| changes[state]);
-            self.evaluate(&policy, &class, changes[class[0] as usize], &mut bias, &is_stiff);
+            self.look_ahead(&policy, &changes, leak, &mut bias, &is_stiff);
             let before = policy.clone();
-            width = improve(&mut policy, &bias, &mut changes);
-            repeats = if policy == before { repeats + 1 } else { 0 };
+            let last_width = std::mem::replace(&mut width, improve(&mut policy, &bias, &mut changes));
+            let sweeps = if policy == before { 0 } else { SWEEPS_IN_A_ROUND };
+            for _ in 0..sweeps {
+                relax(&mut bias, &changes);
+                width = improve(&mut policy, &bias, &mut changes);
+            }
+            stalled = if leak == LEAST_LEAK && width > 0.9 * last_width { stalled + 1 } else { 0 };
+            leak = (leak / if policy == before { 30.0 } else { 1.5 }).max(LEAST_LEAK);
         }
         best
     }
@@ -101,38 +112,23 @@ impl GainTask<'_> {
         if largest(changes).is_finite() { bounds } else { [f64::NEG_INFINITY, f64::INFINITY] }
     }
 
-    /// The bias of `policy`, whose one closed class is `class`, from the sums and the steps until it returns to one state.
-    fn evaluate(&self, policy: &[u32], class: &[u32], mut gain: f64, bias: &mut [f64], is_stiff: &Cell<bool>) {
-        let home = self.most_visited(policy, class);
-        let chain = Chain::new(self.graph, policy, self.graph.components_under(policy), Some(home));
-        let mut steps = vec![0.0; policy.len()];
-        chain.solve(|_| 1.0, &mut steps, 1e-7, is_stiff);
-        let mut found: Vec<f64> = bias.iter().map(|value| value - bias[home]).collect();
-        for _ in 0..3 {
-            chain.solve(|state| self.amounts.means[policy[state] as usize] - gain, &mut found, 0.0, is_stiff);
-            let correction = found[home] / steps[home];
-            gain += correction;
-            surestep_linalg::add_scaled(&mut found, -correction, &steps);
-        }
-        if largest(&found).is_finite() {
-            bias.copy_from_slice(&found);
+    /// Moves `bias` as about 1/`leak` sweeps under `policy` would, by solving (leak + I − P)δ = r + Ph − h − g.
+    ///
+    /// Without the leak this is policy evaluation, which doubles cannot do for a policy that takes ages to leave some states.
+    fn look_ahead(&self, policy: &[u32], changes: &[f64], leak: f64, bias: &mut [f64], is_stiff: &Cell<bool>) {
+        let mean = changes.iter().sum::<f64>() / changes.len() as f64;
+        let excesses: Vec<f64> = changes.iter().map(|change| change - mean).collect();
+        let chain = Chain::new(self.graph, policy, self.graph.components_under(policy), leak);
+        let mut moves = vec![0.0; policy.len()];
+        chain.solve(|state| excesses[state], &mut moves, ROUGHNESS * largest(&excesses), is_stiff);
+        if largest(&moves).is_finite() {
+            let shift = bias[0] + moves[0];
+            bias.iter_mut().zip(moves).for_each(|(bias, step)| *bias += step - shift);
         }
     }
+}
 
-    /// About the likeliest state of `class`. Returns to a rare one would take too long for doubles.
-    fn most_visited(&self, policy: &[u32], class: &[u32]) -> usize {
-        let states = || class.iter().map(|&state| state as usize);
-        let mut shares = vec![0.0; policy.len()];
-        states().for_each(|state| shares[state] = 1.0);
-        for _ in 0..40 {
-            let mut later: Vec<f64> = shares.iter().map(|share| share * (1.0 - DAMPING)).collect();
-            for state in states() {
-                self.graph
-                    .moves(policy[state] as usize)
-                    .for_each(|(next, it)| later[next] += DAMPING * shares[state] * it);
-            }
-            shares = later;
-        }
-        states().max_by(|&one, &other| shares[one].total_cmp(&shares[other])).unwrap_or(0)
-    }
+/// One sweep of relative value iteration.
+fn relax(bias: &mut [f64], changes: &[f64]) {
+    bias.iter_mut().zip(changes).for_each(|(bias, change)| *bias += DAMPING * (change - changes[0]));
 }

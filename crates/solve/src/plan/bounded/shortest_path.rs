@@ -126,9 +126,13 @@ impl ShortestPath<'_> {
 
     /// Value iteration, for as long as it converges fast. It fails with its last change.
     fn iterate_values(&self, bonus: Bonus, proper: &[u32], policy: &mut [u32], values: &mut [f64]) -> Result<(), f64> {
+        let first_policy = policy.to_vec();
         let mut changes = Vec::new();
         loop {
             let sweep = self.sweep(bonus, 0..policy.len(), policy, values);
+            if policy.len() > 300 && std::env::var("D").is_ok() {
+                eprintln!("vi n={} {:.1e} b={:.0e}", policy.len(), sweep.change, bonus.least);
+            } //D
             if sweep.is_settled {
                 if bonus.side == Side::Lower && !self.always_ends {
                     self.graph.make_proper(policy, proper);
@@ -139,6 +143,10 @@ impl ShortestPath<'_> {
             let is_falling =
                 changes.len() <= PATIENCE || sweep.change < changes[changes.len() - 1 - PATIENCE] / LEAST_FALL;
             if !is_falling || changes.len() == MOST_ROUNDS {
+                // Values that have not spread yet make a poor policy.
+                if sweep.change > changes[0] / 2.0 {
+                    policy.copy_from_slice(&first_policy);
+                }
                 return Err(sweep.change);
             }
         }
@@ -183,6 +191,16 @@ impl ShortestPath<'_> {
             let order = || chain.components.order.iter().map(|&state| state as usize);
             let mut sweep = self.sweep(bonus, order(), policy, values);
             error = sweep.change;
+            if policy.len() > 300 && std::env::var("D").is_ok() {
+                eprintln!(
+                    "PI{} {round} {:.1e} {} {:.1e} {}",
+                    side as usize,
+                    error,
+                    before.iter().zip(&*policy).filter(|(a, b)| a != b).count(),
+                    largest(values),
+                    self.is_stiff.get()
+                );
+            } //D
             for count in 1..2 + round / 2 {
                 sweep = match (sweep.has_switched, count % 2) {
                     (false, _) => break,
@@ -210,7 +228,7 @@ impl ShortestPath<'_> {
 
     fn proper_chain(&self, policy: &mut [u32], proper: &[u32]) -> Chain {
         let components = self.graph.make_proper(policy, proper);
-        Chain::new(self.graph, policy, components, None)
+        Chain::new(self.graph, policy, components, 0.0)
     }
 
     #[inline(always)]
