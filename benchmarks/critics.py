@@ -67,7 +67,9 @@ class Networks:
         assert all(it.has_layer_norm for it in settings[: self.normalized])
 
     def __call__(self, inputs: Tensor, weights: Tensor | None = None) -> Tensor:
-        flat = (self.weights if weights is None else weights).split([rows * columns for rows, columns in self.shapes], 1)
+        flat = (self.weights if weights is None else weights).split(
+            [rows * columns for rows, columns in self.shapes], 1
+        )
         parts = [part.unflatten(1, shape) for part, shape in zip(flat, self.shapes, strict=True)]
         for matrix, bias in zip(parts[:4:2], parts[1:4:2], strict=True):
             first, rest = torch.baddbmm(bias, inputs, matrix).tensor_split([self.normalized])
@@ -89,7 +91,9 @@ class Runs:
     def __init__(self, task: str, settings: Sequence[Setting]) -> None:
         self.settings = settings
         self.environments: list[Any] = [gym.make(task, disable_env_checker=True) for _ in settings]
-        self.states = np.array([env.reset(seed=it.seed)[0] for env, it in zip(self.environments, settings, strict=True)])
+        self.states = np.array(
+            [env.reset(seed=it.seed)[0] for env, it in zip(self.environments, settings, strict=True)]
+        )
         self.rng = np.random.default_rng(settings[0].seed)
         self.size = self.states.shape[1]
         self.action_count = int(getattr(self.environments[0].action_space, "n", 0))
@@ -118,7 +122,9 @@ class Runs:
     def step(self, actions: Array, is_running: Array) -> None:
         for run in is_running.nonzero()[0]:
             env = self.environments[run]
-            after, reward, terminated, truncated, _ = env.step(actions[run] if self.action_count else actions[run, None])
+            after, reward, terminated, truncated, _ = env.step(
+                actions[run] if self.action_count else actions[run, None]
+            )
             reward *= self.settings[run].reward_scale
             self.buffer[run, self.rows[run]] = [*self.states[run], actions[run], reward, *after, terminated]
             self.rows[run] += 1
@@ -154,9 +160,14 @@ class Runs:
 
     def train(self, check: Callable[[Tensor, Tensor, Tensor, Tensor], None]) -> None:
         """`check` gets values, next values, rewards and endings, each by run, before training and every 100 updates."""
-        discount, period, is_double, is_huber, clips = map(self.column, ["discount", "target_period", "is_double", "is_huber", "clips_targets"])
+        discount, period, is_double, is_huber, clips = map(
+            self.column, ["discount", "target_period", "is_double", "is_huber", "clips_targets"]
+        )
         rewards_seen = torch.from_numpy(self.buffer[..., self.size + 1])
-        least, most = (torch.where(clips, end(rewards_seen, 1, True) / (1 - discount), far) for end, far in [(torch.amin, -np.inf), (torch.amax, np.inf)])
+        least, most = (
+            torch.where(clips, end(rewards_seen, 1, True) / (1 - discount), far)
+            for end, far in [(torch.amin, -np.inf), (torch.amax, np.inf)]
+        )
         for update in range(UPDATES + 1):
             if update % CHECK_EVERY == 0:
                 with torch.no_grad():

@@ -64,7 +64,9 @@ def write_lake(path: Path) -> None:
     bed = lake()
     state, action, after = at = bed.moves.nonzero()
     columns = {"state": state, "action": action, "next_state": after, "terminated": after >= len(bed.moves)}
-    pl.DataFrame(columns | {"probability": bed.moves[at], "reward": bed.rewards[at], "cost": bed.costs[at]}).write_csv(path)
+    pl.DataFrame(columns | {"probability": bed.moves[at], "reward": bed.rewards[at], "cost": bed.costs[at]}).write_csv(
+        path
+    )
 
 
 def write_random(path: Path, size: int) -> None:

@@ -211,6 +211,13 @@ impl Components {
         found
     }
 
+    /// Those of a list of `targets` for each state.
+    pub fn of_edges(targets: &[Vec<u32>]) -> Self {
+        let mut first = vec![0];
+        targets.iter().for_each(|own| first.push(first[first.len() - 1] + own.len() as u32));
+        Self::new(&first, &targets.concat())
+    }
+
     /// Where each component lies in `order`.
     pub fn spans(&self) -> impl Iterator<Item = Range<usize>> {
         self.starts.windows(2).map(|pair| pair[0] as usize..pair[1] as usize)

@@ -1,6 +1,7 @@
 //! Larger and worse conditioned models, whose answers are known.
 
-use surestep_model::{Criterion, FaultKind, Quantity, Question};
+use rand::RngExt;
+use surestep_model::{Criterion, FaultKind, Quantity, Question, stream};
 use surestep_numeric::{Rational, ratio};
 use surestep_solve::plan::Finding;
 
@@ -118,4 +119,30 @@ fn a_question_that_needs_too_many_states_is_refused_with_its_size() {
         let fault = solve(&problem, &question).unwrap_err();
         assert!(fault.kind == FaultKind::TooLarge && fault.to_string().contains(size), "{fault}");
     }
+}
+
+#[test]
+fn a_wide_lake_on_which_a_policy_can_dawdle_for_ages_is_solved() {
+    let side = 40;
+    let random = &mut stream(1, 0);
+    // The holes around the goal make the best chance less than 1.
+    let goal = side * side - 1;
+    let is_hole: Vec<bool> = (0..=goal)
+        .map(|cell| (random.random_bool(0.04) && cell > 0 && cell < goal) || [goal - 2, goal - side].contains(&cell))
+        .collect();
+    let mut rows = Vec::new();
+    for (cell, action, slip) in (0..=goal).flat_map(|cell| (0..12).map(move |it| (cell, it / 3, it % 3))) {
+        let (down, right) = [(0, -1), (1, 0), (0, 1), (-1, 0)][(action + slip) % 4];
+        let moved = |at: usize, by: isize| at.saturating_add_signed(by).min(side - 1);
+        let next = moved(cell / side, down) * side + moved(cell % side, right);
+        rows.push(Row {
+            ends: is_hole[next] || next == goal,
+            ..row(cell, action, next, ratio(1, 3), [(next == goal).into(), 0])
+        });
+    }
+    let problem = problem(&rows, ONE);
+    let question = Question::of(&problem);
+    let truth = prove(&problem, &question).unwrap().0.objective.unwrap().figure.exact.unwrap();
+    assert!(truth < ratio(9, 10));
+    assert_optimum(&solve(&problem, &question).unwrap(), &truth);
 }

@@ -4,10 +4,13 @@ use std::cell::Cell;
 
 use surestep_model::Watch;
 
-use super::shortest_path::ShortestPath;
+use super::shortest_path::{LEAST_BONUS, ShortestPath};
 use crate::plan::engine::{NO_VALUE, UNKNOWN};
-use crate::plan::graph::{END, Graph, NONE};
+use crate::plan::graph::{Components, END, Graph, NONE};
 use crate::plan::loops::EndComponents;
+
+/// Neighbours on a plateau differ by at most this many bonuses.
+const PLATEAU_STEP: f64 = 100.0;
 
 /// An outcome that leaves the component ends, and pays the value of where it goes. Each choice is repeated until it leaves its state.
 pub struct Block {
@@ -31,6 +34,8 @@ pub struct Guess {
 pub struct Solving<'a> {
     pub rounding: f64,
     pub bonus: f64,
+    /// How often plateaus may still be merged.
+    pub merges: usize,
     pub watch: &'a Watch,
 }
 
@@ -96,16 +101,24 @@ impl Block {
             policy.clone_from(&proper);
             vec![if is_all_zero { [0.0; 2] } else { UNKNOWN }; graph.size()]
         } else {
-            let Solving { rounding, bonus, watch } = solving;
+            let Solving { rounding, bonus, merges, watch } = solving;
             let (always_ends, is_stiff) = (self.is_simple, Cell::new(false));
-            ShortestPath { graph, amounts: &amounts, always_ends, rounding, bonus, is_stiff, watch }.bounds(
-                &proper,
-                &mut policy,
-                values,
-            )
+            let path = ShortestPath { graph, amounts: &amounts, always_ends, rounding, bonus, is_stiff, watch };
+            let (mut bounds, lacks_upper) = path.bounds(&proper, &mut policy, values);
+            if lacks_upper && merges > 0 {
+                self.narrow_by_plateaus(&mut bounds, &policy, Solving { merges: merges - 1, ..solving });
+            }
+            bounds
         };
         (0..graph.size()).filter(|&state| proper[state] == NONE).for_each(|state| bounds[state] = NO_VALUE);
         (bounds, policy)
+    }
+
+    /// Its loops without amounts, if it has any.
+    pub fn free_loops(&self) -> Option<EndComponents> {
+        (!self.is_simple)
+            .then(|| self.graph.end_components(|choice| self.is_free[choice]))
+            .filter(|it| !it.members.is_empty())
     }
 
     /// The same with each of the `free` loops collapsed into one state. Only one state of such a loop gets a choice.
@@ -116,38 +129,81 @@ impl Block {
         solving: Solving<'_>,
     ) -> (Vec<[f64; 2]>, Vec<u32>) {
         let (node_of, others) = free.nodes();
-        let mut collapsed = Self::with_capacity(others.len() + free.members.len());
-        let mut by_node = Guess { policy: Vec::new(), values: Vec::new() };
-        let mut owners = Vec::new();
-        for (group, node) in free.groups(&others).zip(0..) {
-            let mut suggested = NONE;
-            for &state in group {
-                for choice in self.graph.choices(state as usize) {
-                    let moves = self.graph.moves(choice).map(|(next, &chance)| (node_of[next], chance));
-                    let ending = self.graph.outcomes(choice).filter(|(next, _)| *next == END).map(|(_, it)| it).sum();
-                    collapsed.add(
-                        moves.filter(|(next, _)| *next != node),
-                        ending,
-                        self.amounts[choice],
-                        false,
-                        choice as u32,
-                    );
-                    if collapsed.origins.len() > owners.len() {
-                        suggested =
-                            if guess.policy[state as usize] == choice as u32 { owners.len() as u32 } else { suggested };
-                        owners.push(state as usize);
-                    }
-                }
-            }
-            collapsed.graph.close_state();
-            by_node.policy.push(suggested);
-            by_node.values.push(guess.values[group[0] as usize]);
-        }
-        let (bounds, policy) = collapsed.solve(by_node, solving);
+        let (collapsed, owners, guess) = self.merged(free.groups(&others), &node_of, &guess);
+        let (bounds, policy) = collapsed.solve(guess, solving);
         let mut chosen = vec![NONE; node_of.len()];
         for choice in policy.into_iter().filter(|&choice| choice != NONE) {
             chosen[owners[choice as usize]] = collapsed.origins[choice as usize];
         }
         (node_of.iter().map(|&node| bounds[node as usize]).collect(), chosen)
+    }
+
+    /// The block with one state for each of the `groups`, which has the choices of them all. Also gives the state that each
+    /// choice was of, and the same guess.
+    fn merged<'a>(
+        &self,
+        groups: impl Iterator<Item = &'a [u32]>,
+        node_of: &[u32],
+        guess: &Guess,
+    ) -> (Self, Vec<usize>, Guess) {
+        let mut merged = Self::with_capacity(node_of.len());
+        let mut by_node = Guess { policy: Vec::new(), values: Vec::new() };
+        let mut owners = Vec::new();
+        for (group, node) in groups.zip(0..) {
+            let mut suggested = NONE;
+            for state in group.iter().map(|&state| state as usize) {
+                for choice in self.graph.choices(state) {
+                    let moves = self.graph.moves(choice).map(|(next, &chance)| (node_of[next], chance));
+                    let ending = self.graph.outcomes(choice).filter(|(next, _)| *next == END).map(|(_, it)| it).sum();
+                    let moves = moves.filter(|(next, _)| *next != node);
+                    merged.add(moves, ending, self.amounts[choice], self.is_free[choice], choice as u32);
+                    if merged.origins.len() > owners.len() {
+                        suggested = if guess.policy[state] == choice as u32 { owners.len() as u32 } else { suggested };
+                        owners.push(state);
+                    }
+                }
+            }
+            merged.graph.close_state();
+            by_node.policy.push(suggested);
+            by_node.values.push(guess.values[group[0] as usize]);
+        }
+        (merged, owners, by_node)
+    }
+
+    /// Lowers the upper `bounds` where a policy can dawdle for ages at no loss, as on a wide frozen lake.
+    ///
+    /// It merges each *plateau*: states of nearly one value, between which choices without amounts move. A policy may then
+    /// jump within a plateau, which can only raise the best values, and hardly does. A choice that stays in one is dropped, so
+    /// none with an amount may stay, unless that is a loss.
+    fn narrow_by_plateaus(&self, bounds: &mut [[f64; 2]], policy: &[u32], solving: Solving<'_>) {
+        let graph = &self.graph;
+        let guess = Guess { policy: policy.to_vec(), values: bounds.iter().map(|[lower, _]| *lower).collect() };
+        let mut neighbours = vec![Vec::new(); graph.size()];
+        for (state, choice) in graph.pairs().filter(|&(state, choice)| self.is_free[choice] && policy[state] != NONE) {
+            let value = guess.values[state];
+            let step = PLATEAU_STEP * solving.bonus.max(LEAST_BONUS * value.abs());
+            if graph.moves(choice).all(|(next, _)| policy[next] != NONE && (guess.values[next] - value).abs() <= step) {
+                for (next, _) in graph.moves(choice) {
+                    neighbours[state].push(next as u32);
+                    neighbours[next].push(state as u32);
+                }
+            }
+        }
+        let plateaus = Components::of_edges(&neighbours);
+        let gains_within = |(state, choice): (usize, usize)| {
+            let is_within = |&next: &u32| plateaus.of.get(next as usize) == Some(&plateaus.of[state]);
+            self.amounts[choice][1] > 0.0 && graph.successors(choice).iter().all(is_within)
+        };
+        if graph.pairs().any(gains_within) {
+            return;
+        }
+        let (merged, _, guess) = self.merged(plateaus.each(), &plateaus.of, &guess);
+        let (relaxed, _) = match merged.free_loops() {
+            Some(free) => merged.solve_collapsed(&free, guess, solving),
+            None => merged.solve(guess, solving),
+        };
+        for state in (0..bounds.len()).filter(|&state| policy[state] != NONE) {
+            bounds[state][1] = bounds[state][1].min(relaxed[plateaus.of[state] as usize][1]);
+        }
     }
 }

@@ -20,8 +20,10 @@ const PATIENCE: usize = 8;
 const LEAST_FALL: f64 = 3.0;
 /// While the policy changes, it is evaluated to this share of the Bellman residual.
 const ROUGHNESS: f64 = 1e-4;
+/// The upper side gives up once a policy collects the bonus of more steps than this.
+const MOST_STEPS: f64 = 1e10;
 /// The least bonus, as a share of a value.
-const LEAST_BONUS: f64 = 24.0 * f64::EPSILON;
+pub const LEAST_BONUS: f64 = 24.0 * f64::EPSILON;
 const MOST_FAILED_CHECKS: usize = 8;
 /// A lower bound that is within this many bonuses of the ceiling takes that as its upper bound.
 const NEAR_CEILING: f64 = 200.0;
@@ -80,8 +82,9 @@ pub struct ShortestPath<'a> {
 
 impl ShortestPath<'_> {
     /// The bounds in each state whose choice in the `proper` policy is not `NONE`. It leaves in `policy` one that the lower
-    /// bounds hold for, and begins from that and from `values`.
-    pub fn bounds(&self, proper: &[u32], policy: &mut [u32], mut values: Vec<f64>) -> Vec<[f64; 2]> {
+    /// bounds hold for, and begins from that and from `values`. It also says whether the upper bounds are only a ceiling, though
+    /// it found lower ones.
+    pub fn bounds(&self, proper: &[u32], policy: &mut [u32], mut values: Vec<f64>) -> (Vec<[f64; 2]>, bool) {
         let has_lower = self.iterate(Side::Lower, proper, policy, &mut values);
         let lower = if has_lower { values.clone() } else { vec![f64::NEG_INFINITY; values.len()] };
         // Where no policy can do better than about this one, the slowest of the best need not be sought. It may take ages.
@@ -94,7 +97,7 @@ impl ShortestPath<'_> {
         let has_upper = bolder.iter().all(|&choice| choice == NONE)
             || self.iterate(Side::Upper, &bolder.clone(), &mut bolder, &mut values);
         let upper = |value: f64| if has_upper { value.min(ceiling) } else { ceiling };
-        lower.into_iter().zip(values).map(|(lower, value)| [lower, upper(value)]).collect()
+        (lower.into_iter().zip(values).map(|(lower, value)| [lower, upper(value)]).collect(), has_lower && !has_upper)
     }
 
     /// The least constant c with c ≥ r + Pc for every choice, or infinity.
@@ -130,9 +133,6 @@ impl ShortestPath<'_> {
         let mut changes = Vec::new();
         loop {
             let sweep = self.sweep(bonus, 0..policy.len(), policy, values);
-            if policy.len() > 300 && std::env::var("D").is_ok() {
-                eprintln!("vi n={} {:.1e} b={:.0e}", policy.len(), sweep.change, bonus.least);
-            } //D
             if sweep.is_settled {
                 if bonus.side == Side::Lower && !self.always_ends {
                     self.graph.make_proper(policy, proper);
@@ -166,6 +166,8 @@ impl ShortestPath<'_> {
         if (0..policy.len()).all(|state| self.graph.choices(state).len() <= 1) {
             error = 0.0;
         }
+        let first_size = largest(values);
+        let greatest_size = first_size + MOST_STEPS * bonus.of(first_size);
         let mut failed_checks = 0;
         for round in 0..MOST_ROUNDS {
             let amount = |(&choice, &value): (&u32, &f64)| match choice {
@@ -176,7 +178,8 @@ impl ShortestPath<'_> {
             let finest = values.iter().fold(f64::INFINITY, |least, &value| least.min(bonus.of(value))) / 16.0;
             let is_rough = ROUGHNESS * error > finest;
             chain.solve(|state| amounts[state], values, finest.max(ROUGHNESS * error), &self.is_stiff);
-            if self.watch.is_stopped() || !largest(values).is_finite() {
+            let size = largest(values);
+            if self.watch.is_stopped() || !size.is_finite() || (side == Side::Upper && size > greatest_size) {
                 return false;
             }
             // The lower side needs the policy to be near the best too, or its bound would be loose.
@@ -191,16 +194,6 @@ impl ShortestPath<'_> {
             let order = || chain.components.order.iter().map(|&state| state as usize);
             let mut sweep = self.sweep(bonus, order(), policy, values);
             error = sweep.change;
-            if policy.len() > 300 && std::env::var("D").is_ok() {
-                eprintln!(
-                    "PI{} {round} {:.1e} {} {:.1e} {}",
-                    side as usize,
-                    error,
-                    before.iter().zip(&*policy).filter(|(a, b)| a != b).count(),
-                    largest(values),
-                    self.is_stiff.get()
-                );
-            } //D
             for count in 1..2 + round / 2 {
                 sweep = match (sweep.has_switched, count % 2) {
                     (false, _) => break,

@@ -143,9 +143,8 @@ impl Sums {
                 (guess.policy[place], guess.values[place]) = (choice as u32, lower);
             }
         }
-        let free = (!block.is_simple).then(|| block.graph.end_components(|choice| block.is_free[choice]));
-        let free = free.filter(|free| !free.members.is_empty());
-        let solving = Solving { rounding: task.rounding, bonus, watch: task.watch };
+        let free = block.free_loops();
+        let solving = Solving { rounding: task.rounding, bonus, merges: 2, watch: task.watch };
         let (bounds, chosen) = match &free {
             Some(free) => block.solve_collapsed(free, guess, solving),
             None => block.solve(guess, solving),
