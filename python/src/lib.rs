@@ -9,6 +9,7 @@ mod gate;
 mod inputs;
 mod keywords;
 mod learner;
+mod monitor;
 mod pickling;
 mod policy;
 mod task;
@@ -27,6 +28,7 @@ mod _native {
         gate::Gate,
         keywords::keywords,
         learner::Learner,
+        monitor::Monitor,
         policy::{Network, read_policy_table},
     };
 

@@ -11,6 +11,7 @@ from ._errors import Fault, InputError
 from ._gate import Episode, Gate
 from ._learner import Learner
 from ._minari import minari_columns
+from ._monitor import Monitor
 from ._native import VERSION
 from ._policy import NetworkPolicy, TablePolicy, load_policy
 from ._pool import WorkerError
@@ -24,6 +25,7 @@ __all__ = [
     "Gate",
     "InputError",
     "Learner",
+    "Monitor",
     "NetworkPolicy",
     "Problem",
     "TablePolicy",

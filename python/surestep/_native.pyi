@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 from os import PathLike
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,6 +52,28 @@ class Learner:
     def restart(self) -> None: ...
     def value(self, features: _Vector) -> float: ...
     def weights(self) -> NDArray[np.float64]: ...
+
+class Monitor:
+    def __init__(
+        self,
+        discount: float,
+        horizon: int | None,
+        rewards: tuple[float | None, float | None],
+        values: tuple[float | None, float | None],
+    ) -> None: ...
+    def check(
+        self,
+        values: NDArray[np.float64],
+        next_values: NDArray[np.float64],
+        rewards: NDArray[np.float64],
+        terminated: NDArray[np.bool_] | None,
+        discounts: NDArray[np.float64] | None,
+        updates: int | None,
+    ) -> Literal["quiet", "diverging"]: ...
+    def add_rewards(self, rewards: NDArray[np.float64]) -> None: ...
+    def verdict(self) -> Literal["quiet", "diverging"]: ...
+    def latest(self) -> list[tuple[str, float]]: ...
+    def answer(self) -> Answer: ...
 
 class Network:
     def __init__(self, content: bytes) -> None: ...

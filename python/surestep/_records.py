@@ -933,3 +933,12 @@ class VerificationRecord(Record):
     """What is wrong with the certificate as a whole."""
     claims: list[Claim]
     """Its claims, in order."""
+
+
+class MonitoringRecord(Record):
+    """The answer of a monitor."""
+
+    rule: str | None
+    reason: str | None
+    alarm: Record | None
+    possible_values: list[float] | None

@@ -2,6 +2,7 @@
 
 import html
 import json
+import textwrap
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, overload
@@ -123,6 +124,14 @@ class Improvement(_records.ImprovementRecord, Result):
 
 class Diagnosis(_records.DiagnosisRecord, Result):
     """The answer of `diagnose`."""
+
+
+class Monitoring(_records.MonitoringRecord, Result):
+    """The answer of `Monitor.result`."""
+
+    def __repr__(self) -> str:
+        advice = self.advice if self.verdict == "diverging" else []
+        return "\n".join([super().__repr__(), *(textwrap.indent(textwrap.fill(it, 98), "  ") for it in advice)])
 
 
 class Sweep(_Shown, Sequence[Setting]):

@@ -26,6 +26,7 @@ mod evaluate;
 mod examples;
 mod gate;
 mod learn;
+mod monitoring;
 pub mod options;
 mod pages;
 pub mod records;
@@ -43,6 +44,7 @@ pub use evaluate::{Evaluated, evaluate, evaluate_exactly};
 pub use examples::{Example, examples};
 pub use gate::{Cluster, GateOptions, Gating, NightlyOptions, gate, gate_share};
 pub use learn::{LearnOptions, Learned, learn};
+pub use monitoring::Monitoring;
 pub use options::{CommonOptions, List, OfCost, Options, ProblemOptions, TableOptions};
 pub use solve::{SolveOptions, Solved, solve, solve_exactly};
 pub use states::{Findings, ImproveOptions, Improved, Judged};
@@ -54,6 +56,26 @@ pub use surestep_gate as confidence;
 pub use surestep_learn as learners;
 pub use surestep_model as model;
 pub use surestep_model::Problem;
+pub use surestep_monitor as monitor;
+/// ```
+/// use surestep::monitor::{Batch, Settings, Verdict};
+/// use surestep::{Monitor, Monitoring};
+///
+/// // TD on one transition from a state worth w to one worth 2w.
+/// let mut monitor = Monitor::new(Settings::new(0.9))?;
+/// let mut weight = 0.0;
+/// for updates in 0..1_000 {
+///     if updates % 100 == 0 {
+///         monitor.check(&Batch { updates: Some(updates), ..Batch::new(&[weight], &[2.0 * weight], &[1.0]) })?;
+///     }
+///     weight += 0.01 * (1.0 + 0.9 * 2.0 * weight - weight);
+/// }
+/// assert_eq!(monitor.verdict(), Verdict::Diverging);
+/// println!("{}", Monitoring::of(&monitor).reason().unwrap());
+/// # Ok::<(), surestep::Fault>(())
+/// ```
+#[doc(inline)]
+pub use surestep_monitor::Monitor;
 pub use surestep_numeric as numeric;
 pub use surestep_report as report;
 pub use surestep_solve::{evaluation, optimum, proposal};

@@ -5,6 +5,7 @@ mod control;
 mod diagram;
 pub mod gate;
 pub mod learn;
+pub mod monitor;
 pub mod policies;
 pub mod segments;
 pub mod spectrum;

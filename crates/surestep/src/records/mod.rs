@@ -25,6 +25,7 @@ mod diagnose;
 mod gate;
 mod labels;
 mod learn;
+mod monitor;
 mod policies;
 mod sampled;
 #[cfg(test)]
@@ -44,6 +45,7 @@ pub use labels::{
     Validity,
 };
 pub use learn::Setting;
+pub use monitor::{MonitorBasis, MonitorCheck, MonitorRule, MonitorVerdict, MonitoringRecord};
 pub use policies::{EvaluationRecord, FrontierPoint, SolutionRecord, TaskEvaluationRecord};
 pub use sampled::{Sampled, SampledStarts, SampledVerdict, StepSizes};
 pub use states::{BoundingMethod, Factor, ImprovementRecord, JudgedRecord, Objection, Shortage};

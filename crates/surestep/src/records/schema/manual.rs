@@ -7,12 +7,13 @@ use serde_json::{Map, Value};
 use super::{definitions, in_repository, referred_name, when_present};
 
 /// Each page with tables of keys, and the records that they describe.
-const PAGES: [(&str, &[&str]); 9] = [
+const PAGES: [(&str, &[&str]); 10] = [
     ("analyze.md", &["Stability", "Proposal"]),
     ("control.md", &["Control"]),
     ("diagnose.md", &["DiagnosisRecord"]),
     ("gate.md", &["GatingRecord"]),
     ("learn.md", &["Setting"]),
+    ("monitor.md", &["MonitoringRecord"]),
     ("sampled.md", &["Stability"]),
     ("solve.md", &["SolutionRecord", "EvaluationRecord"]),
     ("states.md", &["JudgedRecord", "ImprovementRecord"]),

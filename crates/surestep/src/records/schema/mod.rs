@@ -42,6 +42,7 @@ fn definitions() -> Map<String, Value> {
     generator.subschema_for::<super::ImprovementRecord>();
     generator.subschema_for::<DiagnosisRecord>();
     generator.subschema_for::<Setting>();
+    generator.subschema_for::<super::MonitoringRecord>();
     generator.subschema_for::<TrainingRecord>();
     generator.take_definitions(false)
 }
