@@ -63,6 +63,17 @@ def _least(model: Any, observations: Any, actions: Any) -> Any:
     return torch.cat(model.critic(observations, actions), dim=1).amin(dim=1)
 
 
+def _soft_actions(model: Any, sample: Any) -> Any:
+    """SAC's next actions and their log-probabilities. PyTorch refuses to draw them from an actor that has blown up."""
+    try:
+        return model.actor.action_log_prob(sample.next_observations)
+    except ValueError:
+        mean, log_deviation, _ = model.actor.get_action_dist_params(sample.next_observations)
+        if mean.isfinite().all() and log_deviation.isfinite().all():
+            raise
+        return torch.full_like(mean, torch.nan), torch.zeros_like(mean[:, 0])
+
+
 def fresh_batch(model: Any, size: int, seed: int) -> dict[str, Any]:
     """The arguments of `Monitor.check`."""
     with _unnoticed(model, seed):
@@ -74,7 +85,7 @@ def fresh_batch(model: Any, size: int, seed: int) -> dict[str, Any]:
             next_values = model.q_net(sample.next_observations).amax(dim=1)
         else:
             if isinstance(model, SAC):
-                next_actions, log_probabilities = model.actor.action_log_prob(sample.next_observations)
+                next_actions, log_probabilities = _soft_actions(model, sample)
                 # The soft target is r + γ(Q(s′, a′) − α log π(a′|s′)), so the entropy term counts as reward.
                 discounts = model.gamma if sample.discounts is None else sample.discounts.flatten()
                 alpha = model.ent_coef_tensor if model.log_ent_coef is None else model.log_ent_coef.exp()

@@ -24,7 +24,7 @@ class DivergenceWarning(RuntimeWarning):
     """The monitor has raised its alarm."""
 
 
-class MonitorCallback(BaseCallback):  # type: ignore[misc, unused-ignore]
+class MonitorCallback(BaseCallback):  # type: ignore[misc]
     """Checks the critic before training and then at intervals, without changing the run. It warns once.
 
     Args:

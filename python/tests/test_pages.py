@@ -69,6 +69,14 @@ def lake():
     )
 
 
+def monitored(growth, checks=60, reward=1):
+    monitor, shares = surestep.Monitor(discount=0.9), np.linspace(-0.2, 1, 16)
+    for check in range(checks):
+        values = shares * (growth**check - 0.9**check)
+        monitor.check(values, values, np.full(16, reward), updates=100 * check)
+    return monitor.result()
+
+
 def stored(name):
     return lambda: surestep.verify(ROOT / "crates/surestep/tests/stored/certificate-1" / name)
 
@@ -114,6 +122,10 @@ RESULTS = {
     "improve-unreleased": lambda: pumps(surestep.improve, limit=0.001),
     "gate-empty": lambda: surestep.Gate(limit=1, max_cost=1, horizon=5, on_policy=True).result(),
     "diagnose": lambda: surestep.diagnose(ROOT / "docs/examples/critic.csv", discount=0.99),
+    "monitor": lambda: monitored(1.2),
+    "monitor-quiet": lambda: monitored(1, checks=3_000, reward=0),
+    "monitor-not-finite": lambda: monitored(np.inf, checks=3),
+    "monitor-empty": lambda: monitored(1, checks=0),
     "learn": lambda: surestep.learn(
         "collision", method=["td", "etd", "tdc", "lstd"], lambda_=np.arange(8) / 8, runs=4, steps=2_000
     ),
