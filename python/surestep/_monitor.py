@@ -36,10 +36,11 @@ def _numbers(given: Array, name: str) -> NDArray[Any]:
         except (TypeError, ValueError, RuntimeError) as error:
             cause = f"it cannot be read as an array: {error!s:.200}"
             raise refuse(name, cause, "give one array of numbers, outside any compiled function") from error
+    array: NDArray[Any] = given
     # JAX's bfloat16 is of no kind that NumPy knows, but casts.
-    if not np.can_cast(given.dtype, np.float64, "same_kind"):
-        raise refuse(name, f"it holds {given.dtype}, not real numbers", "give an array of numbers")
-    return given
+    if not np.can_cast(array.dtype, np.float64, "same_kind"):
+        raise refuse(name, f"it holds {array.dtype}, not real numbers", "give an array of numbers")
+    return array
 
 
 def _column(given: Array, name: str) -> NDArray[Any]:

@@ -18,6 +18,9 @@ __all__ = [
     "Evidence",
     "Factor",
     "Feasibility",
+    "MonitorBasis",
+    "MonitorRule",
+    "MonitorVerdict",
     "Obstacle",
     "Optimality",
     "Remedy",
@@ -38,6 +41,7 @@ __all__ = [
     "Fix",
     "FixedPoint",
     "FrontierPoint",
+    "MonitorCheck",
     "Objection",
     "Proposal",
     "ProposedCost",
@@ -133,6 +137,28 @@ Feasibility = Literal[
     "undecided",
 ]
 """Whether a policy keeps its limits."""
+
+MonitorBasis = Literal[
+    "rewards",
+    "declared",
+    "start",
+    "guess",
+]
+"""What sets a monitor's bound."""
+
+MonitorRule = Literal[
+    "not_finite",
+    "level",
+    "trend",
+    "drift",
+]
+"""A monitor's reason for alarm."""
+
+MonitorVerdict = Literal[
+    "quiet",
+    "diverging",
+]
+"""What a monitor says of a critic in training."""
 
 Obstacle = Literal[
     "grows",
@@ -590,7 +616,7 @@ class ImprovementRecord(Record):
     learning_rows: int
     """The first rows, which were learned from. The rest certify."""
     learns_again_at: int
-    """The number of rows at which it learns from twice as many."""
+    """The number of rows at which it learns anew, from more."""
     knows_all_states: bool
     """Whether the rows that were learned from have as many states as were declared."""
     states_without_action: list[str]
@@ -613,6 +639,62 @@ class ImprovementRecord(Record):
     """What else is worth knowing about the input or the result."""
     ignored: list[str]
     """The columns that played no part."""
+
+
+class MonitorCheck(Record):
+    """One check of a monitor."""
+
+    number: int
+    """How many checks came before."""
+    updates: int | None
+    """The gradient updates so far, if they were given."""
+    smallest: float | None
+    """The least value or discounted next value."""
+    largest: float | None
+    """The greatest."""
+    size: float
+    """The largest magnitude among them, which is infinite if one is not finite."""
+    mean_value: float | None
+    """The mean of the values."""
+    mean_td_error: float | None
+    """The mean of target less value, for one step."""
+    standard_error: float
+    """The standard error of that mean."""
+    rewards: list[float]
+    """The least and the greatest reward so far, with those that were declared and with 0."""
+    bound: float
+    """The bound at that time."""
+
+
+class MonitoringRecord(Record):
+    """The answer of a monitor."""
+
+    verdict: MonitorVerdict
+    """Whether a rule has fired."""
+    evidence: Evidence
+    """What the verdict rests on."""
+    rule: MonitorRule | None
+    """The rule that fired first."""
+    reason: str | None
+    """What it saw."""
+    alarm: MonitorCheck | None
+    """The check at which it fired."""
+    advice: list[str]
+    """What to do."""
+    checks: int
+    """The number of checks so far."""
+    possible_values: list[float] | None
+    """The least and the greatest true value, if anything is known of them."""
+    bound: float
+    """The size of values against which the rules measure."""
+    basis: MonitorBasis
+    """What sets that bound."""
+    peak: float
+    """The largest size at any check."""
+    history: list[MonitorCheck]
+    """The checks in order, thinned in a long run."""
+    notes: list[str]
+    """What weakens the verdict."""
 
 
 class Objection(Record):
@@ -933,12 +1015,3 @@ class VerificationRecord(Record):
     """What is wrong with the certificate as a whole."""
     claims: list[Claim]
     """Its claims, in order."""
-
-
-class MonitoringRecord(Record):
-    """The answer of a monitor."""
-
-    rule: str | None
-    reason: str | None
-    alarm: Record | None
-    possible_values: list[float] | None
