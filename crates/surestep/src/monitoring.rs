@@ -73,9 +73,14 @@ impl Monitoring {
         if bound.basis == Basis::Start {
             notes.push(format!(
                 "The first check's values, of size {}, are large against the rewards. So the rules measure against {}, \
-                 and miss what stays below that. If the critic had trained before that check, give updates.",
+                 and miss what stays below that.{}",
                 short(first.size),
-                short(bound.value)
+                short(bound.value),
+                if first.updates.is_none() {
+                    " If the critic had trained before that check, give updates."
+                } else {
+                    ""
+                }
             ));
         }
         let (settings, rewards) = (monitor.settings(), monitor.rewards());

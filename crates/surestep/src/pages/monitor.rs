@@ -37,12 +37,12 @@ pub fn figures(monitor: &Monitor) -> Vec<Figure> {
                 line(1, "Smallest", &|check| check.values.low),
             ],
         ),
-        "The values of each check's batch. No policy has a true value outside the band.",
+        "The values of each check's batch. The band is what the rewards so far, or the declared range, allow.",
     )];
     if monitor.peak() > view {
         let lines =
             vec![line(0, "Largest size", &|check| check.size), line(2, "Bound", &|it| monitor.bound_at(it).value)];
-        let caption = "The values leave the chart above. A straight line on a logarithmic axis is exponential growth.";
+        let caption = "The values leave the first chart. A straight line on a logarithmic axis is exponential growth.";
         figures.push(Figure::new("How far they went", chart(Axis::logarithmic("Size"), None, lines), caption));
     }
     let view = VIEW * DRIFT * bound.td_error;
