@@ -25,6 +25,7 @@ mod diagnose;
 mod gate;
 mod labels;
 mod learn;
+mod monitor;
 mod planning;
 mod policies;
 mod sampled;
@@ -45,6 +46,7 @@ pub use labels::{
     Validity,
 };
 pub use learn::Setting;
+pub use monitor::{MonitorBasis, MonitorCheck, MonitorRule, MonitorVerdict, MonitoringRecord};
 pub use policies::{EvaluationRecord, FrontierPoint, SolutionRecord, TaskEvaluationRecord};
 pub use sampled::{Sampled, SampledStarts, SampledVerdict, StepSizes};
 pub use states::{BoundingMethod, Factor, ImprovementRecord, JudgedRecord, Objection, Shortage};
