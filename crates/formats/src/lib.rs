@@ -33,5 +33,6 @@ pub use problem::{Asked, Asking, ChanceLimit, Word, load_asked};
 pub use problem::{Followable, PolicyTable, counter_header, is_policy_role, load_plan, read_policy_table, steps_of};
 pub use problem::{Overrides, find_cost, load_policy, load_problem, parse_problem, read_policy_rows, write_policy};
 pub use reading::{Reading, ignored_note};
+pub use roles::typed;
 pub use suggest::choose_from;
 pub use table::{Batch, Batches, Cell, Column, ColumnKind, NameColumn, Table, is_cost, normalize_header, write_table};

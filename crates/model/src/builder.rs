@@ -138,9 +138,21 @@ impl<N: Number> MdpBuilder<N> {
 
     /// Ends the episode on entering an idle state.
     pub fn end_at_idle_states(&mut self) {
-        let mut is_idle = vec![false; self.mdp.states.count()];
-        self.idle_states().into_iter().for_each(|state| is_idle[state] = true);
-        self.mdp.next.iter_mut().filter(|next| is_idle[(**next & !ENDS) as usize]).for_each(|next| *next |= ENDS);
+        self.end_at(&self.idle_states());
+    }
+
+    /// Ends the episode on entering a state with one of these `names`, if it has no rows.
+    pub fn end_at_states_without_rows<'a>(&mut self, names: impl Iterator<Item = &'a str>) {
+        let has_no_rows = |&state: &usize| self.runs.iter().all(|run| run.state as usize != state);
+        let states: Vec<usize> = names.filter_map(|name| self.mdp.states.find(name)).filter(has_no_rows).collect();
+        if !states.is_empty() {
+            self.end_at(&states);
+        }
+    }
+
+    fn end_at(&mut self, states: &[usize]) {
+        let ends = self.mdp.marks(states);
+        self.mdp.next.iter_mut().filter(|next| ends[(**next & !ENDS) as usize]).for_each(|next| *next |= ENDS);
     }
 
     /// Sorts and validates the rows. If this adds to `faults`, the model serves only to look for more of them.

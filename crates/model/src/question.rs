@@ -217,6 +217,8 @@ impl<N: Number> Problem<N> {
         const MOST_UNITS_IN_A_STEP: u64 = 1 << 40;
         let name = self.mdp.costs().get(cost);
         let mut unit = Rational::ZERO;
+        let mut greatest = Rational::ZERO;
+        let mut finest = Rational::ZERO;
         let mut seen = std::collections::HashSet::new();
         for amount in self.mdp.amounts(Signal::Cost(cost)) {
             if *amount < N::ZERO {
@@ -233,9 +235,20 @@ impl<N: Number> Problem<N> {
                 let remainder = &unit - Rational::from((&unit / &rest).floor()) * &rest;
                 unit = std::mem::replace(&mut rest, remainder);
             }
-            if written > &unit * Rational::from(MOST_UNITS_IN_A_STEP) {
-                let cause = format!("the amounts of the cost {name:?} are not whole multiples of one unit");
-                let help = "round them up to a unit such as 0.1, which can only overstate the chance; for fractions such as 1/3, pass `--exact`";
+            if written.denominator() > finest.denominator() {
+                finest = written.clone();
+            }
+            greatest = greatest.max(written);
+            if greatest > &unit * Rational::from(MOST_UNITS_IN_A_STEP) {
+                let cause = format!(
+                    "the amounts of the cost {name:?}, such as {}, are not whole multiples of one unit",
+                    exact_text(&finest)
+                );
+                let help = format!(
+                    "if that is noise from computing them, round them to the unit that is meant; otherwise round them up to one, \
+                     which can only overstate the chance{}",
+                    if N::EXACT { "" } else { "; for fractions such as 1/3, pass `--exact`" }
+                );
                 return Err(self.place.fault(cause, help).of_kind(FaultKind::TooLarge));
             }
         }

@@ -223,6 +223,7 @@ fn assemble<N: Number>(
     if !wording.needs_idle_loops() || root.get("idle_states").is_some_and(|node| node.text() != Some("auto")) {
         faults.keep(settle_idle_states(&mut transitions, root, discount.as_ref(), visits_matter, &mut notes));
     }
+    transitions.builder.end_at_states_without_rows(wording.asking.until.iter().map(|word| word.text.as_str()));
     let Transitions { builder, initial, has_reward, glossary, .. } = transitions;
     let mdp = builder.finish(&mut rescaled, &mut faults);
     let Some(mdp) = faults.keep(mdp) else { return Err(faults) };
@@ -242,7 +243,7 @@ fn assemble<N: Number>(
         (None, None) => initial.map(|state| ByState::single(&mdp, &state, place.clone())),
     };
     let start = start.and_then(|start| faults.keep(start.and_then(|start| Ok(start.into_start(&mut rescaled)?))));
-    let vocabulary = Vocabulary::new(&mdp, has_reward, &glossary);
+    let vocabulary = Vocabulary::new(&mdp, has_reward, &glossary, &wording);
     let objective = faults.keep(vocabulary.objective(&wording));
     let open = vocabulary.open_to_limits(objective.as_ref());
     let is_beyond_costs = |name: &str| overrides.asking.is_some() && vocabulary.is_beyond_costs(name);

@@ -47,6 +47,10 @@ fn counter<N: Number>(asked: &Asked<N>, role: &str, written: &str, place: &Place
     if let Some(name) = role.strip_prefix(REACHED) {
         let exact = written.strip_prefix(REACHED).and_then(|label| asked.labels.get_key_value(label));
         let found = exact.or_else(|| asked.labels.iter().find(|(label, _)| normalize_header(label) == name));
+        let own_name = written.strip_prefix(REACHED).unwrap_or(name);
+        if let Some(state) = asked.problem.mdp.states().find(own_name).filter(|_| found.is_none()) {
+            return Ok(Counter::Reached { label: own_name.to_owned(), states: vec![state] });
+        }
         let (label, states) = found.ok_or_else(|| {
             let cause = format!("the column {written:?} is about a label that the problem does not have");
             place.fault(cause, format!("its labels are {}", listing(asked.labels.keys())))

@@ -64,13 +64,22 @@ pub struct Vocabulary<'a, N> {
 }
 
 impl<'a, N: Number> Vocabulary<'a, N> {
-    pub fn new(mdp: &'a Mdp<N>, has_reward: bool, glossary: &'a Glossary) -> Self {
+    pub fn new(mdp: &'a Mdp<N>, has_reward: bool, glossary: &'a Glossary, wording: &Wording) -> Self {
         let indices = |names: &[String]| {
             let states: BTreeSet<usize> = names.iter().filter_map(|name| mdp.states().find(name)).collect();
             Vec::from_iter(states)
         };
         let labels = glossary.labels.iter().map(|(label, names)| (label.clone(), indices(names))).collect();
-        Self { mdp, has_reward, glossary, labels }
+        let mut vocabulary = Self { mdp, has_reward, glossary, labels };
+        // A state that is asked about serves as a label of its own.
+        for name in wording.asking.objective.iter().map(|word| word.text.as_str()).chain(wording.required()) {
+            let is_taken =
+                vocabulary.cost(name).is_some() || vocabulary.is_reward(name) || vocabulary.label(name).is_some();
+            if let Some(state) = mdp.states().find(name).filter(|_| !is_taken) {
+                vocabulary.labels.insert(name.to_owned(), vec![state]);
+            }
+        }
+        vocabulary
     }
 
     fn cost(&self, name: &str) -> Option<usize> {
@@ -110,7 +119,8 @@ impl<'a, N: Number> Vocabulary<'a, N> {
                     true => "add a reward or a cost to the transitions".to_owned(),
                     false => choose_from(name, known),
                 };
-                Err(place.fault(format!("{name:?} is not the reward, a cost or a label of this problem"), help))
+                Err(place
+                    .fault(format!("{name:?} is not the reward, a cost, a label or a state of this problem"), help))
             }
         }
     }
@@ -135,6 +145,7 @@ impl<'a, N: Number> Vocabulary<'a, N> {
         match (state, self.label(name)) {
             (Some(state), None) => Ok(vec![state]),
             (None, Some((_, states))) => Ok(states.clone()),
+            (Some(state), Some((_, states))) if *states == [state] => Ok(vec![state]),
             (Some(_), Some(_)) => Err(place.fault(
                 format!("{name:?} is both a label and a state"),
                 format!("write \"{LABEL}{name}\" or \"{STATE}{name}\""),

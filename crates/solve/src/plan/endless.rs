@@ -1,7 +1,8 @@
 //! Finds the loops that make a sum at discount 1 infinite, or leave it undefined.
 //!
 //! A policy that stays in a loop which loses has the sum −∞, and can be passed over. One that stays in a loop without amounts
-//! has a finite sum. Any other loop gains without end, or has amounts that cancel and a sum that never settles.
+//! has a finite sum. Any other loop gains without end, or has amounts that cancel and a sum that never settles. A policy
+//! that must end gets nothing from such cancelling, so then only a gain counts.
 
 use surestep_model::Watch;
 use surestep_numeric::Number;
@@ -42,7 +43,14 @@ pub fn runaways(process: &Process<f64>, goal: &Goal, rounding: f64, watch: &Watc
         if !(0..graph.choice_count()).any(|choice| may_gain(choice) && !graph.can_end(choice)) {
             continue;
         }
-        let loops = all_loops.get_or_insert_with(|| graph.end_components_in(&graph.all_components(), |_| true));
+        let loops = all_loops.get_or_insert_with(|| {
+            // A policy that must end cannot go where it might not.
+            let mut allowed = vec![true; graph.choice_count()];
+            if goal.must_end {
+                graph.steer_surely(&mut allowed, |_| false, &mut vec![0; graph.size()]);
+            }
+            graph.end_components_in(&graph.all_components(), |choice| allowed[choice])
+        });
         let places = loops.places();
         for (component, situations) in loops.members.iter().enumerate() {
             let mut choices = situations.iter().flat_map(|&situation| graph.choices(situation as usize));
@@ -53,7 +61,7 @@ pub fn runaways(process: &Process<f64>, goal: &Goal, rounding: f64, watch: &Watc
             let mut amounts = own.of_choices(&origins);
             amounts.means.iter_mut().for_each(|mean| *mean *= sign);
             let [lower, upper] = best_mean(&alone, &amounts, rounding, watch);
-            found.extend((upper >= 0.0).then(|| Runaway {
+            found.extend((lower > 0.0 || (upper >= 0.0 && !goal.must_end)).then(|| Runaway {
                 gain,
                 is_infinite: lower > 0.0,
                 situations: situations.clone(),

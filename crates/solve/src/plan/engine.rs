@@ -52,7 +52,8 @@ pub fn mean(terms: impl ExactSizeIterator<Item = (f64, [f64; 2])> + Clone) -> To
         if end.is_nan() { outward * f64::INFINITY } else { end }
     };
     let bounds = [end(0, -1.0), end(1, 1.0)];
-    Total { figure: Figure::of(&(bounds[0].midpoint(bounds[1]) + 0.0)), bounds }
+    let may_be_zero = bounds[0] <= 0.0 && 0.0 <= bounds[1];
+    Total { figure: Figure::of(&if may_be_zero { 0.0 } else { bounds[0].midpoint(bounds[1]) }), bounds }
 }
 
 /// A best deterministic policy.

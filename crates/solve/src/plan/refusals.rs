@@ -77,7 +77,12 @@ pub fn runaway<N: Number>(problem: &Problem<N>, question: &Question, runaway: &R
              and its sum never settles"
         ),
     };
-    problem.place.fault(cause, OTHER_CRITERIA)
+    let first = if runaway.is_infinite {
+        "if episodes end there, say so with `--until`"
+    } else {
+        "if only policies that end should count, pass `--must-end`"
+    };
+    problem.place.fault(cause, format!("{first}; otherwise {OTHER_CRITERIA}"))
 }
 
 /// For `first` situations of which some have no value in `bounds`, because every policy may get caught in a loop.

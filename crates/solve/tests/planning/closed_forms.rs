@@ -146,3 +146,14 @@ fn a_wide_lake_on_which_a_policy_can_dawdle_for_ages_is_solved() {
     assert!(truth < ratio(9, 10));
     assert_optimum(&solve(&problem, &question).unwrap(), &truth);
 }
+
+#[test]
+fn a_policy_that_must_end_gets_nothing_from_a_trap_that_pays_or_from_shaping() {
+    let trap = vec![ending(0, 0, ONE, [5, 0]), row(0, 1, 1, ONE, [0, 0]), row(1, 0, 1, ONE, [1, 0])];
+    let shaped = vec![row(0, 0, 1, ONE, [1, 0]), row(1, 0, 0, ONE, [-1, 0]), ending(1, 1, ONE, [4, 0])];
+    for problem in [trap, shaped].map(|rows| problem(&rows, ONE)) {
+        assert!(prove(&problem, &Question::of(&problem)).is_err());
+        let question = Question { must_end: true, ..Question::of(&problem) };
+        assert_optimum(&prove(&problem, &question).unwrap().0, &ratio(5, 1));
+    }
+}

@@ -79,3 +79,13 @@ fn each_false_figure_or_condition_is_refused() {
     });
     assert!(!holds(&rest_pays));
 }
+
+#[test]
+fn without_a_start_a_claim_must_cover_every_state() {
+    let mut problem = problem(&[row(0, 0, 0, Rational::ONE, [1, 0]), row(1, 0, 1, Rational::ONE, [1, 0])], ratio(1, 2));
+    problem.start = None;
+    let (_, certificate) = prove(&problem, &Question::of(&problem)).unwrap();
+    assert!(!holds(
+        &edited(&certificate, |claim| claim.question.start = [("0".into(), fraction(&Rational::ONE))].into())
+    ));
+}

@@ -1,7 +1,7 @@
 //! What a reader must know to take an answer as it is meant.
 
-use surestep_formats::{Asked, counter_header, steps_of};
-use surestep_model::{Counter, Criterion, Mdp, Plan, listing};
+use surestep_formats::{Asked, counter_header, steps_of, typed};
+use surestep_model::{Counter, Criterion, Mdp, Plan, Quantity, listing};
 use surestep_numeric::{Number, Rational, exact_text};
 
 use crate::words::counted;
@@ -28,7 +28,48 @@ pub fn setting<N: Number>(asked: &Asked<N>) -> Vec<String> {
             notes.push(format!("Each figure is the long-run mean of a step.{after}"));
         }
     }
+    notes.extend(endings(asked));
     notes
+}
+
+/// Where the states of `until` do less than a reader may think.
+fn endings<N: Number>(Asked { problem, question, until, .. }: &Asked<N>) -> Vec<String> {
+    let mdp = &problem.mdp;
+    let (Some(first), Quantity::Amount(signal)) = (until.first(), &question.objective) else { return Vec::new() };
+    let ends = mdp.marks(&question.until);
+    let outcomes = |state: usize| {
+        mdp.choices(state).flat_map(|choice| mdp.outcomes(choice)).filter(|&at| mdp.probabilities()[at] > N::ZERO)
+    };
+    let terminations =
+        (0..mdp.size()).filter(|&state| !ends[state]).flat_map(outcomes).filter(|&at| mdp.next(at).is_none());
+    let mut elsewhere: Vec<usize> = terminations.map(|at| mdp.named_next(at)).filter(|&state| !ends[state]).collect();
+    elsewhere.sort_unstable();
+    elsewhere.dedup();
+    if question.asked().any(|quantity| matches!(quantity, Quantity::Reaching { .. })) {
+        elsewhere.clear();
+    }
+    let of_until =
+        |holds: &dyn Fn(usize) -> bool| Vec::from_iter(question.until.iter().copied().filter(|&it| holds(it)));
+    let paying = of_until(&|state| outcomes(state).any(|at| mdp.amount(*signal, at) != N::ZERO));
+    let starting = of_until(&|state| problem.start.as_ref().is_some_and(|start| start[state] > N::ZERO));
+    let about = |states: &[usize], sentence: &dyn Fn(String) -> String| {
+        (!states.is_empty()).then(|| sentence(named(mdp, states)))
+    };
+    let notes = [
+        about(&elsewhere, &|states| {
+            format!(
+                "Episodes also terminate in {states}, so the policy need not reach {first:?}. To require that, pass `--floor {}=1`, or a lower chance.",
+                typed(first)
+            )
+        }),
+        about(&paying, &|states| {
+            format!(
+                "The amounts of the steps from {states} never count, as episodes end on entering. To count them once, mark those steps as terminated instead."
+            )
+        }),
+        about(&starting, &|states| format!("An episode that starts in {states} ends at once, with no step.")),
+    ];
+    notes.into_iter().flatten().collect()
 }
 
 /// Which policies an optimum is the best of, where that is not all of them.

@@ -115,7 +115,7 @@ impl<N: Number> Planning<N> {
         let widths = self.planned.state_bounds.iter().flatten().map(|[lower, upper]| upper - lower);
         let gap = bounds.map_or_else(|| widths.fold(0.0, f64::max), |[lower, upper]| upper - lower);
         Some(match &self.planned.finding {
-            Finding::Optimal(_) if !N::EXACT => {
+            Finding::Optimal(_) if !N::EXACT && gap > 0.0 => {
                 format!("No feasible policy is over {:.0e} better than this one, rounding included.", 1.5 * gap)
             }
             Finding::Optimal(_) | Finding::Infeasible(_) => return None,

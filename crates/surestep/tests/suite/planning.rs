@@ -255,3 +255,25 @@ fn a_reader_of_stationary_policies_refuses_the_other_forms() {
         assert_eq!(folder.run(&format!("evaluate p.toml --policy p --ignore {column}")).exit, 0);
     }
 }
+
+#[test]
+fn a_shortest_path_names_other_endings_and_its_advice_rules_them_out() {
+    let rows = "state,action,next_state,cost,terminated\na,walk,b,1,0\na,jump,hole,1,1\nb,walk,goal,2,0\n";
+    let folder = Folder::new().with("path.csv", rows);
+    let question = "path.csv --discount 1 --start a --minimize cost --until goal";
+    let found = solved(&folder, question);
+    assert!(says(&found, "hole") && says(&found, "--floor goal=1"), "{found}");
+    assert_close(solved(&folder, &format!("{question} --floor goal=1"))["objective"].as_f64().unwrap(), 3.0, 1e-6);
+    assert_close(
+        solved(&folder, "path.csv --discount 1 --start a --maximize hole")["objective"].as_f64().unwrap(),
+        1.0,
+        1e-6,
+    );
+}
+
+#[test]
+fn amounts_of_a_state_that_ends_the_episode_are_said_not_to_count() {
+    let folder = Folder::new().with("grid.csv", "state,action,next_state,reward\na,go,exit,-1\nexit,stay,exit,5\n");
+    let found = solved(&folder, "grid.csv --discount 1 --start a --until exit");
+    assert!(says(&found, "never count"), "{found}");
+}

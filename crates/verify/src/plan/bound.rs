@@ -56,6 +56,19 @@ pub fn check(process: &Process, question: &Question, amounts: &Matrix, witness: 
     }
 }
 
+/// Requires that the start can be each state from which some policy has finite figures. A policy that is best on
+/// average over those is then best from each.
+pub fn require_every_start(process: &Process, question: &Question) -> Checked<()> {
+    let is_safe = safe(process, &resting(process, question));
+    let is_left_out = |choice: &Choice| {
+        let has_value = question.criterion != Criterion::Sum || is_safe[choice.situation];
+        has_value
+            && choice.situation.is_multiple_of(process.levels)
+            && !process.start.rows[choice.situation][0].is_positive()
+    };
+    require(!process.choices.iter().any(is_left_out), "the problem has no start, and the claim leaves out a state")
+}
+
 /// The situations from which a policy can go on for ever with no amount of the objective or of a requirement.
 fn resting(process: &Process, question: &Question) -> Vec<bool> {
     let asked: Vec<usize> = question.requirements.iter().map(|it| it.quantity).chain([question.objective]).collect();

@@ -46,6 +46,9 @@ pub fn check(model: &Model, claim: &PlanClaim) -> Checked<String> {
                 question.requirements.iter().all(|it| is_kept(it, policy) == Some(true)),
                 "the policy is infeasible",
             )?;
+            if model.problem.start.is_none() {
+                bound::require_every_start(&process, question)?;
+            }
             let sign = sign(!question.minimizes);
             let gain = policy.totals[question.objective].as_ref().map(|total| &sign * &total.0);
             require(gain == Some(dual(&process, question, sign, bound)?), "the policy does not reach the bound")?;

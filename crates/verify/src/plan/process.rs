@@ -30,6 +30,8 @@ pub struct Choice<'a> {
 
 pub struct Process<'a> {
     pub size: usize,
+    /// The situations in each state.
+    pub levels: usize,
     /// In the order of their situations.
     pub choices: Vec<Choice<'a>>,
     /// γP, with a row for each choice.
@@ -170,7 +172,7 @@ impl<'a> Process<'a> {
             (0..model.size).map(|state| Entry { row: state * levels, column: state, value: BigRational::one() });
         let start = by_state.mapped(&spread.collect(), size);
         let amounts = amounts.iter().map(|means| Matrix::vector(means)).collect::<Checked<_>>()?;
-        Ok(Self { size, choices, moves, amounts, start })
+        Ok(Self { size, levels, choices, moves, amounts, start })
     }
 
     /// Requires a number for each situation.
