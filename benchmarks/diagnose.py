@@ -1,6 +1,8 @@
-"""`diagnose` on a million rows of 256 features, beside NumPy forming the same matrices and their eigenvalues."""
+"""`diagnose` on dense features beside NumPy, or with the argument `tiles` on tile codings of mountain car."""
 
+import itertools
 import math
+import sys
 import tempfile
 from pathlib import Path
 
@@ -36,5 +38,54 @@ def compare(stretch: float) -> list[object]:
     return [stability["verdict"], ours.seconds, round(ours.megabytes), seconds, f"{seconds / ours.seconds:.1f}×"]
 
 
-if __name__ == "__main__":
+def drive(rows: int, seed: int) -> dict[str, np.ndarray]:
+    """Whole episodes of mountain car from random states. The driver pushes along its velocity, or 30% at random."""
+    rng = np.random.default_rng(seed)
+    cars = rows // 60
+    state = rng.uniform([-1.2, -0.07], [0.5, 0.07], (cars, 2))
+
+    def choose(state: np.ndarray) -> np.ndarray:
+        return np.where(rng.random(len(state)) < 0.3, rng.integers(3, size=len(state)), 2 * (state[:, 1] > 0))
+
+    action, steps = choose(state), []
+    while len(state):
+        velocity = np.clip(state[:, 1] + 0.001 * (action - 1) - 0.0025 * np.cos(3 * state[:, 0]), -0.07, 0.07)
+        position = np.clip(state[:, 0] + velocity, -1.2, 0.5)
+        following = np.c_[position, np.where(position == -1.2, 0, velocity)]
+        next_action, ends = choose(following), position == 0.5
+        steps.append((state, action, following, next_action, ends))
+        state, action = following[~ends], next_action[~ends]
+    names = ["state", "action", "next_state", "next_action", "terminated"]
+    return {name: np.concatenate(parts) for name, parts in zip(names, zip(*steps, strict=True), strict=True)}
+
+
+def tiles(states: np.ndarray, tilings: int, shape: tuple[int, int]) -> np.ndarray:
+    """The active tile of each tiling, with the usual offsets of 1 and 3 in the two dimensions."""
+    unit = (states - [-1.2, -0.07]) / [1.7, 0.14]
+    layer = np.arange(tilings)
+    across, up = (
+        (unit[:, [at]] * (shape[at] - 1) + layer * odd % tilings / tilings).astype(np.int16)
+        for at, odd in enumerate([1, 3])
+    )
+    return ((layer * shape[0] + across) * shape[1] + up).astype(np.int16)
+
+
+def tile_coded(coding: tuple[int, tuple[int, int]], rows: int, target: str, seed: int = 0) -> list[object]:
+    log = drive(rows, seed)
+    state, following = log.pop("state"), log.pop("next_state")
+    if target == "off-policy":
+        log["next_action"] = 2 * (following[:, 1] > 0)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "log.npz"
+        np.savez(path, active_features=tiles(state, *coding), next_active_features=tiles(following, *coding), **log)
+        ours = surestep("diagnose", path, "--discount", DISCOUNT, repeats=1)
+    verdicts = [ours.result[key]["verdict"] for key in ("stability", "fitted")]
+    features = 3 * coding[0] * math.prod(coding[1])
+    return [f"{features:,}", f"{len(state):,}", target, *verdicts, ours.seconds, round(ours.megabytes)]
+
+
+if __name__ == "__main__" and sys.argv[1:] == ["tiles"]:
+    CASES = itertools.product([(8, (9, 9)), (8, (22, 31))], [100_000, 1_000_000], ["on-policy", "off-policy"])
+    print_table(["Features", "Rows", "Target", "TD", "Fitted", "s", "MB"], itertools.starmap(tile_coded, CASES))
+elif __name__ == "__main__":
     print_table(["TD", "`diagnose`, s", "MB", "NumPy, s", "Speed-up"], map(compare, [1.0, 1.1]))

@@ -13,6 +13,15 @@ def is_sparse(array: object) -> bool:
     return hasattr(array, "tocsr")
 
 
+def with_csr_parts(arrays: Mapping[Any, Any], names: set[str]) -> dict[str, Any]:
+    """Each sparse matrix among `names` becomes its arrays `NAME_data`, `NAME_indices`, `NAME_indptr` and `NAME_shape`."""
+    parts = {str(name): array for name, array in arrays.items()}
+    for name in sorted(name for name in names if is_sparse(parts.get(name))):
+        matrix = parts.pop(name).tocsr()
+        parts |= {f"{name}_{part}": getattr(matrix, part) for part in ("data", "indices", "indptr", "shape")}
+    return parts
+
+
 def plain(value: Any, place: str) -> NDArray[Any]:
     """A dense array of no subclass. A row of an `np.matrix` is a matrix again, and a mask would be dropped unseen."""
     if np.ma.is_masked(value):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeGuard, overload
 
 from . import _keywords, _native
-from ._arrays import require_same_order
+from ._arrays import require_same_order, with_csr_parts
 from ._call import Call, ProblemLike
 from ._errors import refuse
 from ._minari import is_minari
@@ -18,7 +18,7 @@ from ._randomness import fresh_seed
 from ._shares import gate_on_ray
 from ._signatures import with_keywords_of
 from ._simulator import MakeEnv, Simulator, is_simulated
-from ._tables import Arrays, Frame, is_frame, npy_stream, path_or_table, read_once
+from ._tables import Arrays, Frame, is_frame, npy_stream, path_or_table, read_once, with_lists_as_numbers
 from ._unlimited import CostNames
 from .results import (
     Analysis,
@@ -167,18 +167,21 @@ def _is_list_of_logs(value: object) -> TypeGuard[Sequence[Any]]:
 
 @with_keywords_of("diagnose")
 def diagnose(log: Path | Frame, *, discount: Number, **keywords: "Unpack[_keywords.Diagnose]") -> Diagnosis:
-    """Tells from logged features whether TD diverges, and what would cure it.
+    """Tells from a linear critic's logged features whether TD diverges, and what would cure it.
 
     `log` is a path, a frame with `phi_0`… and `next_phi_0`…, or a dict of the dense or sparse arrays `phi` and
-    `next_phi`. Each may also have `reward`, `rho` and `terminated`.
+    `next_phi`. In their place either may have the indices `active_features` and `next_active_features`. Each may also
+    have `action` and `next_action`, `reward`, `rho` and `terminated`. For a network that still trains, use `Monitor`.
     """
     call = Call("diagnose", {**keywords, "discount": discount})
     roles = [*call.keywords.get("column", {}), *(log if isinstance(log, Mapping) else ())]
-    if isinstance(log, Mapping) and not any(str(role).lower().startswith("phi_") for role in roles):
+    has_columns = "phi_indptr" not in roles and any(str(role).lower().startswith("phi_") for role in roles)
+    if isinstance(log, Mapping) and not has_columns:
         require_same_order(log, "<log>")
-        streams = [(str(key), npy_stream(array, key, "<log>")) for key, array in log.items() if array is not None]
+        arrays = with_csr_parts(log, {"phi", "next_phi"} - set(call.keywords.get("column", {})))
+        streams = [(key, npy_stream(array, key, "<log>")) for key, array in arrays.items() if array is not None]
         return Diagnosis(call.run(log=Arrays("log", streams)))
-    return Diagnosis(call.run(log=path_or_table(log, "log")))
+    return Diagnosis(call.run(log=with_lists_as_numbers(path_or_table(log, "log"))))
 
 
 @with_keywords_of("learn")

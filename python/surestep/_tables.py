@@ -263,6 +263,10 @@ def path_or_table(source: Path | Frame, label: str) -> str | Table | Kept:
     return str(os.fspath(source)) if is_path(source) else table(source, label)
 
 
+def with_lists_as_numbers(log: str | Table | Kept) -> str | Table | Kept:
+    return replace(log, lists_are_numbers=True) if isinstance(log, Table) else log
+
+
 def read_once(source: Path | Frame, label: str) -> str | Table | Kept | Stream:
     """The same for a log that takes one pass, so that a stream need not fit in memory."""
     source = minari_columns(source) if is_minari(source) else _collected(source)

@@ -193,6 +193,7 @@ EFFECTS = {
         "policy_out": ("policy.csv", "files"),
     },
     "diagnose": {
+        "step_size": (50, "stability"),
         "resamples": (7, "resamples"),
         "seed": (1, "stability"),
         "column": ({"reward": "x"}, "lstd"),

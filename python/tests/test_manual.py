@@ -29,13 +29,10 @@ def test_gating_a_frame():
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-def test_the_neural_critic_diverges_until_it_is_cured():
-    names = runpy.run_path(ROOT / "examples/neural_critic.py")
-    assert min(names["diverged"]) > 1e6 and names["cured"] == pytest.approx(10, abs=1)
-    assert [fix.verdict for fix in names["diagnosis"].fixes if fix.fix == "normalize"] == ["converges"]
-    for experiment in map(names["Experiment"], range(5)):
-        assert abs(experiment.mean_value(0.1, normalize=False)) > 1e6
-        assert experiment.diagnosis().stability.verdict == "diverges"
-        # All the ReLUs are off at the origin.
-        experiment.states[0] = experiment.next_states[0] = 0
-        assert experiment.mean_value(0.1, normalize=True) == pytest.approx(10, abs=1)
+def test_the_linear_critic_diverges_until_it_takes_the_recommended_fix():
+    names = runpy.run_path(ROOT / "examples/linear_critic.py")
+    diagnosis = names["diagnosis"]
+    assert (diagnosis.stability.verdict, diagnosis.recommended_fix) == ("diverges", "target_network")
+    assert names["diverged"] > 1e6 and names["fixed"] == pytest.approx(100, abs=0.1)
+    earlier, later = (abs(names["td"](20_000 + more)).max() for more in (0, round(diagnosis.stability.steps_to_double)))
+    assert later / earlier == pytest.approx(2, rel=0.05)

@@ -6,19 +6,22 @@ use std::io::{self, BufWriter, Read, Seek, Write};
 use surestep_model::{Fault, FaultKind, Faults, FeatureBatch, FeatureLog, Place, Watch};
 use surestep_numeric::Matrix;
 
-use crate::arrays::Array;
+use crate::arrays::{Archive, Array};
 use crate::bytes::unreadable;
 use crate::endings::Endings;
-use crate::feature_layout::{self, FeatureLayout, check_width};
+use crate::feature_layout::{self, FeatureLayout, MOST_ACTIVE, check_width};
 use crate::input::Held;
 use crate::roles::Roles;
+use crate::sparse_features::{self, SparseFile};
 use crate::{Input, Reading, Table};
 
 const ROWS_IN_A_BATCH: usize = 512;
 
-enum Source {
-    Arrays(Input),
-    Table(Box<Table>),
+enum Source<'a> {
+    Arrays(Archive, FeatureLayout),
+    Table(Box<(Table, Roles<'a>)>, FeatureLayout),
+    /// While it is being read, and after that failed.
+    Taken,
     /// A table's batches as they were parsed, so that a second pass needs neither the text nor a seekable input.
     Saved {
         file: File,
@@ -29,12 +32,33 @@ enum Source {
 
 /// A file of transitions.
 pub struct FeatureFile<'a> {
-    source: Source,
+    source: Source<'a>,
     place: Place,
-    reading: &'a Reading,
     watch: &'a Watch,
     /// What the reader noticed.
     pub notes: Vec<String>,
+}
+
+pub(crate) fn unsaved(error: io::Error) -> Fault {
+    Place::of(std::env::temp_dir().display())
+        .fault(format!("the rows cannot be kept here: {error}"), "make room, or set TMPDIR")
+}
+
+/// Tells `watch` how far reading has come, and fails if it asks to stop.
+pub(crate) fn report(watch: &Watch, place: &Place, done: u64, total: u64) -> Result<(), Fault> {
+    watch.set(done, total);
+    if watch.is_stopped() {
+        return Err(place.fault("reading was interrupted", "run it again").of_kind(FaultKind::Interrupted));
+    }
+    Ok(())
+}
+
+pub(crate) fn read_ratio(table: &mut Table, rho: Option<usize>) -> Result<f64, Fault> {
+    let Some(column) = rho else { return Ok(1.0) };
+    match table.number(column)? {
+        ..0.0 => Err(table.bad_cell(column, "is negative", "give the target's probability over the behaviour's")),
+        ratio => Ok(ratio),
+    }
 }
 
 fn blank(rows: usize, width: usize) -> FeatureBatch {
@@ -63,14 +87,47 @@ fn flaw(batch: &FeatureBatch, row: usize, ends: f64) -> Option<&'static str> {
 
 impl<'a> FeatureFile<'a> {
     /// Opens a table or an `.npz` archive.
-    pub fn open(reading: &'a Reading, input: &Input, watch: &'a Watch) -> Result<Self, Fault> {
-        let (place, source) = if matches!(input.held, Some(Held::Arrays(_))) || input.extension() == "npz" {
-            (input.place(), Source::Arrays(input.clone()))
+    pub fn open(reading: &'a Reading, input: &Input, watch: &'a Watch) -> Result<Self, Faults> {
+        let (place, assumed, source) = if matches!(input.held, Some(Held::Arrays(_))) || input.extension() == "npz" {
+            let archive = reading.archive(input)?;
+            let mut roles = Roles::of_arrays(reading, &input.place(), &archive.names, feature_layout::is_role)?;
+            let layout = FeatureLayout::of_arrays(&mut roles)?;
+            roles.settle_arrays()?;
+            (input.place(), layout.assumed(), Source::Arrays(archive, layout))
         } else {
-            let table = reading.table(input, &feature_layout::is_role)?;
-            (table.file().clone(), Source::Table(Box::new(table)))
+            let mut table = reading.table(input, &feature_layout::is_role)?;
+            let mut roles = Roles::of_table(reading, &table, feature_layout::is_role)?;
+            let layout = FeatureLayout::of_table(&mut roles, table.file())?;
+            roles.settle(&mut table, &[])?;
+            (table.file().clone(), layout.assumed(), Source::Table(Box::new((table, roles)), layout))
         };
-        Ok(Self { source, place, reading, watch, notes: Vec::new() })
+        Ok(Self { source, place, watch, notes: assumed.into_iter().collect() })
+    }
+
+    /// Reads the log as sparse rows, if it is stored so, is wide, or has actions. Otherwise it is read in batches.
+    pub fn sparse(&mut self) -> Result<Option<SparseFile<'a>>, Faults> {
+        let file = match &mut self.source {
+            Source::Table(opened, layout) if layout.plain().is_none() => {
+                let (table, roles) = &mut **opened;
+                let file = sparse_features::of_table(table, layout, self.watch)?;
+                roles.settle_late_keys(table)?;
+                file
+            }
+            Source::Arrays(archive, layout) => {
+                let plain = layout.plain().map(|[now, _]| archive.array(now[0])).transpose()?;
+                if plain.is_some_and(|array| array.shape.get(1).is_none_or(|&width| width <= MOST_ACTIVE)) {
+                    return Ok(None);
+                }
+                sparse_features::of_arrays(archive, layout, self.watch)?
+            }
+            _ => return Ok(None),
+        };
+        self.notes.extend(file.blocking_note());
+        Ok(Some(file))
+    }
+
+    fn plain<'b>(&self, layout: &'b FeatureLayout) -> Result<[&'b [usize]; 2], Fault> {
+        layout.plain().ok_or_else(|| self.place.fault("this log has no dense batches", "read it as sparse rows"))
     }
 
     /// The file.
@@ -78,32 +135,25 @@ impl<'a> FeatureFile<'a> {
         &self.place
     }
 
-    fn read_table(&mut self, mut table: Table, visit: &mut dyn FnMut(&FeatureBatch)) -> Result<Source, Faults> {
-        let mut roles = Roles::of_table(self.reading, &table, feature_layout::is_role)?;
-        let layout = FeatureLayout::of_table(&mut roles, &self.place)?;
-        roles.settle(&mut table, &[])?;
-        self.notes = layout.assumed().into_iter().collect();
-        let FeatureLayout { pairs, reward, rho, endings } = layout;
-        let width = pairs.len();
-        let unsaved = |error: io::Error| {
-            Place::of(std::env::temp_dir().display())
-                .fault(format!("the rows cannot be kept here: {error}"), "make room, or set TMPDIR")
-        };
+    fn read_table(
+        &self,
+        (mut table, roles): (Table, Roles<'_>),
+        layout: &FeatureLayout,
+        visit: &mut dyn FnMut(&FeatureBatch),
+    ) -> Result<Source<'a>, Faults> {
+        let [columns, next_columns] = self.plain(layout)?;
+        let FeatureLayout { reward, rho, endings, .. } = *layout;
+        let width = columns.len();
         let (mut saved, mut batches) = (BufWriter::new(tempfile::tempfile().map_err(unsaved)?), Vec::new());
         loop {
             let (mut features, mut next, mut batch) = (Vec::new(), Vec::new(), blank(0, width));
             while batch.rows.len() < ROWS_IN_A_BATCH && table.advance()? {
                 let ends = Endings::read(endings, &table)?;
-                for &(column, next_column) in &pairs {
+                for (&column, &next_column) in columns.iter().zip(next_columns) {
                     features.push(table.number(column)?);
                     next.push(if ends { 0.0 } else { table.number(next_column)? });
                 }
-                let ratio = rho.map_or(Ok(1.0), |column| table.number(column))?;
-                if let Some(column) = rho.filter(|_| ratio < 0.0) {
-                    let help = "give the target's probability over the behaviour's";
-                    return Err(table.bad_cell(column, "is negative", help).into());
-                }
-                batch.ratios.push(ratio);
+                batch.ratios.push(read_ratio(&mut table, rho)?);
                 batch.rewards.push(reward.map_or(Ok(0.0), |column| table.number(column))?);
                 batch.rows.push(table.line());
             }
@@ -136,14 +186,14 @@ impl<'a> FeatureFile<'a> {
         }
     }
 
-    fn read_arrays(&mut self, input: &Input, visit: &mut dyn FnMut(&FeatureBatch)) -> Result<(), Faults> {
-        let mut archive = self.reading.archive(input)?;
-        let mut roles = Roles::of_arrays(self.reading, &self.place, &archive.names, feature_layout::is_role)?;
-        let layout = FeatureLayout::of_arrays(&mut roles)?;
-        roles.settle_arrays()?;
-        self.notes = layout.assumed().into_iter().collect();
-        let features = archive.array(layout.pairs[0].0)?;
-        let next = archive.array(layout.pairs[0].1)?;
+    fn read_arrays(
+        &self,
+        archive: &mut Archive,
+        layout: &FeatureLayout,
+        visit: &mut dyn FnMut(&FeatureBatch),
+    ) -> Result<(), Faults> {
+        let [features, next] = self.plain(layout)?.map(|arrays| archive.array(arrays[0]));
+        let (features, next) = (features?, next?);
         let [count, width] = features.shape[..] else {
             return Err(features.misshapen("(transitions, features)").into());
         };
@@ -190,14 +240,7 @@ impl<'a> FeatureFile<'a> {
                 }
             }
             visit(&batch);
-            self.watch.set(first as u64, count as u64);
-            if self.watch.is_stopped() {
-                return Err(self
-                    .place
-                    .fault("reading was interrupted", "run it again")
-                    .of_kind(FaultKind::Interrupted)
-                    .into());
-            }
+            report(self.watch, &self.place, first as u64, count as u64)?;
         }
         Ok(())
     }
@@ -205,9 +248,12 @@ impl<'a> FeatureFile<'a> {
 
 impl FeatureLog for FeatureFile<'_> {
     fn for_each_batch(&mut self, visit: &mut dyn FnMut(&FeatureBatch)) -> Result<(), Faults> {
-        self.source = match std::mem::replace(&mut self.source, Source::Arrays("".into())) {
-            Source::Table(table) => self.read_table(*table, visit)?,
-            Source::Arrays(input) => self.read_arrays(&input, visit).map(|()| Source::Arrays(input))?,
+        self.source = match std::mem::replace(&mut self.source, Source::Taken) {
+            Source::Taken => Source::Taken,
+            Source::Table(opened, layout) => self.read_table(*opened, &layout, visit)?,
+            Source::Arrays(mut archive, layout) => {
+                self.read_arrays(&mut archive, &layout, visit).map(|()| Source::Arrays(archive, layout))?
+            }
             Source::Saved { mut file, batches, width } => {
                 file.rewind().map_err(|error| unreadable(&self.place, error))?;
                 for &count in &batches {

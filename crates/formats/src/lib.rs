@@ -14,6 +14,7 @@ mod output;
 mod problem;
 mod reading;
 mod roles;
+mod sparse_features;
 mod suggest;
 mod table;
 
@@ -31,5 +32,6 @@ pub use lookalike::{is_one_slip_apart, looks_like_cost};
 pub use output::write_atomically;
 pub use problem::{Overrides, find_cost, load_policy, load_problem, parse_problem, read_policy_rows, write_policy};
 pub use reading::{Reading, ignored_note};
+pub use sparse_features::SparseFile;
 pub use suggest::choose_from;
 pub use table::{Batch, Batches, Cell, Column, ColumnKind, NameColumn, Table, is_cost, normalize_header, write_table};

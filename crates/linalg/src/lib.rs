@@ -12,4 +12,4 @@ pub use decompose::{Complex, Svd};
 pub use lyapunov::SignIteration;
 pub use matrix::{Matrix, View, add_lower_product, add_scaled, dot, length, multiply_into};
 pub use matrix_f32::{MatrixF32, multiply_f32};
-pub use sparse::SparseLu;
+pub use sparse::{SparseCholesky, SparseLu, Unfactored};

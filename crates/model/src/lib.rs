@@ -21,7 +21,7 @@ pub use builder::{MdpBuilder, Outcome};
 pub use chain::{Chain, support};
 pub use control::Control;
 pub use distribution::{Flaw, Rescaled};
-pub use logged::{FeatureBatch, FeatureLog};
+pub use logged::{FeatureBatch, FeatureLog, SparseLog, SparseTransition};
 pub use mdp::{Mdp, Signal};
 pub use names::{NameKind, Names, listing};
 pub use plan::{MOST_ACTIONS, Part, Plan, Rule, level_count};

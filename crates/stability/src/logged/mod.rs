@@ -1,24 +1,31 @@
 //! Stability from logged transitions, with no model: A = mean ρφ(φ − γφ′)ᵀ and C = mean ρφφᵀ.
 
+mod advice;
+mod drivers;
 mod moments;
 mod reduced;
 mod sampled;
+mod sparse;
+mod target;
 mod uncertain;
 
 use rand::RngExt;
-use surestep_linalg::{Matrix, SignIteration, dot, length};
-use surestep_model::{Faults, FeatureLog, Place, stream};
-use surestep_numeric::{Dense, Number};
+use surestep_linalg::length;
+use surestep_model::{Fault, Faults, FeatureLog, Place, stream};
+use surestep_numeric::Dense;
 
+use drivers::Drivers;
 use moments::{Blocks, Moments, RowSizes, WeightedRows};
 use reduced::Reduced;
 use sampled::two_digits;
+pub use sparse::{DenseLimits, Obstacle, diagnose_sparse};
+pub use target::Schedule;
 
-use crate::lyapunov::separating_rates;
 use crate::spectrum::{growth_rates, spectral_radius, step_size_limit};
 use crate::{Decision, Verdict};
 
-const DRIVING_ROWS: usize = 10;
+/// With more features than this, the log is not resampled, and only the fixes that keep its answer are tried.
+const MOST_IN_FULL: usize = 1_024;
 
 /// A change that was checked on the same data.
 #[derive(Clone, Debug)]
@@ -49,6 +56,11 @@ pub enum RemedyKind {
     Normalize,
     /// GTD2 with η = 1, which keeps the fixed point.
     Gradient,
+    /// TD bootstraps from a copy of the weights that is renewed only once they have fitted it. It keeps the fixed point.
+    TargetNetwork {
+        /// Gradient steps that come close enough to the fit, if any were confirmed.
+        schedule: Option<Schedule>,
+    },
 }
 
 /// How the verdicts fare when blocks of rows get random weights (the Bayesian bootstrap).
@@ -70,7 +82,8 @@ pub struct FittedEvaluation {
     /// The verdict.
     pub verdict: Verdict,
     /// The spectral radius of C⁻¹(C − A), which one round multiplies the error by.
-    pub spectral_radius: f64,
+    /// The sparse analysis gives only a lower bound, and only above 1.
+    pub spectral_radius: Option<f64>,
 }
 
 /// Everything found about a log.
@@ -78,8 +91,14 @@ pub struct FittedEvaluation {
 pub struct Diagnosis {
     /// The number of transitions.
     pub transitions: u64,
-    /// The number of features, and how many of them are independent.
-    pub features: [usize; 2],
+    /// The number of features.
+    pub features: usize,
+    /// How many of them were kept: in a sparse log, those that occur.
+    pub occurring: usize,
+    /// How many are independent. The sparse analysis, which finds only some eigenvalues, does not tell.
+    pub rank: Option<usize>,
+    /// Why the sparse analysis left a verdict undecided.
+    pub obstacle: Option<Obstacle>,
     /// The verdict on TD.
     pub stability: Decision,
     /// A step size at which TD is stable in mean square on rows drawn at random from the log.
@@ -96,6 +115,22 @@ pub struct Diagnosis {
     pub resampling: Option<Resampling>,
 }
 
+/// A sparse log has one more column, for the features that never occur.
+fn is_in_full(width: usize) -> bool {
+    width <= MOST_IN_FULL + 1
+}
+
+fn empty_log(place: &Place) -> Fault {
+    place.fault("the log is empty", "log at least one transition")
+}
+
+fn unusable_log(place: &Place) -> Fault {
+    place.fault(
+        "the features are all zero where the ratio is positive, or their products overflow",
+        "check the features and the ratios",
+    )
+}
+
 /// Diagnoses `log`, which is at `place`. By default there are fewer `resamples` when there are many features.
 pub fn diagnose(
     log: &mut dyn FeatureLog,
@@ -107,27 +142,24 @@ pub fn diagnose(
     let mut blocks = Blocks::default();
     log.for_each_batch(&mut |batch| blocks.add(batch, discount))?;
     let total = blocks.blocks.iter().cloned().reduce(|sum, block| sum.plus(1.0, &block));
-    let (total, row_sizes) = total
-        .zip(blocks.row_sizes.take())
-        .ok_or_else(|| place.fault("the log is empty", "log at least one transition"))?;
-    let unusable = || {
-        place.fault(
-            "the features are all zero where the ratio is positive, or their products overflow",
-            "check the features and the ratios",
-        )
-    };
+    let (total, row_sizes) = total.zip(blocks.row_sizes.take()).ok_or_else(|| empty_log(place))?;
+    let unusable = || unusable_log(place);
     let reduced = Reduced::new(&total, &row_sizes).ok_or_else(unusable)?;
     let stability = reduced.td(0.0);
     let fitted = reduced.fitted().ok_or_else(unusable)?;
     let (width, rank) = reduced.basis.shape();
+    let is_in_full = is_in_full(width);
     let solution = reduced.solution(0.0).filter(|_| reduced.has_fixed_point());
     let resamples =
         resamples.unwrap_or((20_000 / rank.max(100)).min(500_000 / rank.pow(2)).max(if rank > 512 { 0 } else { 8 }));
     let mut diagnosis = Diagnosis {
         transitions: total.count as u64,
-        features: [width, rank],
+        features: width,
+        occurring: width,
+        rank: Some(rank),
+        obstacle: None,
         lstd: solution.as_ref().map(|weights| reduced.basis.times(weights).to_vec()),
-        resampling: (resamples > 0).then(|| resample(&blocks.blocks, &reduced, resamples, seed)),
+        resampling: (resamples > 0 && is_in_full).then(|| resample(&blocks.blocks, &reduced, resamples, seed)),
         safe_step_size: stability.step_size_limit.and_then(|_| reduced.sampled_td(0.0)),
         driving_rows: Vec::new(),
         remedies: Vec::new(),
@@ -138,6 +170,16 @@ pub fn diagnose(
         return Ok(diagnosis);
     }
 
+    let target_network = (fitted.verdict == Verdict::Converges).then(|| {
+        let schedule = fitted.spectral_radius.filter(|_| is_in_full).and_then(|radius| reduced.schedule(radius));
+        Remedy::converging(RemedyKind::TargetNetwork { schedule })
+    });
+    if !is_in_full {
+        let verdict = if solution.is_some() { Verdict::Converges } else { Verdict::Undecided };
+        diagnosis.remedies.push(Remedy { verdict, ..Remedy::converging(RemedyKind::Gradient) });
+        diagnosis.remedies.extend(target_network);
+        return Ok(diagnosis);
+    }
     let mut normalized = Moments::zeros(width);
     let mut normalized_sizes = RowSizes::zeros(width);
     let mut rows = WeightedRows::default();
@@ -149,8 +191,7 @@ pub fn diagnose(
         normalized_sizes.add(&mut rows);
         drivers.iter_mut().for_each(|drivers| drivers.add(batch, discount));
     })?;
-    diagnosis.driving_rows =
-        drivers.map_or(Vec::new(), |it| it.strongest.iter().map(|(row, push)| (*row, push / it.total)).collect());
+    diagnosis.driving_rows = drivers.map_or(Vec::new(), |it| it.pushes.shares());
     if let Some((least, ridge)) =
         diagnosis.stability.growth_rate.and_then(|least| Some((least, two_digits(2.0 * least)?)))
     {
@@ -163,6 +204,7 @@ pub fn diagnose(
     let normalized = Reduced::new(&normalized, &normalized_sizes);
     diagnosis.remedies.extend(normalized.map(|normalized| td_remedy(RemedyKind::Normalize, &normalized, 0.0)));
     diagnosis.remedies.push(gradient(&reduced, solution.is_some()));
+    diagnosis.remedies.extend(target_network);
     Ok(diagnosis)
 }
 
@@ -207,37 +249,4 @@ fn resample(blocks: &[Moments], whole: &Reduced, resamples: usize, seed: u64) ->
             usize::from(fitted.is_some_and(|eigenvalues| eigenvalues.iter().any(|z| (1.0 - z).norm() > 1.0)));
     }
     resampling
-}
-
-/// With P = VLᵀ the projector on the most unstable eigenvalues, their sum is the mean of ρ (φ − γφ′)ᵀPφ over the rows.
-struct Drivers {
-    right: Matrix,
-    left: Matrix,
-    strongest: Vec<(u64, f64)>,
-    total: f64,
-}
-
-impl Drivers {
-    fn new(reduced: &Reduced, stability: &Decision) -> Option<Self> {
-        let rates = growth_rates(&stability.eigenvalues);
-        let rate = separating_rates(&rates).first().filter(|_| stability.verdict == Verdict::Diverges)?.to_double();
-        let projector = SignIteration::new(&reduced.a.shifted(rate))?.sign().scaled(-0.5).shifted(0.5);
-        let right = projector.svd()?.left.first_columns(rates.iter().filter(|&&other| other > rate).count());
-        Some(Self {
-            left: reduced.basis.times(&projector.t_times(&right)),
-            right: reduced.basis.times(&right),
-            strongest: Vec::new(),
-            total: 0.0,
-        })
-    }
-
-    fn add(&mut self, batch: &surestep_model::FeatureBatch, discount: f64) {
-        let left = batch.features.times(&self.left);
-        let right = batch.features.times(&self.right).plus(-discount, &batch.next.times(&self.right));
-        let pushes =
-            batch.rows.iter().enumerate().map(|(at, &row)| (row, -batch.ratios[at] * dot(left.row(at), right.row(at))));
-        self.strongest.extend(pushes.filter(|(_, push)| *push > 0.0).inspect(|(_, push)| self.total += push));
-        self.strongest.sort_by(|one, other| other.1.total_cmp(&one.1));
-        self.strongest.truncate(DRIVING_ROWS);
-    }
 }

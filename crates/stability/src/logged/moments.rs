@@ -7,6 +7,9 @@ use surestep_model::FeatureBatch;
 
 /// Neighbouring blocks merge when there are this many.
 const MOST_BLOCKS: usize = 32;
+/// Rows this wide, with at most one entry in `SPARSE_SHARE` not zero, are multiplied entry by entry.
+const LEAST_SPARSE_WIDTH: usize = 128;
+const SPARSE_SHARE: usize = 12;
 
 /// Some transitions, each scaled by √ρ. Those with ρ = 0 are only counted.
 #[derive(Default)]
@@ -16,6 +19,8 @@ pub struct WeightedRows {
     /// d = φ − γφ′.
     differences: Vec<f64>,
     rewards: Vec<f64>,
+    /// For rows that are mostly zeros, the columns of each in which φ or d is not.
+    supports: Option<Vec<Vec<usize>>>,
 }
 
 impl WeightedRows {
@@ -34,6 +39,27 @@ impl WeightedRows {
             self.features.extend(features.iter().map(|x| scale * x));
             self.differences.extend(features.iter().zip(next).map(|(x, next)| scale * x - next_scale * next));
             self.rewards.push(root * batch.rewards[row]);
+        }
+        self.supports = self.find_supports(batch.features.columns());
+    }
+
+    fn find_supports(&self, width: usize) -> Option<Vec<Vec<usize>>> {
+        let support = |(features, difference): (&[f64], &[f64])| {
+            let columns: Vec<usize> = (0..width).filter(|&at| features[at] != 0.0 || difference[at] != 0.0).collect();
+            (columns.len() * SPARSE_SHARE <= width).then_some(columns)
+        };
+        let rows = self.features.chunks(width).zip(self.differences.chunks(width));
+        (width >= LEAST_SPARSE_WIDTH).then(|| rows.map(support).collect()).flatten()
+    }
+}
+
+/// Adds Σ `left`ₜ `right`ₜᵀ over rows that are zero outside their `supports`.
+fn add_sparse_products(sum: &mut Matrix, left: &[f64], right: &[f64], supports: &[Vec<usize>]) {
+    let width = sum.rows();
+    for ((left, right), support) in left.chunks(width).zip(right.chunks(width)).zip(supports) {
+        for &i in support.iter().filter(|&&i| left[i] != 0.0) {
+            let row = sum.row_mut(i);
+            support.iter().for_each(|&j| row[j] += left[i] * right[j]);
         }
     }
 }
@@ -74,9 +100,14 @@ impl Moments {
         let width = self.a.rows();
         let height = rows.rewards.len();
         let features = View::new(&rows.features, height, width);
-        multiply_into(self.a.entries_mut(), features.t(), View::new(&rows.differences, height, width), true);
         multiply_into(self.b.entries_mut(), features.t(), View::new(&rows.rewards, height, 1), true);
-        add_lower_product(&mut self.c, features.t(), features);
+        if let Some(supports) = &rows.supports {
+            add_sparse_products(&mut self.a, &rows.features, &rows.differences, supports);
+            add_sparse_products(&mut self.c, &rows.features, &rows.features, supports);
+        } else {
+            multiply_into(self.a.entries_mut(), features.t(), View::new(&rows.differences, height, width), true);
+            add_lower_product(&mut self.c, features.t(), features);
+        }
     }
 
     /// The means A, C and b.
@@ -125,6 +156,14 @@ impl RowSizes {
                 *entry *= length;
             }
         }
+        if let Some(supports) = &rows.supports {
+            add_sparse_products(&mut self.update_squares, &rows.differences, &rows.differences, supports);
+            // Each of these terms goes straight into its sum, as a part of its own.
+            let mut occurrences = vec![0; width];
+            supports.iter().flatten().for_each(|&at| occurrences[at] += 1);
+            self.parts += occurrences.into_iter().max().unwrap_or(0);
+            return;
+        }
         let updates = View::new(&rows.differences, rows.rewards.len(), width);
         add_lower_product(&mut self.update_squares, updates.t(), updates);
     }
@@ -158,6 +197,10 @@ pub struct Blocks {
 impl Blocks {
     pub fn add(&mut self, batch: &FeatureBatch, discount: f64) {
         let width = batch.features.columns();
+        if !super::is_in_full(width) {
+            // There is no resampling, so one block takes every row.
+            self.doublings = usize::BITS - 2;
+        }
         let mut done = 0;
         while done < batch.rows.len() {
             if self.blocks.last().is_none_or(|block| block.count as usize == 1 << self.doublings) {

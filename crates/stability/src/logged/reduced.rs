@@ -6,21 +6,22 @@ use surestep_numeric::{Dense, Evidence};
 use super::FittedEvaluation;
 use super::moments::{Moments, RowSizes};
 use super::sampled::{safe_step_size, two_digits};
+use super::target::{Schedule, schedule};
 use super::uncertain::{self, ErrorBound, is_positive_definite};
 use crate::lyapunov::whitening;
 use crate::spectrum::{spectral_radius, step_size_limit};
 use crate::{Cause, Decision, Verdict};
 
 /// With features scaled to unit size, a direction with less variance than this, about the square of the noise, is a dependence.
-const DEPENDENT: f64 = 1e-13;
+pub const DEPENDENT: f64 = 1e-13;
 /// So is one with less than this share of the greatest variance, which doubles cannot resolve.
 const UNRESOLVED: f64 = 4e-15;
 /// Up to this many times those variances, rounding could have put a direction on either side.
 const DOUBTFUL: f64 = 2.0;
 /// The relative error allowed for in a feature: a few roundings in single precision.
-const NOISE: f64 = 3e-7;
+pub const NOISE: f64 = 3e-7;
 /// In a faint direction the noise is itself part of the features that TD sees, so it moves A by at most this share.
-const MOST_NOISE_SHARE: f64 = 1e-3;
+pub const MOST_NOISE_SHARE: f64 = 1e-3;
 const UNIT_ROUNDOFF: f64 = f64::EPSILON / 2.0;
 
 pub struct Reduced {
@@ -186,7 +187,12 @@ impl Reduced {
             uncertain::of_iteration(&round, error, eigenvalues.iter().map(|z| z.norm()))
         };
         let verdict = self.agreed(verdict, |other| other.fitted().map_or(Verdict::Undecided, |it| it.verdict));
-        Some(FittedEvaluation { verdict, spectral_radius: spectral_radius(&eigenvalues) })
+        Some(FittedEvaluation { verdict, spectral_radius: Some(spectral_radius(&eigenvalues)) })
+    }
+
+    /// How slow a target network must be, given the `radius` of fitted evaluation.
+    pub fn schedule(&self, radius: f64) -> Option<Schedule> {
+        schedule(&self.a, &self.c, radius)
     }
 
     /// Whether A is invertible, whatever its error.

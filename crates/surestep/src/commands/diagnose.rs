@@ -7,7 +7,7 @@ use crate::options::{CommonOptions, Options, options};
 use crate::{DiagnoseOptions, Diagnosed};
 
 options! {
-    /// `diagnose`: tells from logged features whether TD diverges, and what would cure it.
+    /// `diagnose`: tells from a linear critic's logged features whether TD diverges, and what would cure it.
     ///
     /// ```
     /// use surestep::numeric::Rational;

@@ -77,7 +77,11 @@ pub const ALL: [Command; 9] = [
         ..command!(GatePolicy, "gate", "Decide from logged episodes whether a policy keeps its limits")
     },
     command!(Improve, "improve", "Learn a policy from logged states and actions, and release it only with a guarantee"),
-    command!(Diagnose, "diagnose", "Tell from logged features whether TD diverges, and what would cure it"),
+    command!(
+        Diagnose,
+        "diagnose",
+        "Tell from a linear critic's logged features whether TD diverges, and what would cure it"
+    ),
     Command {
         keeps_its_work_when_stopped: true,
         ..command!(Learn, "learn", "Run linear learners over a grid of settings")

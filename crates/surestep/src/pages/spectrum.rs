@@ -36,30 +36,8 @@ fn remedy_name(remedy: &Remedy) -> String {
         RemedyKind::Ridge { ridge, .. } => format!("Ridge {}", short(ridge)),
         RemedyKind::Normalize => "Features of length 1".to_owned(),
         RemedyKind::Gradient => "GTD2".to_owned(),
+        RemedyKind::TargetNetwork { .. } => "A slow target network".to_owned(),
     }
-}
-
-pub fn advice(diagnosis: &Diagnosis) -> Vec<String> {
-    let at = |step_size: Option<f64>| {
-        step_size.map_or("a step size from a sweep".to_owned(), |it| format!("a step size of at most {}", short(it)))
-    };
-    let cures: Vec<String> = (diagnosis.remedies.iter())
-        .filter(|it| it.verdict == Verdict::Converges)
-        .map(|it| format!("{}, with {}", remedy_name(it), at(it.safe_step_size)))
-        .collect();
-    let td = if diagnosis.stability.verdict == Verdict::Converges {
-        format!("Keep TD, with {}, on rows drawn from the log at random.", at(diagnosis.safe_step_size))
-    } else if cures.is_empty() {
-        "Centre and rescale the features, log more transitions, and diagnose again.".to_owned()
-    } else {
-        format!(
-            "Do not rely on TD with these features. Use a fix that is stable on rows drawn from the log at random: {}.",
-            cures.join("; ")
-        )
-    };
-    let fitted = (diagnosis.fitted.verdict == Verdict::Diverges)
-        .then(|| "Do not count on a target network: fitted evaluation diverges here.".to_owned());
-    [td].into_iter().chain(fitted).collect()
 }
 
 pub fn figures(diagnosis: &Diagnosis) -> Vec<Figure> {
@@ -80,7 +58,7 @@ pub fn figures(diagnosis: &Diagnosis) -> Vec<Figure> {
     let bars = [own]
         .into_iter()
         .chain(diagnosis.remedies.iter().map(|it| bar(&remedy_name(it), it.verdict, it.safe_step_size)));
-    let fixes = (!diagnosis.remedies.is_empty()).then(|| {
+    let fixes = diagnosis.remedies.iter().any(|it| it.safe_step_size.is_some()).then(|| {
         let bars = Bars { axis: "Step size".into(), bars: bars.collect(), limit: None };
         Figure::new(
             "The fixes",
@@ -88,5 +66,6 @@ pub fn figures(diagnosis: &Diagnosis) -> Vec<Figure> {
             "Step sizes at which updates are stable in mean square, on rows drawn from the log at random.",
         )
     });
-    eigenvalues(&diagnosis.stability, ridge).into_iter().chain(fixes).collect()
+    // The sparse analysis knows too few eigenvalues for a picture.
+    diagnosis.rank.and_then(|_| eigenvalues(&diagnosis.stability, ridge)).into_iter().chain(fixes).collect()
 }

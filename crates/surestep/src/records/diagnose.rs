@@ -6,7 +6,7 @@ use surestep_stability::logged::{self, RemedyKind};
 use super::declaration::{record, serialize_as_record};
 use super::{Convergence, Evidence, Real, Remedy, Sentence};
 use crate::Diagnosed;
-use crate::diagnose::SCOPE;
+use crate::diagnose::advice::{SCOPE, recommendation, why_undecided};
 
 record! {
     /// The answer of `diagnose`.
@@ -17,6 +17,12 @@ record! {
         pub fitted: Fitted,
         /// The changes that were tried on this log, each with its own verdict.
         pub fixes: Vec<LoggedFix>,
+        /// The converging fix that moves LSTD's answer least, if TD needs one.
+        pub recommended_fix: Option<Remedy>,
+        /// What to do, in words.
+        pub recommendation: Sentence,
+        /// Why the sparse analysis left a verdict undecided.
+        pub why_undecided: Option<Sentence>,
         /// The rows that add most to the unstable eigenvalues.
         pub driving_rows: Vec<DrivingRow>,
         /// The weights in the span of the features with Aw = b.
@@ -25,8 +31,10 @@ record! {
         pub transitions: u64,
         /// The number of features.
         pub features: usize,
-        /// How many of them are independent.
-        pub rank: usize,
+        /// How many of them are independent. The sparse analysis does not tell.
+        pub rank: Option<usize>,
+        /// The actions that block the features, in the order of their blocks.
+        pub actions: Option<Vec<String>>,
         /// How often the log was resampled.
         pub resamples: Option<usize>,
         /// What the verdicts are about.
@@ -51,6 +59,10 @@ record! {
         pub step_size_limit: Option<Real>,
         /// Updates on rows drawn at random are stable in mean square up to this step size.
         pub safe_step_size: Option<Real>,
+        /// The step size that was asked about.
+        pub step_size: Option<Real>,
+        /// At that step size, the expected update ends up doubling the weights in this many steps, if they grow.
+        pub steps_to_double: Option<Real>,
         /// Whether a smaller step cures a run on this log that explodes.
         pub smaller_step_helps: Option<bool>,
         /// The share of resamples of the log on which it diverges, unless the verdict is undecided.
@@ -65,8 +77,8 @@ record! {
         pub verdict: Convergence,
         /// What the verdict rests on.
         pub evidence: Evidence,
-        /// The factor by which each round scales the error.
-        pub spectral_radius: Real,
+        /// The factor by which each round scales the error. The sparse analysis gives only a lower bound above 1.
+        pub spectral_radius: Option<Real>,
         /// The share of resamples of the log on which it diverges, unless the verdict is undecided.
         pub share_of_resamples_diverging: Option<Real>,
     }
@@ -81,10 +93,14 @@ record! {
         pub least_ridge: Option<Real>,
         /// The ridge that was checked.
         pub ridge: Option<Real>,
-        /// The root mean square change that the ridge makes to LSTD's values.
+        /// The root mean square change that the fix makes to LSTD's values.
         pub value_shift: Option<Real>,
         /// The root mean square of LSTD's values.
         pub value_size: Option<Real>,
+        /// Steps on the whole log between two copies to the target network.
+        pub target_period: Option<u64>,
+        /// The size of those steps.
+        pub step_size: Option<Real>,
         /// The learner, if it is not TD.
         pub method: Option<&'static str>,
         /// The verdict on the expected update after the change.
@@ -115,7 +131,6 @@ impl Diagnosed {
         let td = &found.stability;
         let fitted_verdict = found.fitted.verdict;
         let spectral_radius = found.fitted.spectral_radius;
-        let [features, rank] = found.features;
         // On the edge, rounding would decide each resample.
         let share_diverging = |verdict: Verdict, count: fn(&logged::Resampling) -> usize| {
             let resampled = found.resampling.filter(|_| verdict != Verdict::Undecided)?;
@@ -128,16 +143,21 @@ impl Diagnosed {
                 growth_rate: td.growth_rate.map(Real),
                 step_size_limit: td.step_size_limit.map(Real),
                 safe_step_size: found.safe_step_size.map(Real),
+                step_size: self.step_size.map(Real),
+                steps_to_double: self.step_size.and_then(|it| found.steps_to_double(it)).map(Real),
                 smaller_step_helps: (td.verdict != Verdict::Undecided).then_some(td.verdict == Verdict::Converges),
                 share_of_resamples_diverging: share_diverging(td.verdict, |resampled| resampled.td_diverges),
             },
             fitted: Fitted {
                 verdict: fitted_verdict.into(),
                 evidence: Evidence::Numerical,
-                spectral_radius: Real(spectral_radius),
+                spectral_radius: spectral_radius.map(Real),
                 share_of_resamples_diverging: share_diverging(fitted_verdict, |resampled| resampled.fitted_diverges),
             },
             fixes: found.remedies.iter().map(LoggedFix::of).collect(),
+            recommended_fix: found.recommended().map(|remedy| LoggedFix::of(remedy).fix),
+            recommendation: Sentence(recommendation(found)),
+            why_undecided: found.obstacle.map(|obstacle| Sentence(why_undecided(obstacle))),
             driving_rows: found
                 .driving_rows
                 .iter()
@@ -145,8 +165,9 @@ impl Diagnosed {
                 .collect(),
             lstd: found.lstd.as_ref().map(|weights| weights.iter().copied().map(Real).collect()),
             transitions: found.transitions,
-            features,
-            rank,
+            features: found.features,
+            rank: found.rank,
+            actions: Some(self.actions.clone()).filter(|actions| !actions.is_empty()),
             resamples: found.resampling.map(|resampled| resampled.resamples),
             scope: Sentence(SCOPE.to_owned()),
             notes: Sentence::each(&self.notes),
@@ -165,6 +186,8 @@ impl LoggedFix {
             ridge: None,
             value_shift: None,
             value_size: None,
+            target_period: None,
+            step_size: None,
             method: None,
             verdict: remedy.verdict.into(),
             evidence: Evidence::Numerical,
@@ -180,7 +203,15 @@ impl LoggedFix {
                 ..outcome_of(Remedy::Ridge)
             },
             RemedyKind::Normalize => outcome_of(Remedy::Normalize),
-            RemedyKind::Gradient => Self { method: Some("gtd2"), ..outcome_of(Remedy::Gradient) },
+            RemedyKind::Gradient => {
+                Self { method: Some("gtd2"), value_shift: Some(Real(0.0)), ..outcome_of(Remedy::Gradient) }
+            }
+            RemedyKind::TargetNetwork { schedule } => Self {
+                target_period: schedule.map(|it| it.period),
+                step_size: schedule.map(|it| Real(it.step_size)),
+                value_shift: Some(Real(0.0)),
+                ..outcome_of(Remedy::TargetNetwork)
+            },
         }
     }
 }

@@ -129,6 +129,8 @@ label! {
         Normalize,
         /// It takes GTD2 in place of TD.
         Gradient,
+        /// It bootstraps from a slow target network.
+        TargetNetwork,
     }
 }
 

@@ -144,7 +144,9 @@ fn sampled_updates_settle_at_every_safe_step_size() {
     let mut followed = 0;
     for (rows, discount) in &logs {
         let found = diagnose(rows, *discount);
-        for advice in found["fixes"].as_array().unwrap().iter().chain([&found["stability"]]) {
+        // A target network has a schedule in place of a safe step size, and a test of its own.
+        let fixes = found["fixes"].as_array().unwrap().iter().filter(|fix| fix["fix"] != "target_network");
+        for advice in fixes.chain([&found["stability"]]) {
             assert_eq!(advice["safe_step_size"].is_number(), advice["verdict"] == "converges", "{advice}");
             if let Some(step_size) = advice["safe_step_size"].as_f64() {
                 let left = distance_left(rows, *discount, advice, step_size);

@@ -10,6 +10,7 @@ mod control;
 mod control_files;
 mod control_tamper;
 mod diagnose;
+mod diagnose_advice;
 mod diagnose_edges;
 mod docs;
 mod exact_size;
