@@ -38,8 +38,8 @@ def compare(stretch: float) -> list[object]:
     return [stability["verdict"], ours.seconds, round(ours.megabytes), seconds, f"{seconds / ours.seconds:.1f}×"]
 
 
-def drive(rows: int, seed: int) -> dict[str, np.ndarray]:
-    """Whole episodes of mountain car from random states. The driver pushes along its velocity, or 30% at random."""
+def drive(rows: int, seed: int, time_limit: float) -> dict[str, np.ndarray]:
+    """Episodes of mountain car from random states. The driver pushes along its velocity, or 30% at random."""
     rng = np.random.default_rng(seed)
     cars = rows // 60
     state = rng.uniform([-1.2, -0.07], [0.5, 0.07], (cars, 2))
@@ -48,7 +48,7 @@ def drive(rows: int, seed: int) -> dict[str, np.ndarray]:
         return np.where(rng.random(len(state)) < 0.3, rng.integers(3, size=len(state)), 2 * (state[:, 1] > 0))
 
     action, steps = choose(state), []
-    while len(state):
+    while len(state) and len(steps) < time_limit:
         velocity = np.clip(state[:, 1] + 0.001 * (action - 1) - 0.0025 * np.cos(3 * state[:, 0]), -0.07, 0.07)
         position = np.clip(state[:, 0] + velocity, -1.2, 0.5)
         following = np.c_[position, np.where(position == -1.2, 0, velocity)]
@@ -71,7 +71,7 @@ def tiles(states: np.ndarray, tilings: int, shape: tuple[int, int]) -> np.ndarra
 
 
 def tile_coded(coding: tuple[int, tuple[int, int]], rows: int, target: str, seed: int = 0) -> list[object]:
-    log = drive(rows, seed)
+    log = drive(rows, seed, 100 if target == "time limit" else math.inf)
     state, following = log.pop("state"), log.pop("next_state")
     if target == "off-policy":
         log["next_action"] = 2 * (following[:, 1] > 0)
@@ -85,7 +85,8 @@ def tile_coded(coding: tuple[int, tuple[int, int]], rows: int, target: str, seed
 
 
 if __name__ == "__main__" and sys.argv[1:] == ["tiles"]:
-    CASES = itertools.product([(8, (9, 9)), (8, (22, 31))], [100_000, 1_000_000], ["on-policy", "off-policy"])
+    CODINGS = [(8, (9, 9)), (8, (22, 31))]
+    CASES = itertools.product(CODINGS, [100_000, 1_000_000], ["on-policy", "time limit", "off-policy"])
     print_table(["Features", "Rows", "Target", "TD", "Fitted", "s", "MB"], itertools.starmap(tile_coded, CASES))
 elif __name__ == "__main__":
     print_table(["TD", "`diagnose`, s", "MB", "NumPy, s", "Speed-up"], map(compare, [1.0, 1.1]))

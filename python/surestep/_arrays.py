@@ -14,7 +14,7 @@ def is_sparse(array: object) -> bool:
 
 
 def with_csr_parts(arrays: Mapping[Any, Any], names: set[str]) -> dict[str, Any]:
-    """Each sparse matrix among `names` becomes its arrays `NAME_data`, `NAME_indices`, `NAME_indptr` and `NAME_shape`."""
+    """Each sparse matrix among `names` becomes `NAME_data`, `NAME_indices`, `NAME_indptr` and `NAME_shape`."""
     parts = {str(name): array for name, array in arrays.items()}
     for name in sorted(name for name in names if is_sparse(parts.get(name))):
         matrix = parts.pop(name).tocsr()

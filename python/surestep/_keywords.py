@@ -140,6 +140,7 @@ class Improve(TypedDict, total=False):
 
 
 class Diagnose(TypedDict, total=False):
+    step_size: Number | None
     resamples: int | None
     seed: int | None
     column: Mapping[str, str] | None

@@ -156,6 +156,7 @@ Remedy = Literal[
     "ridge",
     "normalize",
     "gradient",
+    "target_network",
 ]
 """What a fix for logged features changes."""
 
@@ -351,6 +352,12 @@ class DiagnosisRecord(Record):
     """The verdict on fitted evaluation, which a slow target network tends to."""
     fixes: list[Fix]
     """The changes that were tried on this log, each with its own verdict."""
+    recommended_fix: Remedy | None
+    """The converging fix that moves LSTD's answer least, if TD needs one."""
+    recommendation: str
+    """What to do, in words."""
+    why_undecided: str | None
+    """Why the sparse analysis left a verdict undecided."""
     driving_rows: list[DrivingRow]
     """The rows that add most to the unstable eigenvalues."""
     lstd: list[float] | None
@@ -359,8 +366,10 @@ class DiagnosisRecord(Record):
     """The rows of the log."""
     features: int
     """The number of features."""
-    rank: int
-    """How many of them are independent."""
+    rank: int | None
+    """How many of them are independent. The sparse analysis does not tell."""
+    actions: list[str] | None
+    """The actions that block the features, in the order of their blocks."""
     resamples: int | None
     """How often the log was resampled."""
     scope: str
@@ -422,8 +431,8 @@ class Fitted(Record):
     """The verdict."""
     evidence: Evidence
     """What the verdict rests on."""
-    spectral_radius: float
-    """The factor by which each round scales the error."""
+    spectral_radius: float | None
+    """The factor by which each round scales the error. The sparse analysis gives only a lower bound above 1."""
     share_of_resamples_diverging: float | None
     """The share of resamples of the log on which it diverges, unless the verdict is undecided."""
 
@@ -470,9 +479,13 @@ class Fix(Record):
     ridge: float | None
     """The ridge that was checked."""
     value_shift: float | None
-    """The root mean square change that the ridge makes to LSTD's values."""
+    """The root mean square change that the fix makes to LSTD's values."""
     value_size: float | None
     """The root mean square of LSTD's values."""
+    target_period: int | None
+    """Steps on the whole log between two copies to the target network."""
+    step_size: float | None
+    """The size of those steps."""
 
 
 class FixedPoint(Record):
@@ -590,7 +603,7 @@ class ImprovementRecord(Record):
     learning_rows: int
     """The first rows, which were learned from. The rest certify."""
     learns_again_at: int
-    """The number of rows at which it learns from twice as many."""
+    """The number of rows at which it learns anew, from more."""
     knows_all_states: bool
     """Whether the rows that were learned from have as many states as were declared."""
     states_without_action: list[str]
@@ -860,6 +873,10 @@ class Stability(Record):
     """The steps of the sampled runs that ranked the fixes."""
     side_results_skipped: bool | None
     """Whether the fixed point and the fixes were skipped for the problem's size."""
+    step_size: float | None
+    """The step size that was asked about."""
+    steps_to_double: float | None
+    """At that step size, the expected update ends up doubling the weights in this many steps, if they grow."""
     smaller_step_helps: bool | None
     """Whether a smaller step cures a run on this log that explodes."""
     share_of_resamples_diverging: float | None

@@ -1,3 +1,4 @@
+import math
 import re
 import runpy
 
@@ -34,5 +35,7 @@ def test_the_linear_critic_diverges_until_it_takes_the_recommended_fix():
     diagnosis = names["diagnosis"]
     assert (diagnosis.stability.verdict, diagnosis.recommended_fix) == ("diverges", "target_network")
     assert names["diverged"] > 1e6 and names["fixed"] == pytest.approx(100, abs=0.1)
-    earlier, later = (abs(names["td"](20_000 + more)).max() for more in (0, round(diagnosis.stability.steps_to_double)))
-    assert later / earlier == pytest.approx(2, rel=0.05)
+    # The weights spiral outwards, so their length doubles only on average.
+    steps = round(40 * diagnosis.stability.steps_to_double)
+    earlier, later = (math.hypot(*names["td"](10_000 + more)) for more in (0, steps))
+    assert math.log2(later / earlier) == pytest.approx(40, abs=2)

@@ -42,6 +42,16 @@ fn lists_of_active_features_read_like_their_table() {
 }
 
 #[test]
+fn a_wide_table_of_mostly_zeros_is_read() {
+    let cells = |cell: &dyn Fn(usize) -> String| (0..1_944).map(cell).collect::<Vec<_>>().join(",");
+    let names = |prefix: &str| cells(&|at| format!("{prefix}phi_{at}"));
+    let last = |value: usize| cells(&|at| if at == 1_943 { value } else { 0 }.to_string());
+    let found = run(&format!("{},{}\n{},{}\n", names(""), names("next_"), last(1), last(2)), "--json").json();
+    assert_eq!((&found["features"], &found["rank"]), (&json!(1_944), &json!(1)));
+    assert_close(found["stability"]["growth_rate"].as_f64().unwrap(), 0.8, 1e-12);
+}
+
+#[test]
 fn the_weights_double_when_it_says() {
     let steps = |next: f64, step_size: f64| {
         let found = run(&format!("phi_0,next_phi_0\n1,{next}\n"), &format!("--step-size {step_size} --json")).json();

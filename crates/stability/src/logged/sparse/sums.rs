@@ -63,10 +63,16 @@ impl Sparse {
     }
 
     /// Adds to each row i what `terms(i, add)` hands to `add`, as a factor and a vector (Gustavson's product).
+    ///
+    /// To spare memory it gives up past twice [`MOST_PAIRS`] entries, which their count then shows.
     fn add_rows(&mut self, terms: impl Fn(usize, &mut dyn FnMut(f64, &[(usize, f64)]))) {
         let mut sums = vec![0.0; self.size()];
         let mut touched = Vec::new();
+        let mut count = 0;
         for (i, row) in self.0.iter_mut().enumerate() {
+            if count > 2 * MOST_PAIRS {
+                return;
+            }
             terms(i, &mut |factor, vector| {
                 for &(j, value) in vector {
                     if sums[j] == 0.0 {
@@ -79,6 +85,7 @@ impl Sparse {
                 row.iter_mut().for_each(|(j, value)| *value += take(&mut sums[*j]));
                 row.extend(touched.drain(..).map(|j| (j, take(&mut sums[j]))).filter(|(_, value)| *value != 0.0));
             }
+            count += row.len();
         }
     }
 
@@ -192,7 +199,7 @@ impl Summing {
         self.b.add_products(&features, &next, false);
         self.update_square.add_products(&updates, &updates, true);
         self.parts += 1;
-        self.is_full |= self.c.count().max(self.b.count()) > MOST_PAIRS;
+        self.is_full |= self.c.count().max(self.b.count()) > MOST_PAIRS || self.update_square.count() > 2 * MOST_PAIRS;
     }
 
     /// The means over `count` rows. `Ok(None)` if they overflow or underflow.
