@@ -75,9 +75,12 @@ def tile_coded(coding: tuple[int, tuple[int, int]], rows: int, target: str, seed
     state, following = log.pop("state"), log.pop("next_state")
     if target == "off-policy":
         log["next_action"] = 2 * (following[:, 1] > 0)
+    next_tiles = tiles(following, *coding)
+    if target == "one tile twice":
+        next_tiles = np.c_[next_tiles, next_tiles[:, 0]]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "log.npz"
-        np.savez(path, active_features=tiles(state, *coding), next_active_features=tiles(following, *coding), **log)
+        np.savez(path, active_features=tiles(state, *coding), next_active_features=next_tiles, **log)
         ours = surestep("diagnose", path, "--discount", DISCOUNT, repeats=1)
     verdicts = [ours.result[key]["verdict"] for key in ("stability", "fitted")]
     features = 3 * coding[0] * math.prod(coding[1])
@@ -86,7 +89,7 @@ def tile_coded(coding: tuple[int, tuple[int, int]], rows: int, target: str, seed
 
 if __name__ == "__main__" and sys.argv[1:] == ["tiles"]:
     CODINGS = [(8, (9, 9)), (8, (22, 31))]
-    CASES = itertools.product(CODINGS, [100_000, 1_000_000], ["on-policy", "time limit", "off-policy"])
+    CASES = itertools.product(CODINGS, [100_000, 1_000_000], ["on-policy", "time limit", "off-policy", "one tile twice"])
     print_table(["Features", "Rows", "Target", "TD", "Fitted", "s", "MB"], itertools.starmap(tile_coded, CASES))
 elif __name__ == "__main__":
     print_table(["TD", "`diagnose`, s", "MB", "NumPy, s", "Speed-up"], map(compare, [1.0, 1.1]))

@@ -45,7 +45,7 @@ fn walk(seed: u64) -> Log {
     let random = &mut stream(seed, 0);
     let steps = [25, 60, 400][seed as usize % 3];
     let moved = [0.0, 0.03, 0.3, 1.0][seed as usize % 4];
-    let value = if seed % 5 == 0 { 0.3 } else { 1.0 };
+    let value = if seed.is_multiple_of(5) { 0.3 } else { 1.0 };
     let mut x: f64 = 0.3;
     let mut step = |_| {
         x = (x + random.random_range(-0.2..0.15)).abs().min(1.0);
