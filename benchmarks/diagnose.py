@@ -89,7 +89,9 @@ def tile_coded(coding: tuple[int, tuple[int, int]], rows: int, target: str, seed
 
 if __name__ == "__main__" and sys.argv[1:] == ["tiles"]:
     CODINGS = [(8, (9, 9)), (8, (22, 31))]
-    CASES = itertools.product(CODINGS, [100_000, 1_000_000], ["on-policy", "time limit", "off-policy", "one tile twice"])
+    CASES = itertools.product(
+        CODINGS, [100_000, 1_000_000], ["on-policy", "time limit", "off-policy", "one tile twice"]
+    )
     print_table(["Features", "Rows", "Target", "TD", "Fitted", "s", "MB"], itertools.starmap(tile_coded, CASES))
 elif __name__ == "__main__":
     print_table(["TD", "`diagnose`, s", "MB", "NumPy, s", "Speed-up"], map(compare, [1.0, 1.1]))
