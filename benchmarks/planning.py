@@ -1,7 +1,8 @@
 """`solve` on published models beside Storm's sound mode, and on long horizons.
 
-`planning.py INSTANCES.json` takes a list of instances of the Quantitative Verification Benchmark Set, whose PRISM files lie
-beside it. Each has a `model`, its `constants`, a `goal` formula, a `reward` model or null, a `direction` and the published `value`.
+`planning.py INSTANCES.json` takes a list of instances of the Quantitative Verification Benchmark Set, whose PRISM
+files lie beside it. Each has a `model`, its `constants`, a `goal` formula, a `reward` model or null, a `direction` and
+the published `value`.
 """
 
 import json

@@ -125,11 +125,12 @@ fn a_question_that_needs_too_many_states_is_refused_with_its_size() {
 fn a_wide_lake_on_which_a_policy_can_dawdle_for_ages_is_solved() {
     let side = 40;
     let random = &mut stream(1, 0);
-    // The holes around the goal make the best chance less than 1.
+    // The only way into the goal's corner passes between two holes, so the best chance is at most 1/2.
     let goal = side * side - 1;
-    let is_hole: Vec<bool> = (0..=goal)
-        .map(|cell| (random.random_bool(0.04) && cell > 0 && cell < goal) || [goal - 2, goal - side].contains(&cell))
-        .collect();
+    let fence = [goal - 2, goal - 2 * side - 2, goal - 2 * side - 1, goal - 2 * side];
+    let is_inland = |cell: usize| cell > 0 && cell < goal - 3 * side;
+    let is_hole: Vec<bool> =
+        (0..=goal).map(|cell| (random.random_bool(0.04) && is_inland(cell)) || fence.contains(&cell)).collect();
     let mut rows = Vec::new();
     for (cell, action, slip) in (0..=goal).flat_map(|cell| (0..12).map(move |it| (cell, it / 3, it % 3))) {
         let (down, right) = [(0, -1), (1, 0), (0, 1), (-1, 0)][(action + slip) % 4];
@@ -143,7 +144,7 @@ fn a_wide_lake_on_which_a_policy_can_dawdle_for_ages_is_solved() {
     let problem = problem(&rows, ONE);
     let question = Question::of(&problem);
     let truth = prove(&problem, &question).unwrap().0.objective.unwrap().figure.exact.unwrap();
-    assert!(truth < ratio(9, 10));
+    assert!(ratio(1, 10) < truth && truth <= ratio(1, 2));
     assert_optimum(&solve(&problem, &question).unwrap(), &truth);
 }
 
