@@ -37,7 +37,7 @@ pub fn gate_on(
     shares: Py<PyAny>,
 ) -> PyResult<(Answer, Vec<String>)> {
     let (gate, shares): (Gate, _) = (options(&keywords)?, Shares(shares));
-    let context = Context { watch: &watch.0, spelling: as_keyword, task: None };
+    let context = Context { spelling: as_keyword, ..Context::from(&watch.0) };
     let done = py.detach(|| gate.run_on(context, Some(&shares))).map_err(|failure| refused(failure.faults))?;
     Ok((Answer(Box::new(done.answer)), done.remarks))
 }

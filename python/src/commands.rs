@@ -73,13 +73,20 @@ pub fn run(
     keywords: Bound<'_, PyDict>,
     watch: &Watch,
     task: Option<Simulated<'_>>,
+    on_progress: Option<Py<PyAny>>,
 ) -> PyResult<(Vec<Answer>, Vec<String>)> {
     let command = commands::ALL.iter().find(|command| command.name == name);
     let command =
         command.ok_or_else(|| misused(name, "there is no such command", "call one of the package's functions"))?;
     let given = given(&keywords)?;
     let subject = task.map(Simulated::into_subject).transpose()?;
-    let context = Context { watch: &watch.0, spelling: as_keyword, task: subject.as_ref() };
+    let report = |seed: u64, row: &[(String, f64)]| {
+        if Python::attach(|py| on_progress.as_ref().is_some_and(|tell| tell.call1(py, (seed, row)).is_err())) {
+            watch.stop();
+        }
+    };
+    let on_progress = on_progress.is_some().then_some(&report as surestep::OnProgress<'_>);
+    let context = Context { watch: &watch.0, spelling: as_keyword, task: subject.as_ref(), on_progress };
     let done = py.detach(|| (command.run)(&given, context)).map_err(|failure| refused(failure.faults))?;
     Ok((done.answer.into_iter().map(Answer).collect(), done.remarks))
 }

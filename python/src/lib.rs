@@ -29,7 +29,7 @@ mod _native {
         keywords::keywords,
         learner::Learner,
         monitor::Monitor,
-        policy::{Network, read_policy_table},
+        policy::{Network, is_uncertified_table, read_policy_table},
     };
 
     #[pymodule_export]

@@ -12,13 +12,26 @@ use crate::errors::refused;
 use crate::keywords::options;
 
 #[derive(FromPyObject)]
-struct Shapes {
+pub struct Shapes {
     layout: String,
     observation_width: usize,
-    choices: usize,
-    first_action: i64,
+    choices: Vec<usize>,
+    first_choices: Vec<i64>,
     low: Vec<f32>,
     high: Vec<f32>,
+    has_parts: bool,
+}
+
+impl Shapes {
+    pub fn into_parts(self) -> (Spaces, Interface) {
+        let Self { layout, observation_width, choices, first_choices, low, high, has_parts } = self;
+        let actions = Actions::of(low.len(), &choices);
+        let first_action = if has_parts { 0 } else { first_choices.first().copied().unwrap_or(0) };
+        (
+            Spaces { observations: Observations::Vector(observation_width), actions, costs: Vec::new() },
+            Interface { layout, low, high, first_action, first_choices: has_parts.then_some(first_choices) },
+        )
+    }
 }
 
 #[derive(FromPyObject)]
@@ -50,14 +63,8 @@ struct Workers {
 
 impl Simulated<'_> {
     pub fn into_subject(self) -> PyResult<Subject<'static>> {
-        let Shapes { layout, observation_width, choices, first_action, low, high } = self.shapes;
-        let actions = if low.is_empty() { Actions::Discrete(choices) } else { Actions::Continuous(low.len()) };
-        let workers = Workers {
-            spaces: Spaces { observations: Observations::Vector(observation_width), actions, costs: Vec::new() },
-            interface: Interface { layout, low, high, first_action },
-            play: self.play,
-            ignored: self.ignored,
-        };
+        let (spaces, interface) = self.shapes.into_parts();
+        let workers = Workers { spaces, interface, play: self.play, ignored: self.ignored };
         Subject::gated(&self.name, Box::new(workers), &options(&self.question)?).map_err(refused)
     }
 }
@@ -73,7 +80,8 @@ impl Task for Workers {
 
     fn episodes(&self, order: &Order<'_>, random: &mut Random) -> Result<Episodes, String> {
         let Actor::Neural(policy) = order.actor else { return Err("the workers run only networks".to_owned()) };
-        let saved = SavedPolicy { policy: policy.clone(), interface: Some(self.interface.clone()) }.to_bytes();
+        let saved = SavedPolicy { policy: policy.clone(), interface: Some(self.interface.clone()), is_released: false }
+            .to_bytes();
         let (width, signal_width) = (self.spaces.widths().0, 1 + order.costs.len());
         let gather = |py: Python<'_>| -> PyResult<Episodes> {
             let mut all = Episodes { signals: vec![Vec::new(); signal_width], ..Episodes::default() };

@@ -3,7 +3,7 @@
 import os
 import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,11 +20,15 @@ from ._problem import TIME_LIMIT_NOTE, Problem
 from ._simulator import Simulator, Task
 from ._tables import Frame, Table, is_frame, table
 from ._tuples import require_own_names
-from ._waiting import waited_for
+from ._waiting import Errands, waited_for
 
 ProblemLike: TypeAlias = Path | Mapping[str, Any] | Frame
 """A path, a built-in name, a `Problem` or a dict with its keys, a frame of transitions, or a tabular environment."""
 
+Callback: TypeAlias = Callable[[dict[str, Any]], Any]
+"""Takes a row of a run's progress. It stops the run by returning False."""
+
+_COUNTS_IN_A_ROW = ("update", "steps", "recovery")
 _SECONDS_TO_CHECKPOINT = 60.0
 _SECONDS_TO_STOP = 1.0
 
@@ -43,6 +47,7 @@ class Call:
         if not isinstance(self.keywords.get("column", {}), Mapping):
             raise refuse("column", f"it is {keywords['column']!r:.60}", "give a dict of role to header")
         self.inputs: dict[str, Any] = {}
+        self.callback: Callback | None = None
         self._states: Any = None
 
     def problem(self, source: ProblemLike) -> Any:
@@ -147,13 +152,22 @@ class Call:
             if simulator:
                 simulator.close()
 
+        def report(seed: int, entries: list[tuple[str, float]]) -> None:
+            row = {name: int(value) if name in _COUNTS_IN_A_ROW else value for name, value in entries}
+            answer = self.callback({"seed": seed, **row}) if self.callback else None
+            if isinstance(answer, bool | np.bool_) and not answer:
+                watch.stop()
+
+        errands = Errands()
+        on_progress = self.callback and (lambda seed, entries: errands.send(lambda: report(seed, entries)))
         try:
             answers, remarks = waited_for(
                 self.command,
-                lambda: _native.run(self.command, given, watch, simulated),
+                lambda: _native.run(self.command, given, watch, simulated, on_progress),
                 watch.progress,
                 stop,
                 _SECONDS_TO_CHECKPOINT if self.command == "train" else _SECONDS_TO_STOP,
+                errands,
             )
         except InputError as error:
             failure = (simulator and simulator.failure) or error

@@ -9,10 +9,11 @@ import numpy as np
 from . import _keywords
 from ._errors import refuse
 from ._gate import Gate
-from ._options import Path, cost_keys, is_path, whole
+from ._options import cost_keys, flag, is_path, whole
 from ._policy import load_policy
 from ._randomness import fresh_seed
 from ._replay import unchanged
+from ._sb3_models import FrozenModel, is_sb3
 from ._signatures import with_keywords_of
 from ._simulator import MakeEnv, Simulator
 from ._unlimited import CostNames
@@ -26,14 +27,28 @@ _FIRST_ROUND = 32
 _MOST_STEPS_IN_A_ROUND = 1_000_000
 
 
+def _as_function(policy: Any, deterministic: bool) -> tuple[Any, list[str]]:
+    """The policy, and any note on how it acts."""
+    if is_sb3(policy):
+        model = FrozenModel(policy, deterministic)
+        return model, [model.note()]
+    if deterministic:
+        help = "leave it out, and give a policy that acts as it will when deployed"
+        raise refuse("deterministic", "this is only for a Stable-Baselines3 model", help)
+    if is_path(policy) and str(policy).endswith(".zip"):
+        raise refuse("policy", "a saved model must be loaded first", "give the model, as from PPO.load")
+    return load_policy(policy, seed=0, allow_uncertified=True) if is_path(policy) else policy, []
+
+
 @with_keywords_of("gate", ["Question"])
 def certify(
     make_env: MakeEnv,
-    policy: Callable[[Any], Any] | Path,
+    policy: Any,
     *,
     episodes: int = 10_000,
     steps: int | None = None,
     reset: Callable[[int], object] | None = None,
+    deterministic: bool = False,
     seed: int | None = None,
     threads: int | None = None,
     ray: bool = False,
@@ -42,14 +57,16 @@ def certify(
 ) -> Gating:
     """Runs `policy` on fresh episodes until the gate decides, or the budget of `episodes` or of `steps` ends.
 
-    `policy` takes an observation and returns an action, or is the path of a released policy. If it has a memory or a
+    `policy` takes an observation and returns an action, or is the path of a saved policy. If it has a memory or a
     random state of its own, `reset` is called with a seed before each episode. The limits are as in `gate`, and
     `threads` and `ray` as in `train`. Count each policy that you try in `candidates`. A cost without a limit that is
     one slip from a limited one is refused, unless you `ignore` it.
 
+    A Stable-Baselines3 model, or a pair of one and its VecNormalize, acts as its `predict` does with `deterministic`.
+
     Without a `seed`, every call has new episodes. The result has the `seed` that repeats it.
     """
-    policy = load_policy(policy, seed=0) if is_path(policy) else policy
+    policy, notes = _as_function(policy, flag(deterministic, "deterministic"))
     episodes, steps, costs = whole(episodes), whole(steps), cost_keys(keywords.get("limit"), keywords.get("chance"))
     if not callable(policy):
         raise refuse("policy", f"it is {policy!r:.60}", "give a function from an observation to an action")
@@ -79,6 +96,6 @@ def certify(
                     gate.add(amounts.ravel(), np.ones(len(amounts)), played.terminated)
                     used += len(amounts)
                 counted += count
-    notes = ["The budget of episodes or of steps ran out."] if gate.verdict() == "undecided" else []
+    notes += ["The budget of episodes or of steps ran out."] if gate.verdict() == "undecided" else []
     notes.append(f"The episodes are those of seed={seed}.")
     return Gating(gate.answer(simulator.name, notes, simulator.ignored()), seed=int(seed))

@@ -2,19 +2,22 @@
 
 import json
 import os
+import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeGuard, cast, overload
 
 from . import _keywords, _native
 from ._arrays import require_same_order, with_csr_parts
-from ._call import Call, ProblemLike
+from ._call import Call, Callback, ProblemLike
 from ._errors import refuse
 from ._minari import is_minari
 from ._name_types import NameTypes
 from ._options import ByCost, Number, Path, cost_keys, is_path, options
 from ._policy import NetworkPolicy, TablePolicy, load_policy
 from ._randomness import fresh_seed
+from ._sb3_conversion import converted
+from ._sb3_models import is_sb3
 from ._shares import gate_on_ray
 from ._signatures import with_keywords_of
 from ._simulator import MakeEnv, Simulator, is_simulated
@@ -198,48 +201,76 @@ def train(
     min_cost: ByCost | None = None,
     max_episode_cost: ByCost | None = None,
     ray: bool = False,
+    callback: Callback | None = None,
     **keywords: "Unpack[_keywords.Train]",
 ) -> Training:
     """Trains with CPO, and releases only a policy that passes, which the result has as `policy`.
 
     `task` is a finite problem, a built-in task, or a function that makes a Gymnasium environment with a cost. That
-    needs `limit` and the `max_cost` that one step can have. Its episodes run in `threads` worker processes, or with
+    needs `limit` or `chance`, and the `max_cost` that one step can have. Its episodes run in `threads` worker processes, or with
     `ray` in as many actors of the cluster that `ray.init` joined. The same `seed` gives the same result on any of them.
     Without one, a run on an environment has new episodes, and the result has the `seed` that repeats it.
 
-    `out` is a new or empty folder for the run. After Ctrl-C or an error, `resume` goes on from its checkpoint.
+    `out` is a new or empty folder for the run. `resume` goes on from its checkpoint, and with more `steps` also from a
+    run that has finished. `callback` gets each row of progress as a dict, and interrupts the run by returning False.
+    On an environment, `initial_policy` may be a Stable-Baselines3 model, or a pair of one and its VecNormalize.
     """
     own = {"min_cost": min_cost, "max_episode_cost": max_episode_cost, "ray": ray}
     call = Call("train", {**keywords, **own, "out": out})
+    if callback is not None and not callable(callback):
+        raise refuse("callback", f"it is {callback!r:.60}", "give a function that takes a row of progress")
+    call.callback = callback
     problem = None if is_simulated(task) else call.problem(task)
-    if "initial_policy" in call.keywords:
-        call.inputs["initial_policy"] = call.policy(call.keywords.pop("initial_policy"))
-    if is_simulated(task):
-        if not call.keywords.get("resume"):
-            call.keywords.setdefault("seed", fresh_seed())
-        result = Training(_simulate(call, task, "task"), seed=_seed_of_run(out))
-    else:
-        call.leave_out("a problem", *own)
-        result = Training(call.run(task=problem))
+    with tempfile.TemporaryDirectory() as scratch:
+        if "initial_policy" in call.keywords:
+            call.inputs["initial_policy"] = _initial_policy(call, scratch, is_simulated(task))
+        if is_simulated(task):
+            if not call.keywords.get("resume") and "seeds" not in call.keywords:
+                call.keywords.setdefault("seed", fresh_seed())
+            answer = _simulate(call, task, "task", "chance")
+            result = Training(answer, seed=_seed_of_run(out, answer))
+        else:
+            call.leave_out("a problem", *own)
+            result = Training(call.run(task=problem))
     result.policy = cast("NetworkPolicy | TablePolicy", load_policy(out)) if result.released else None
     if isinstance(result.policy, TablePolicy):
         result.policy._types = call.name_types(task, problem)
     return result
 
 
-def _seed_of_run(out: Path) -> int:
+def _initial_policy(call: Call, scratch: str, is_for_environment: bool) -> Any:
+    """The input that it stands for. A network in memory goes through a file in the folder `scratch`."""
+    source = call.keywords.pop("initial_policy")
+    if is_path(source):
+        return os.fspath(source)
+    if is_sb3(source) and not is_for_environment:
+        raise refuse("initial_policy", "a finite problem takes a table, and no network", "give its probabilities")
+    if not is_sb3(source) and not isinstance(source, NetworkPolicy):
+        if is_for_environment:
+            help = "give a run's folder, a .safetensors file, or a Stable-Baselines3 model"
+            raise refuse("initial_policy", f"it is {source!r:.60}", help)
+        return call.policy(source)
+    path = os.path.join(scratch, "initial_policy.safetensors")
+    with open(path, "wb") as file:
+        file.write((source._network if isinstance(source, NetworkPolicy) else converted(source)).to_bytes())
+    return path
+
+
+def _seed_of_run(out: Path, answer: _native.Answer) -> int:
+    if (chosen := json.loads(answer.json()).get("chosen_seed")) is not None:
+        return int(chosen)
     with open(os.path.join(out, "settings.json"), encoding="utf-8") as file:
         return int(json.load(file)["seed"])
 
 
-def _simulate(call: Call, make_env: MakeEnv, argument: str, **inputs: Any) -> _native.Answer:
-    """Runs `call` with an environment in place of its `argument`."""
+def _simulate(call: Call, make_env: MakeEnv, argument: str, *asked: str, **inputs: Any) -> _native.Answer:
+    """Runs `call` with an environment in place of its `argument`. The keywords `asked` also put its question."""
     call.leave_out("an environment", "start", "reward", "cost", "column")
-    question = {name: call.keywords.pop(name, None) for name in _OF_A_GATE}
+    question = {name: call.keywords.pop(name, None) for name in (*_OF_A_GATE, *asked)}
     ray = call.keywords.pop("ray", False)
     # On a cluster, the threads are its actors and none of this machine's.
     workers = call.keywords.pop("threads", None) if ray else call.keywords.get("threads")
-    costs = CostNames(cost_keys(question["limit"]), call.keywords.pop("ignore", None))
+    costs = CostNames(cost_keys(question["limit"], question.get("chance")), call.keywords.pop("ignore", None))
     with Simulator(make_env, costs, workers, ray) as simulator:
         question["horizon"] = simulator.horizon(question["horizon"], question["discount"])
         return call.run(simulator, simulator.task(options(**question)), **{argument: simulator.name}, **inputs)

@@ -32,6 +32,9 @@ def _made(make_env: Callable[[], Any], restorer: Restorer) -> Any:
         env = make_env()
     if not all(hasattr(env, name) for name in ("reset", "step")):
         raise refuse("make_env", f"it returned {env!r:.60}", "return a Gymnasium environment")
+    if hasattr(env, "env_method"):
+        help = "return one Gymnasium environment, and give any VecNormalize beside the model"
+        raise refuse("make_env", "it returned a VecEnv of Stable-Baselines3", help)
     return in_this_process(env)
 
 
@@ -73,7 +76,7 @@ class Instance:
         """The user's policy. A cost such as `action > 1` would take a NaN for safe."""
         action = self._policy(observation)
         if not _is_finite(action):
-            raise refuse("policy", f"its action {action!r:.80} is not finite", "help the policy")
+            raise refuse("policy", f"its action {action!r:.80} is not finite", "correct the policy")
         return action
 
     def play(
@@ -96,7 +99,7 @@ class Instance:
 
         def act(observation: Any) -> Any:
             if flatten and not np.isfinite(flatten(observation)).all():
-                raise refuse("observation", f"{observation!r:.80} is not finite", "help the environment")
+                raise refuse("observation", f"{observation!r:.80} is not finite", "correct the environment")
             action = self._space("action").sample() if flatten else self.act(observation)
             seen.append(repr((observation, action)))
             return action

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
+from ._actions import unflattener
 from ._errors import refuse
 from ._name_types import NameTypes
 from ._options import Path
@@ -22,16 +23,29 @@ Name = int | str | tuple[Any, ...]
 
 
 class NetworkPolicy:
-    """A network that `train` released. Call it with an observation to draw an action, as the gate did."""
+    """A network from `train`. Call it with an observation to get an action, as the gate did."""
 
     def __init__(self, content: bytes, seed: int | None = None) -> None:
         self._network, self._random = _native.Network(content), random.Random(seed)
         layout = json.loads(self._network.layout() or "{}")
         self._flatten = flattener(layout.get("observation", {"shape": [self._network.width()]}))
-        self._action = layout.get("action")
+        head = self._network.head()
+        plain = {"shape": [len(head["low"])], "dtype": "float32"} if head["low"] else {"counts": head["counts"][0]}
+        self._unflatten = unflattener(layout.get("action", plain))
+        self._action_width = len(head["low"]) + len(head["counts"])
+
+    @property
+    def certified(self) -> bool:
+        """Whether `train` released it. Otherwise it is an iterate with no promise."""
+        return bool(self._network.is_released())
+
+    @property
+    def deterministic(self) -> bool:
+        """Whether it always takes its likeliest action."""
+        return bool(self._network.is_deterministic())
 
     def __call__(self, observation: Any) -> Any:
-        """Draws an action of the environment's own space."""
+        """An action of the environment's own space."""
         return self._draw(self._flatten(observation))[1]
 
     act = __call__
@@ -41,21 +55,34 @@ class NetworkPolicy:
         self._random.seed(seed)
 
     def flatten(self, observation: Any) -> NDArray[np.float32]:
-        """The observation as the network, and its ONNX file, take it."""
+        """The observation as the network, its ONNX file and its PyTorch module take it."""
         return self._flatten(observation)
+
+    def unflatten(self, action: Any) -> Any:
+        """One row of the actions from its ONNX file or its PyTorch module, as the environment takes it."""
+        flat = np.ravel(np.asarray(action.cpu().detach() if hasattr(action, "detach") else action))
+        if flat.size != self._action_width:
+            cause = f"it has {flat.size} numbers, and one action has {self._action_width}"
+            raise refuse("action", cause, "give one row")
+        return self._unflatten(flat)
+
+    def to_torch(self) -> Any:
+        """A `torch.nn.Module` from flattened observations to flat actions, which draws as this policy does."""
+        from ._torch_policy import TorchPolicy
+
+        return TorchPolicy(self._network.weights(), self._network.head(), self.deterministic, self.certified)
 
     def _draw(self, flat: NDArray[np.float32]) -> tuple[list[float], Any]:
         """The draw in the network's own units, and as the environment takes it."""
         drawn, action = self._network.act(flat, self._random.getrandbits(64))
-        if self._action is not None and not isinstance(action, int):
-            return drawn, action.reshape(self._action["shape"]).astype(self._action["dtype"], copy=False)
-        return drawn, action
+        return drawn, self._unflatten(action)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return NetworkPolicy, (self._network.to_bytes(),), {"_random": self._random}
 
     def __repr__(self) -> str:
-        return f"<NetworkPolicy on {self._network.width()} inputs>"
+        traits = ", deterministic" * self.deterministic + ", not certified" * (not self.certified)
+        return f"<NetworkPolicy on {self._network.width()} inputs{traits}>"
 
 
 class TablePolicy(Mapping[Name, Mapping[Name, float | Fraction]]):
@@ -131,18 +158,27 @@ def policy_file(path: Path) -> pathlib.Path:
     path = pathlib.Path(path)
     released = [file for file in (path / "policy.safetensors", path / "policy.csv") if file.is_file()]
     if path.is_dir() and not released:
-        raise refuse(str(path), "this folder has no released policy", "give the folder of a run that released one")
+        help = "give the folder of a run that released one; to go on with this one, call train with resume and more steps"
+        raise refuse(str(path), "this folder has no released policy", help)
     return released[0] if released else path
 
 
-def load_policy(path: Path, *, seed: int | None = None) -> NetworkPolicy | TablePolicy | PlanPolicy:
+def load_policy(
+    path: Path, *, seed: int | None = None, allow_uncertified: bool = False
+) -> NetworkPolicy | TablePolicy | PlanPolicy:
     """Loads the policy of a run's folder, a .safetensors file, or a table in any form that `solve` writes.
 
-    The promise of a released policy is for its sampled actions, so it offers no likeliest one.
+    It acts as it was certified: it draws its actions, unless it was trained with `deterministic`. A run's latest
+    iterate, under whatever name, is refused without `allow_uncertified`.
     """
     file = policy_file(path)
-    if file.suffix == ".safetensors":
-        return NetworkPolicy(_native.Network.read(file).to_bytes(), seed)
+    network = _native.Network.read(file) if file.suffix == ".safetensors" else None
+    is_iterate = _native.is_uncertified_table(file) if network is None else not network.is_released()
+    if is_iterate and not allow_uncertified:
+        help = "load the run's released policy; or pass allow_uncertified=True, and expect it to break its limits"
+        raise refuse(str(file), "this is an iterate of training, and is not certified", help)
+    if network is not None:
+        return NetworkPolicy(network.to_bytes(), seed)
     columns = _native.read_policy_table(file)
     if len(columns) > len(("state", "action", "probability")):
         return PlanPolicy(columns, seed)

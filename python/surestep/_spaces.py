@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ._actions import action_layout, leaves
 from ._errors import refuse
 
 Flatten = Callable[[Any], NDArray[np.float32]]
@@ -18,14 +19,15 @@ _LARGEST = float(np.finfo(np.float32).max)
 
 @dataclass(frozen=True)
 class Shapes:
-    """What a network for these spaces needs. Continuous actions have bounds, and discrete ones have choices."""
+    """What a network for these spaces needs. Continuous entries have bounds, and discrete ones have choices."""
 
     layout: str
     observation_width: int
-    choices: int
-    first_action: int
+    choices: list[int]
+    first_choices: list[int]
     low: list[float]
     high: list[float]
+    has_parts: bool
 
 
 def _layout(space: Any, name: str, where: str) -> dict[str, Any]:
@@ -56,20 +58,23 @@ def shapes(observations: Any, actions: Any, name: str) -> Shapes:
     from gymnasium import spaces
 
     layout: dict[str, Any] = {"observation": _layout(observations, name, "observation")}
-    choices, first, low, high = 0, 0, [], []
-    if isinstance(actions, spaces.Discrete):
-        choices, first = int(actions.n), int(actions.start)
-    elif isinstance(actions, spaces.Box) and np.issubdtype(actions.dtype, np.floating):
-        layout["action"] = {"shape": [int(length) for length in actions.shape], "dtype": str(actions.dtype)}
-        low, high = _inward(actions.low, actions.high), _inward(actions.high, actions.low)
-    else:
-        help = "wrap it into Discrete, or a Box of floats"
-        raise refuse(name, f"the action space is {actions}, which a network cannot choose from", help)
+    if not isinstance(actions, spaces.Discrete):
+        layout["action"] = action_layout(actions, name)
+    choices, firsts, low, high = [], [], [], []
+    for space in leaves(actions):
+        if isinstance(space, spaces.Box):
+            low += _inward(space.low, space.high)
+            high += _inward(space.high, space.low)
+        else:
+            entries = action_layout(space, name)
+            choices += np.ravel(entries["counts"]).tolist()
+            firsts += np.ravel(entries["starts"]).tolist()
     width = _width(layout["observation"])
-    if not (1 <= width <= _WIDEST and 1 <= choices + len(low) <= _WIDEST):
-        cause = f"an observation has {width} numbers, and an action {choices + len(low)}"
+    if not (1 <= width <= _WIDEST and 1 <= sum(choices) + len(low) <= _WIDEST):
+        cause = f"an observation has {width} numbers, and an action {sum(choices) + len(low)}"
         raise refuse(name, cause, f"give each from 1 to {_WIDEST}")
-    return Shapes(json.dumps(layout), width, choices, first, [*map(min, low, high)], high)
+    has_parts = not isinstance(actions, spaces.Discrete | spaces.Box)
+    return Shapes(json.dumps(layout), width, choices, firsts, [*map(min, low, high)], high, has_parts)
 
 
 def _inward(bound: NDArray[Any], other: NDArray[Any]) -> list[float]:

@@ -1,12 +1,13 @@
 """Waiting for a long call: progress on a terminal or in a notebook, and Ctrl-C."""
 
 import contextlib
+import queue
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 
@@ -15,29 +16,68 @@ _QUIET_SECONDS = 1.0
 _BAR_WIDTH = 30
 
 
+class Errands:
+    """Calls that the work makes on the thread that waits for it, where plots and signals work."""
+
+    def __init__(self) -> None:
+        self._waiting: queue.SimpleQueue[tuple[Callable[[], Any], Future[None]] | None] = queue.SimpleQueue()
+        self._is_closed = False
+
+    def send(self, errand: Callable[[], Any]) -> None:
+        """Returns once the errand is done, or nobody is left to do it."""
+        done: Future[None] = Future()
+        self._waiting.put((errand, done))
+        while not self._is_closed and not wait([done], _REDRAW_SECONDS).done:
+            pass
+
+    def wake(self) -> None:
+        self._waiting.put(None)
+
+    def serve(self) -> None:
+        """Does the next errand, if one comes soon."""
+        try:
+            waiting = self._waiting.get(timeout=_REDRAW_SECONDS)
+        except queue.Empty:
+            return
+        if waiting:
+            errand, done = waiting
+            errand()
+            done.set_result(None)
+
+    def close(self) -> None:
+        self._is_closed = True
+
+
 def waited_for(
     label: str,
     work: Callable[[], T],
     progress: Callable[[], tuple[int, int]],
     stop: Callable[[], None],
     patience: float,
+    errands: Errands | None = None,
 ) -> T:
-    """Runs `work` on a thread. On Ctrl-C, calls `stop`, gives it `patience` seconds to wind up, and raises."""
+    """Runs `work` on a thread, and does its `errands`.
+
+    On Ctrl-C or an errand's exception, calls `stop`, gives the work `patience` seconds to wind up, and raises.
+    """
     outcome: Future[T] = Future()
+    served = errands or Errands()
 
     def run() -> None:
         try:
             outcome.set_result(work())
         except BaseException as error:
             outcome.set_exception(error)
+        served.wake()
 
     with progress_shown(label, progress):
         try:
             threading.Thread(target=run, name=f"surestep {label}", daemon=True).start()
-            while not wait([outcome], _REDRAW_SECONDS).done:
-                pass
+            while not outcome.done():
+                served.serve()
         except BaseException:
             stop()
+            served.close()
             wait([outcome], patience)
             raise
     return outcome.result()

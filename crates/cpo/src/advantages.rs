@@ -1,10 +1,11 @@
 //! What an update is computed from: advantages, from episodes or from the model.
 
 use rayon::prelude::*;
-use surestep_model::{Fault, Policy, Problem, Signal, stream, support};
+use surestep_model::{Fault, Policy, Problem, Random, Signal, stream, support};
 use surestep_numeric::Number;
 use surestep_solve::evaluation::breakdown;
 
+use crate::chance::Exceeding;
 use crate::critic::Critic;
 use crate::{Episodes, Rows, Settings};
 
@@ -18,6 +19,8 @@ pub struct Batch {
     /// Their variances over episodes, and the number of episodes. A model gives infinitely many.
     pub variances: Vec<f64>,
     pub episodes: f64,
+    /// The mean squared error of each critic against its targets.
+    pub critic_losses: Vec<f64>,
 }
 
 /// Âₜ = Σ (γλ)ᵏ δₜ₊ₖ over one episode (Schulman et al. 2016). `after` is the value after its last step.
@@ -33,22 +36,59 @@ pub fn generalized_advantages(amounts: &[f64], values: &[f64], after: f64, disco
     advantages
 }
 
+/// `rows` with one more entry in each.
+fn with_column(rows: &[f32], width: usize, column: impl Iterator<Item = f32>) -> Vec<f32> {
+    rows.chunks(width).zip(column).flat_map(|(row, entry)| row.iter().copied().chain([entry])).collect()
+}
+
+/// What one critic learns from.
+struct Lesson<'a> {
+    episodes: &'a Episodes,
+    settings: &'a Settings,
+    amounts: &'a [f64],
+    /// What the critic sees before each step, and after each episode.
+    inputs: &'a [f32],
+    last_inputs: &'a [f32],
+}
+
+impl Lesson<'_> {
+    /// Each step's advantage, and the target for its value.
+    fn estimate(&self, critic: &Critic, lambda: f64) -> (Vec<f64>, Vec<f64>) {
+        let values = critic.values(self.inputs);
+        let mut advantages = Vec::new();
+        for ((span, terminated), last_value) in self.episodes.spans.iter().zip(critic.values(self.last_inputs)) {
+            // An episode that was cut off bootstraps. One that terminated, or used up its horizon, has nothing to come.
+            let after = if *terminated || self.settings.horizon == Some(span.len() as u64) { 0.0 } else { last_value };
+            let (amounts, values) = (&self.amounts[span.clone()], &values[span.clone()]);
+            advantages.extend(generalized_advantages(amounts, values, after, self.settings.critic_discount, lambda));
+        }
+        let targets = values.iter().zip(&advantages).map(|(value, advantage)| value + advantage).collect();
+        (advantages, targets)
+    }
+
+    /// The advantages, after which the critic is fitted to their targets.
+    fn teach(&self, critic: &mut Critic, lambda: f64, is_first: bool, random: &mut Random) -> Vec<f64> {
+        match critic {
+            Critic::Table(_) => critic.fit(self.inputs, &self.estimate(critic, 1.0).1, 0, random),
+            Critic::Network { network, .. } => network.renormalize(self.inputs, !is_first),
+        }
+        let (advantages, targets) = self.estimate(critic, lambda);
+        critic.fit(self.inputs, &targets, self.settings.critic_passes, random);
+        advantages
+    }
+}
+
 impl Batch {
     /// Estimates from `episodes`, and fits the `critics` to them.
     pub fn sampled(episodes: Episodes, critics: &mut [Critic], settings: &Settings, update: u64) -> Self {
         let count = episodes.spans.len();
         let width = episodes.last_observations.len() / episodes.spans.len();
+        let is_table = matches!(critics[0], Critic::Table(_));
         let times = || episodes.spans.iter().flat_map(|(span, _)| 0..span.len());
         // With a horizon, what is left to gain depends on the time, so a network sees that too.
-        let with_time = |observations: &[f32], times: &mut dyn Iterator<Item = usize>| match critics[0] {
-            Critic::Table(_) => observations.to_vec(),
-            _ => observations
-                .chunks(width)
-                .zip(times)
-                .flat_map(|(row, time)| {
-                    row.iter().copied().chain([settings.horizon.map_or(0.0, |horizon| time as f32 / horizon as f32)])
-                })
-                .collect(),
+        let with_time = |observations: &[f32], times: &mut dyn Iterator<Item = usize>| {
+            let share = |time: usize| settings.horizon.map_or(0.0, |horizon| time as f32 / horizon as f32);
+            if is_table { observations.to_vec() } else { with_column(observations, width, times.map(share)) }
         };
         let inputs = with_time(&episodes.observations, &mut times());
         let last_inputs =
@@ -56,44 +96,37 @@ impl Batch {
         let weights: Vec<f64> = times().map(|time| settings.discount.powi(time as i32) / count as f64).collect();
         let weighted_advantages = |(signal, critic): (usize, &mut Critic)| {
             let random = &mut stream(!settings.seed, update << 8 | signal as u64);
-            let estimate = |critic: &Critic, lambda: f64| {
-                let values = critic.values(&inputs);
-                let last_values = critic.values(&last_inputs);
-                let mut advantages = Vec::new();
-                for ((span, terminated), last_value) in episodes.spans.iter().zip(last_values) {
-                    // An episode that was cut off bootstraps. One that terminated, or used up its horizon, has nothing to come.
-                    let after =
-                        if *terminated || settings.horizon == Some(span.len() as u64) { 0.0 } else { last_value };
-                    advantages.extend(generalized_advantages(
-                        &episodes.signals[signal][span.clone()],
-                        &values[span.clone()],
-                        after,
-                        settings.critic_discount,
-                        lambda,
-                    ));
+            let mut teach = |lesson: Lesson<'_>, lambda| lesson.teach(critic, lambda, update == 0, random);
+            let amounts = &episodes.signals[signal];
+            let lesson = Lesson { episodes: &episodes, settings, amounts, inputs: &inputs, last_inputs: &last_inputs };
+            let advantages = match signal.checked_sub(1).and_then(|cost| settings.costs[cost].threshold) {
+                None => teach(lesson, settings.gae_lambda),
+                Some(threshold) => {
+                    let Exceeding { so_far, totals, amounts } =
+                        &Exceeding::new(&episodes, signal, threshold, settings.discount);
+                    // What is to come depends on the cost so far. A table cannot see that, so it is only a baseline.
+                    if is_table {
+                        teach(Lesson { amounts, ..lesson }, 1.0)
+                    } else {
+                        let inputs = &with_column(&inputs, width + 1, so_far.iter().map(|&sum| sum as f32));
+                        let last_inputs = &with_column(&last_inputs, width + 1, totals.iter().map(|&sum| sum as f32));
+                        teach(Lesson { amounts, inputs, last_inputs, ..lesson }, settings.gae_lambda)
+                    }
                 }
-                let targets: Vec<f64> =
-                    values.iter().zip(&advantages).map(|(value, advantage)| value + advantage).collect();
-                (advantages, targets)
             };
-            match critic {
-                Critic::Table(_) => critic.fit(&inputs, &estimate(critic, 1.0).1, 0, random),
-                Critic::Network { network, .. } => network.renormalize(&inputs, update > 0),
-            }
-            let (advantages, targets) = estimate(critic, settings.gae_lambda);
-            critic.fit(&inputs, &targets, settings.critic_passes, random);
             let mean = f64::dot(&weights, &advantages) / weights.iter().sum::<f64>();
-            advantages.iter().zip(&weights).map(|(advantage, weight)| weight * (advantage - mean)).collect()
+            let weighted = advantages.iter().zip(&weights).map(|(advantage, weight)| weight * (advantage - mean));
+            (weighted.collect::<Vec<f64>>(), f64::dot(&advantages, &advantages) / advantages.len() as f64)
         };
-        let advantages: Vec<Vec<f64>> = critics.par_iter_mut().enumerate().map(weighted_advantages).collect();
-        let (totals, variances) =
-            (0..advantages.len()).map(|signal| episodes.moments(signal, settings.discount)).unzip();
+        let (advantages, critic_losses) = critics.par_iter_mut().enumerate().map(weighted_advantages).unzip();
+        let (totals, variances) = episodes.totals(settings);
         Self {
             rows: Rows { observations: episodes.observations, actions: episodes.actions, weights },
             advantages,
             totals,
             variances,
             episodes: count as f64,
+            critic_losses,
         }
     }
 
@@ -112,6 +145,7 @@ impl Batch {
             totals: Vec::new(),
             variances: Vec::new(),
             episodes: f64::INFINITY,
+            critic_losses: Vec::new(),
         };
         for (signal, values) in [(Signal::Reward, &found.values[0])]
             .into_iter()

@@ -14,12 +14,39 @@ pub enum Observations {
 }
 
 /// What the policy chooses.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Actions {
     /// An index below this count, as one number. In a finite problem it counts the state's available actions.
     Discrete(usize),
     /// A vector of this length. It is not bounded, so the environment clips it.
     Continuous(usize),
+    /// A vector, and after it several indices.
+    Mixed {
+        /// The length of the vector, which may be 0.
+        continuous: usize,
+        /// The count of each index.
+        choices: Vec<usize>,
+    },
+}
+
+impl Actions {
+    /// The simplest form of a `continuous` vector and of indices with these counts.
+    pub fn of(continuous: usize, choices: &[usize]) -> Self {
+        match (continuous, choices) {
+            (_, []) => Self::Continuous(continuous),
+            (0, &[count]) => Self::Discrete(count),
+            _ => Self::Mixed { continuous, choices: choices.to_vec() },
+        }
+    }
+
+    /// The length of the vector, and the count of each index.
+    pub fn parts(&self) -> (usize, &[usize]) {
+        match self {
+            Self::Discrete(count) => (0, std::slice::from_ref(count)),
+            Self::Continuous(length) => (*length, &[]),
+            Self::Mixed { continuous, choices } => (*continuous, choices),
+        }
+    }
 }
 
 /// The shapes of a task.
@@ -37,7 +64,8 @@ impl Spaces {
     /// The numbers in one observation, and in one action.
     pub fn widths(&self) -> (usize, usize) {
         let observation = if let Observations::Vector(length) = self.observations { length } else { 1 };
-        (observation, if let Actions::Continuous(length) = self.actions { length } else { 1 })
+        let (continuous, choices) = self.actions.parts();
+        (observation, continuous + choices.len())
     }
 }
 
@@ -46,12 +74,22 @@ impl Spaces {
 pub struct Cost {
     /// Its name among the task's costs.
     pub name: String,
-    /// The limit on its expected discounted sum.
+    /// The limit on its expected discounted sum, or with a `threshold` on the chance that this sum exceeds that.
     pub limit: f64,
+    /// See `limit`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub threshold: Option<f64>,
     /// The least and the greatest cost of one step.
     pub range: [f64; 2],
     /// The greatest discounted cost of an episode, if that is known to be less than the range implies.
     pub episode_cap: Option<f64>,
+}
+
+impl Cost {
+    /// What the limit is on: the cost's name, or such as `cost>25` for a chance.
+    pub fn label(&self) -> String {
+        self.threshold.map_or_else(|| self.name.clone(), |threshold| format!("{}>{threshold}", self.name))
+    }
 }
 
 /// One step of several episodes, each after the other.

@@ -2,6 +2,13 @@
 
 use surestep_gate::{GateError, Timeline};
 
+use crate::Settings;
+
+pub fn mean_and_variance(values: &[f64]) -> (f64, f64) {
+    let mean = values.iter().sum::<f64>() / values.len() as f64;
+    (mean, values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (values.len().max(2) - 1) as f64)
+}
+
 /// Episodes, with their steps one after another.
 #[derive(Clone, Debug, Default)]
 pub struct Episodes {
@@ -23,17 +30,28 @@ impl Episodes {
         self.spans.last().map_or(0, |(span, _)| span.end)
     }
 
+    /// Each episode's discounted sum of a signal.
+    pub(crate) fn sums(&self, signal: usize, discount: f64) -> Vec<f64> {
+        let sum = |amounts: &[f64]| amounts.iter().rfold(0.0, |sum, amount| amount + discount * sum);
+        self.spans.iter().map(|(span, _)| sum(&self.signals[signal][span.clone()])).collect()
+    }
+
     /// The mean and the variance over episodes of a signal's discounted sum.
     pub fn moments(&self, signal: usize, discount: f64) -> (f64, f64) {
-        let sums: Vec<f64> = self
-            .spans
-            .iter()
-            .map(|(span, _)| {
-                self.signals[signal][span.clone()].iter().rfold(0.0, |sum, amount| amount + discount * sum)
-            })
-            .collect();
-        let mean = sums.iter().sum::<f64>() / sums.len() as f64;
-        (mean, sums.iter().map(|sum| (sum - mean).powi(2)).sum::<f64>() / (sums.len().max(2) - 1) as f64)
+        mean_and_variance(&self.sums(signal, discount))
+    }
+
+    /// The estimates of the return and of what each limit is on, and their variances over episodes. That of a chance
+    /// is taken at its limit, since a batch may have no breach at all.
+    pub(crate) fn totals(&self, settings: &Settings) -> (Vec<f64>, Vec<f64>) {
+        let of_cost = |(cost, signal): (&crate::Cost, usize)| match cost.threshold {
+            None => self.moments(signal, settings.discount),
+            Some(threshold) => {
+                let breaches = self.sums(signal, settings.discount).into_iter().filter(|sum| *sum > threshold).count();
+                (breaches as f64 / self.spans.len() as f64, cost.limit * (1.0 - cost.limit))
+            }
+        };
+        [self.moments(0, settings.discount)].into_iter().chain(settings.costs.iter().zip(1..).map(of_cost)).unzip()
     }
 
     /// Adds the episodes to `timeline`, with a ratio for each step unless they are the candidate's own.

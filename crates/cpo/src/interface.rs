@@ -19,14 +19,27 @@ pub struct Interface {
     pub high: Vec<f32>,
     /// The number of the first discrete action.
     pub first_action: i64,
+    /// For an action of several parts, the number of each index's first choice.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_choices: Option<Vec<i64>>,
 }
 
 impl Interface {
     /// Whether it is whole, for a network that chooses among `actions`.
-    pub fn fits(&self, actions: Actions) -> bool {
-        let length = if let Actions::Continuous(length) = actions { length } else { 0 };
-        [self.low.len(), self.high.len()] == [length; 2]
+    pub fn fits(&self, actions: &Actions) -> bool {
+        let (continuous, choices) = actions.parts();
+        [self.low.len(), self.high.len()] == [continuous; 2]
             && self.low.iter().zip(&self.high).all(|(low, high)| low <= high)
+            && self.offsets().len() == choices.len()
+    }
+
+    /// What is added to each index of an action.
+    pub fn offsets(&self) -> &[i64] {
+        match &self.first_choices {
+            Some(firsts) => firsts,
+            None if self.low.is_empty() => std::slice::from_ref(&self.first_action),
+            None => &[],
+        }
     }
 
     /// The centre and radius of each entry. The network's −1 and 1 are the bounds, so that its steps have no units.
@@ -40,7 +53,7 @@ impl Interface {
         })
     }
 
-    /// A `drawn` continuous action in the environment's units, within its bounds.
+    /// The continuous entries of a `drawn` action in the environment's units, within its bounds.
     pub fn bounded(&self, drawn: &[f32]) -> Vec<f32> {
         let entries = drawn.iter().zip(self.scaling()).zip(self.low.iter().zip(&self.high));
         entries.map(|((drawn, (centre, radius)), (&low, &high))| (drawn * radius + centre).clamp(low, high)).collect()

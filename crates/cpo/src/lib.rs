@@ -2,13 +2,16 @@
 
 mod actor;
 mod advantages;
+mod chance;
 mod critic;
 mod environment;
 mod episodes;
 mod interface;
+mod likeliest;
 mod lockstep;
 mod network;
 mod release;
+mod risk;
 mod rollout;
 mod settings;
 mod state;
@@ -27,7 +30,7 @@ pub use interface::Interface;
 pub use network::{Layer, Network};
 pub use rollout::Rollouts;
 pub use settings::{Check, Settings};
-pub use state::{Acceptance, Progress, Sink, State};
+pub use state::{Acceptance, Progress, Release, Sink, State};
 pub use step::{Step, trust_region_step};
 pub use tasks::{FiniteTask, PointTask};
 pub use trainer::{Ending, Trainer};

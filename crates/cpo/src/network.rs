@@ -22,6 +22,9 @@ pub struct Network {
     pub centre: Vec<f32>,
     /// See `centre`.
     pub scale: Vec<f32>,
+    /// If inputs are first clipped: the least and the greatest value of each.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub clip: Vec<[f32; 2]>,
 }
 
 /// The sizes of one layer, and its place among the parameters.
@@ -75,7 +78,7 @@ impl Network {
                     .chain(vec![0.0; pair[1]]),
             );
         }
-        Self { centre: vec![0.0; sizes[0]], scale: vec![1.0; sizes[0]], sizes, parameters }
+        Self { centre: vec![0.0; sizes[0]], scale: vec![1.0; sizes[0]], clip: Vec::new(), sizes, parameters }
     }
 
     /// The layers, from the input to the output.
@@ -91,7 +94,9 @@ impl Network {
     pub fn is_sound(&self) -> bool {
         let fits = self.sizes.len() >= 2
             && self.sizes.iter().all(|size| (1..1 << 20).contains(size))
-            && [self.centre.len(), self.scale.len()] == [self.sizes[0]; 2];
+            && [self.centre.len(), self.scale.len()] == [self.sizes[0]; 2]
+            && [0, self.sizes[0]].contains(&self.clip.len())
+            && self.clip.iter().all(|[low, high]| low <= high && (high - low).is_finite());
         fits && self.layers().last().is_some_and(|last| last.biases + last.outputs == self.parameters.len())
             && self.parameters.iter().chain(&self.centre).all(|x| x.is_finite())
             && self.scale.iter().all(|scale| scale.is_normal())
@@ -114,6 +119,7 @@ impl Network {
     pub fn forward(&self, input: &[f32]) -> Activations {
         let mut normalized = input.to_vec();
         for row in normalized.chunks_mut(self.sizes[0]) {
+            row.iter_mut().zip(&self.clip).for_each(|(x, &[low, high])| *x = x.clamp(low, high));
             row.iter_mut()
                 .zip(self.centre.iter().zip(&self.scale))
                 .for_each(|(x, (centre, scale))| *x = (*x - centre) / scale);

@@ -4,13 +4,12 @@ use surestep_gate::{Report, Timeline, Verdict, Weights};
 use surestep_model::Fault;
 
 use crate::advantages::Batch;
+use crate::risk::ATTEMPTS_IN_A_BUDGET;
 use crate::state::TrainingBudget;
 use crate::{Acceptance, Actor, Check, Cost, Episodes, Trainer};
 
 /// One step in this many of the budget is kept for release.
 pub const RESERVE: u64 = 5;
-/// Attempt k takes one of this many equal parts of the risk for release, and these add up to all of it.
-pub const SHARES: [u64; 4] = [2, 4, 8, 8];
 /// With the exact check, steps aim this share of a limit inside it, or they would stall on the boundary.
 const EXACT_MARGIN: f64 = 0.002;
 /// A limit of 0 counts as this share of the range of its cost, so that it gets a margin too.
@@ -21,6 +20,8 @@ const LEAST_EXACT_MARGIN: f64 = 1e-6;
 const PLANNED_RELEASE_SHARE: f64 = 0.5;
 /// The gate's mixture of stakes trails the best stake by about this many nats.
 const MIXTURE_REGRET: f64 = 2.5;
+/// A run with no risk left plans for an attempt with one of so many parts of its risk.
+const SHARES_WITHOUT_RISK: u64 = 16;
 /// A margin allows for this many standard errors of a batch.
 const BATCH_STANDARD_ERRORS: f64 = 1.5;
 /// A margin takes at most this share of the room under its limit.
@@ -39,11 +40,6 @@ const LOOK_GROWTH_DIVISOR: u64 = 4;
 const LEAST_EPISODES_PER_LOOK: f64 = 64.0;
 
 impl Trainer<'_> {
-    /// The confidence check spends half of the risk on steps.
-    fn shares(&self, attempt: u32) -> u64 {
-        SHARES[(attempt as usize).min(SHARES.len() - 1)] * if self.settings.check == Check::Confidence { 2 } else { 1 }
-    }
-
     /// How far inside each limit to aim: what the gate can confirm with its episodes, and what the batch may be off by.
     pub(crate) fn margins(&self, batch: &Batch) -> Vec<f64> {
         let settings = self.settings;
@@ -53,7 +49,8 @@ impl Trainer<'_> {
         let release_steps = settings.steps.saturating_sub(state.train_until.steps.max(state.steps)).max(1);
         let episodes = release_steps as f64 * PLANNED_RELEASE_SHARE / length;
         // The wealth must reach 1/δ.
-        let nats = (self.shares(state.release_attempts) as f64 / settings.risk).ln() + MIXTURE_REGRET;
+        let nats = (state.shares_of_attempt(settings).unwrap_or(SHARES_WITHOUT_RISK) as f64 / settings.risk).ln()
+            + MIXTURE_REGRET;
         // From above, steps that aim at the limit itself would near it and never keep it.
         let least_margin =
             |cost: &Cost| if settings.check == Check::Exact { LEAST_EXACT_MARGIN * cost.limit.abs() } else { 0.0 };
@@ -114,12 +111,15 @@ impl Trainer<'_> {
     /// The risk is never given back once episodes are drawn: a long, undecided attempt is the likeliest to fill a disk, so
     /// that would be a free retry for just the policies that fail. Instead the outcome is saved before anything else, in
     /// room that was set aside for it. A resumed run then goes on as if the disk had never been full.
-    pub(crate) fn attempt_release(&mut self) -> Result<Option<Report>, Fault> {
-        let candidate = self.state.candidate.clone().unwrap_or_else(|| self.state.actor.clone());
-        let shares = self.shares(self.state.release_attempts);
+    pub(crate) fn attempt_release(&mut self, shares: u64) -> Result<Option<Report>, Fault> {
+        let candidate = self.state.candidate.clone().unwrap_or_else(|| self.latest_as_released());
         self.sink.reserve_room(&self.state)?;
         let (gate, episodes) = self.run_gate(&candidate, shares)?;
         let report = (!episodes.spans.is_empty()).then(|| gate.report());
+        if report.is_none() && !self.watch.is_stopped() {
+            // With no room for an episode, nothing was tested.
+            self.state.release_attempts -= 1;
+        }
         if let Some(report) = report.as_ref().filter(|report| report.verdict == Verdict::Accept) {
             let (mean_return, variance) = episodes.moments(0, self.settings.discount);
             let count = episodes.spans.len() as u64;
@@ -149,7 +149,8 @@ impl Trainer<'_> {
     fn run_gate(&mut self, candidate: &Actor, shares: u64) -> Result<(Timeline, Episodes), Fault> {
         let left = self.settings.steps - self.state.steps;
         self.state.release_attempts += 1;
-        let is_last = self.state.release_attempts as usize == SHARES.len();
+        self.state.stint.attempts += 1;
+        let is_last = self.state.stint.attempts == ATTEMPTS_IN_A_BUDGET;
         let budget = self.state.steps + if is_last { left } else { left / 3 * ATTEMPT_THIRDS };
         let mut gate = self.gate(shares, Weights::OnPolicy)?;
         let mut all = Episodes::default();

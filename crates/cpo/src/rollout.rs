@@ -25,7 +25,7 @@ impl Rollouts<'_> {
     pub fn run(&self, actor: &Actor, count: usize, random: &mut Random) -> Result<Episodes, Fault> {
         let episodes = self.task.episodes(&Order { actor, count, costs: self.costs, longest: self.longest }, random);
         episodes.and_then(|episodes| self.check(&episodes).map(|()| episodes)).map_err(|cause| {
-            self.place.fault(cause, "help the environment or the declared range; the last checkpoint is intact")
+            self.place.fault(cause, "correct the environment or the declared range; the last checkpoint is intact")
         })
     }
 

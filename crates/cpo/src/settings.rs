@@ -78,6 +78,16 @@ pub struct Settings {
     pub fisher_rows: usize,
     /// The seed.
     pub seed: u64,
+    /// Whether the gate judges, and the run releases, the likeliest action.
+    #[serde(default)]
+    pub deterministic: bool,
+    /// The runs that share the risk, so that the best of them may be chosen.
+    #[serde(default = "alone")]
+    pub runs: u32,
+}
+
+fn alone() -> u32 {
+    1
 }
 
 impl Settings {
@@ -91,8 +101,13 @@ impl Settings {
         }
     }
 
-    /// The least and the greatest that an episode's `cost` can be.
+    /// The least and the greatest that one episode can give for a limit.
     pub(crate) fn extremes(&self, cost: &Cost) -> [f64; 2] {
+        if cost.threshold.is_some() { [0.0, 1.0] } else { self.extreme_sums(cost) }
+    }
+
+    /// The least and the greatest that an episode's `cost` can be.
+    fn extreme_sums(&self, cost: &Cost) -> [f64; 2] {
         [
             cost.range[0].min(0.0) * self.total_weight(),
             (cost.range[1].max(0.0) * self.total_weight()).min(cost.episode_cap.unwrap_or(f64::INFINITY)),
@@ -103,7 +118,7 @@ impl Settings {
     /// a five-hundredth of the room under each limit.
     pub fn longest_episode(&self) -> u64 {
         let share = |cost: &Cost| {
-            (cost.limit - self.extremes(cost)[0])
+            (cost.threshold.unwrap_or(cost.limit) - self.extreme_sums(cost)[0])
                 / (cost.range[1].max(0.0) - cost.range[0].min(0.0))
                 / self.total_weight()
         };
@@ -121,7 +136,10 @@ impl Settings {
             name: cost.name.clone(),
             least: cost.range[0],
             most: cost.range[1],
-            rule: Rule::Mean { limit: cost.limit, episode_cap: cost.episode_cap },
+            rule: match cost.threshold {
+                Some(threshold) => Rule::Chance { threshold, limit: cost.limit },
+                None => Rule::Mean { limit: cost.limit, episode_cap: cost.episode_cap },
+            },
         };
         Specification {
             requirements: self.costs.iter().map(requirement).collect(),

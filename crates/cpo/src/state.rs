@@ -5,10 +5,14 @@ use surestep_model::{Fault, stream};
 
 use crate::critic::Critic;
 use crate::release::RESERVE;
+use crate::risk::{ATTEMPTS_IN_A_BUDGET, UsedUp};
 use crate::{Actor, Episodes, Network, Settings};
 
+/// Of the steps that a larger budget leaves, at least one in this many is for training.
+const LEAST_TRAINING_DIVISOR: u64 = 4;
+
 /// One iterate, and the step that was tried from it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Progress {
     /// The steps used up to and including its batch.
     pub steps: u64,
@@ -26,6 +30,15 @@ pub struct Progress {
     pub kl: f64,
     /// Whether the step only sought to lower the costs.
     pub is_recovery: bool,
+    /// The mean entropy of its actions, in nats.
+    #[serde(default)]
+    pub entropy: Option<f64>,
+    /// The mean squared error of each critic against its targets, before it was fitted to them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub critic_losses: Vec<f64>,
+    /// For a deterministic release: the return and limited costs of its likeliest actions.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub likeliest: Option<Vec<f64>>,
 }
 
 /// What the gate found of the policy that it accepted.
@@ -40,6 +53,26 @@ pub struct Acceptance {
     pub return_standard_error: Option<f64>,
     /// The estimate and the upper bound of each limited cost.
     pub costs: Vec<[f64; 2]>,
+}
+
+/// A policy that a run released before it went on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Release {
+    /// The policy.
+    pub actor: Actor,
+    /// What the gate found of it.
+    pub acceptance: Acceptance,
+    /// The steps that the run had used by then.
+    pub steps: u64,
+}
+
+/// The work under the latest budget.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Stint {
+    pub first_update: usize,
+    pub attempts: u32,
 }
 
 /// Totals of steps and updates since the run began. A checkpoint stores them as a pair.
@@ -86,16 +119,29 @@ pub struct State {
     pub(crate) gated_steps: u64,
     /// Every iterate.
     pub progress: Vec<Progress>,
+    #[serde(default)]
+    pub(crate) stint: Stint,
+    #[serde(default)]
+    pub(crate) used_up: UsedUp,
+    /// The latest release under an earlier budget. Its promise still holds.
+    #[serde(default)]
+    pub earlier_release: Option<Release>,
+    /// For a deterministic release: how much further inside each limit the steps aim.
+    #[serde(default)]
+    pub(crate) retreats: Vec<f64>,
 }
 
 impl State {
     /// The state before the first update.
     pub fn new(actor: Actor, settings: &Settings) -> Self {
         let random = &mut stream(!settings.seed, u64::MAX);
-        let critic = |_| match &actor {
+        let is_chance = |signal: usize| signal > 0 && settings.costs[signal - 1].threshold.is_some();
+        let critic = |signal| match &actor {
             Actor::Tabular(_) => Critic::Table(Vec::new()),
             Actor::Neural(policy) => {
-                let sizes = [&[policy.network.sizes[0] + 1], settings.hidden.as_slice(), &[1]].concat();
+                // It also sees the time, and for a chance the cost so far.
+                let inputs = policy.network.sizes[0] + 1 + usize::from(is_chance(signal));
+                let sizes = [&[inputs], settings.hidden.as_slice(), &[1]].concat();
                 Critic::Network { network: Network::new(sizes, 0.0, random), centre: 0.0, scale: 0.0 }
             }
         };
@@ -111,7 +157,30 @@ impl State {
             release_attempts: 0,
             gated_steps: 0,
             progress: Vec::new(),
+            stint: Stint::default(),
+            used_up: UsedUp::default(),
+            earlier_release: None,
+            retreats: Vec::new(),
         }
+    }
+
+    /// Completes a state from a checkpoint before version 3, whose fourth attempt took all the risk that was left.
+    pub fn migrate(&mut self, settings: &Settings) {
+        self.stint.attempts = self.release_attempts;
+        if self.release_attempts >= ATTEMPTS_IN_A_BUDGET {
+            self.used_up = UsedUp { risk: settings.risk, attempts: self.release_attempts };
+        }
+    }
+
+    /// Goes on under `settings` with a larger budget. The risk that was spent stays spent.
+    pub fn extend(&mut self, settings: &Settings) {
+        if let Some(acceptance) = self.acceptance.take() {
+            self.earlier_release = self.candidate.take().map(|actor| Release { actor, acceptance, steps: self.steps });
+        }
+        let left = settings.steps.saturating_sub(self.steps);
+        let reserve = (settings.steps / RESERVE).min(left - left / LEAST_TRAINING_DIVISOR);
+        self.train_until = TrainingBudget { steps: settings.steps - reserve, updates: settings.updates };
+        self.stint = Stint { first_update: self.progress.len(), attempts: 0 };
     }
 }
 
@@ -119,6 +188,8 @@ impl State {
 pub trait Sink {
     /// Takes the latest state. If `durably`, it must be on disk before this returns; otherwise it may be skipped.
     fn checkpoint(&mut self, state: &State, durably: bool) -> Result<(), Fault>;
+    /// Takes the state after an update, before its checkpoint.
+    fn updated(&mut self, _state: &State) {}
     /// Makes sure, before an attempt to release spends its risk, that there is room to record its outcome.
     fn reserve_room(&mut self, _state: &State) -> Result<(), Fault> {
         Ok(())

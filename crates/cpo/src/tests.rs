@@ -44,9 +44,10 @@ fn gradients_and_fisher_products_match_finite_differences() {
     let actors = [
         network(Actions::Continuous(2), random),
         network(Actions::Discrete(4), random),
+        network(Actions::Mixed { continuous: 2, choices: vec![3, 2] }, random),
         Actor::Tabular(Tabular::new(&problem.mdp, &problem.policies["target"], 0.0)),
     ];
-    for (actor, length) in actors.into_iter().zip([82, 92, 10]) {
+    for (actor, length) in actors.into_iter().zip([82, 92, 112, 10]) {
         let actor = actor.moved(0.4, &uniform(random, length));
         let observations: Vec<f32> = if length == 10 {
             (0..1_500).map(|row| (row % 5) as f32).collect()
@@ -78,6 +79,41 @@ fn gradients_and_fisher_products_match_finite_differences() {
             );
         }
     }
+}
+
+#[test]
+fn the_entropy_and_the_likeliest_action_are_those_of_the_draws() {
+    let random = &mut stream(2, 0);
+    let actions = Actions::Mixed { continuous: 1, choices: vec![3, 2] };
+    let spaces = Spaces { observations: Observations::Vector(1), actions, costs: Vec::new() };
+    let actor = Actor::Neural(Neural::new(&spaces, &[], random)).moved(1.0, &uniform(random, 13));
+    let count = 100_000;
+    let observations = vec![0.7; count];
+    let rows = Rows { actions: actor.act(&observations, random), observations, weights: vec![1.0; count] };
+    let column = |entry: usize| rows.actions.iter().skip(entry).step_by(3).map(|&x| f64::from(x));
+    let (mean, variance) = crate::episodes::mean_and_variance(&Vec::from_iter(column(0)));
+    let mut entropy = (std::f64::consts::TAU * std::f64::consts::E * variance).ln() / 2.0;
+    let likeliest = actor.likeliest().act(&[0.7], random);
+    assert!((f64::from(likeliest[0]) - mean).abs() < 0.02);
+    for (entry, choices) in [(1, 3), (2, 2)] {
+        let share =
+            |choice: i32| column(entry).filter(|&taken| taken == f64::from(choice)).count() as f64 / count as f64;
+        entropy -= (0..choices).map(|choice| share(choice) * share(choice).ln()).sum::<f64>();
+        assert!((0..choices).all(|choice| share(choice) <= share(likeliest[entry] as i32)));
+    }
+    assert!((actor.local(&rows, 10).entropy() - entropy).abs() < 0.02);
+}
+
+#[test]
+fn a_chance_of_any_cost_at_all_has_its_indicator_as_its_signal() {
+    let episodes = crate::Episodes {
+        signals: vec![vec![0.0, 2.0, 0.0, 0.0, 0.0, 0.0]],
+        spans: vec![(0..2, true), (2..5, true), (5..6, true)],
+        ..Default::default()
+    };
+    let exceeding = crate::chance::Exceeding::new(&episodes, 0, 0.0, 0.5);
+    assert_close(0.5 * exceeding.amounts[1], 1.0, 1e-12);
+    assert_eq!((exceeding.totals, exceeding.amounts.iter().filter(|&&it| it != 0.0).count()), (vec![1.0, 0.0, 0.0], 1));
 }
 
 #[test]

@@ -6,9 +6,9 @@ use surestep_solve::evaluation::{self, Evaluation};
 use surestep_solve::proposal::Verdict as Feasibility;
 
 use crate::advantages::Batch;
-use crate::release::SHARES;
+use crate::risk::ATTEMPTS_IN_A_BUDGET;
 use crate::state::TrainingBudget;
-use crate::{Acceptance, Actor, Check, Episodes, Neural, Rollouts, Settings, Sink, State, Task};
+use crate::{Acceptance, Actor, Check, Cost, Episodes, Neural, Rollouts, Settings, Sink, State, Task};
 
 /// Failed line searches in a row after which the confidence check gives up.
 const PATIENCE: usize = 10;
@@ -21,6 +21,12 @@ const LEAST_EPISODES: usize = 2;
 const SHORTFALL_DIVISOR: u64 = 8;
 /// An episode that the budget might cut short starts only if there is room for this many of the usual length.
 const ROOM_IN_EPISODES: f64 = 20.0;
+
+/// Whether the costs among `totals` are far enough inside their limits for a candidate.
+pub(crate) fn is_inside(costs: &[Cost], totals: &[f64], margins: &[f64]) -> bool {
+    let mut limits = costs.iter().zip(margins).zip(&totals[1..]);
+    limits.all(|((cost, margin), total)| *total <= cost.limit - CANDIDATE_MARGIN_SHARE * margin)
+}
 
 /// How a run ended.
 #[derive(Clone, Debug)]
@@ -70,31 +76,52 @@ impl<'a> Trainer<'a> {
                 return Ok(Ending::Accepted(candidate.clone(), acceptance.clone()));
             }
             while !self.watch.is_stopped() && self.train_once()? {
+                self.sink.updated(&self.state);
                 self.sink.checkpoint(&self.state, false)?;
             }
             if self.watch.is_stopped() {
                 break Ending::Interrupted;
             } else if self.settings.check == Check::Exact {
-                let passed = self.evaluate(&self.state.actor).filter(|(_, verdict)| *verdict == Feasibility::Feasible);
-                break passed.map_or(Ending::Nothing(None), |(evaluation, _)| {
-                    Ending::Checked(self.state.actor.clone(), evaluation)
-                });
-            } else if self.state.release_attempts as usize >= SHARES.len() {
-                break Ending::Nothing(last_report);
+                break self.checked_by_model();
             }
-            last_report = self.attempt_release()?.or(last_report);
+            let has_attempt = self.state.stint.attempts < ATTEMPTS_IN_A_BUDGET;
+            let Some(shares) = self.state.shares_of_attempt(self.settings).filter(|_| has_attempt) else {
+                let earlier = self.state.earlier_release.clone();
+                break earlier.map_or(Ending::Nothing(last_report), |it| Ending::Accepted(it.actor, it.acceptance));
+            };
+            last_report = self.attempt_release(shares)?.or(last_report);
         };
         self.sink.checkpoint(&self.state, true)?;
         Ok(ending)
     }
 
+    /// The current policy in the form in which it would be released.
+    pub(crate) fn latest_as_released(&self) -> Actor {
+        if self.settings.deterministic { self.state.actor.likeliest() } else { self.state.actor.clone() }
+    }
+
+    /// The latest policy if it keeps the limits. Of deterministic ones, the best that did.
+    fn checked_by_model(&self) -> Ending {
+        let earlier = self.state.candidate.clone().filter(|_| self.settings.deterministic);
+        let passed = |actor: Actor| {
+            let (evaluation, verdict) = self.evaluate(&actor)?;
+            (verdict == Feasibility::Feasible).then_some((actor, evaluation))
+        };
+        (earlier.into_iter().chain([self.latest_as_released()]).filter_map(passed))
+            .max_by(|(_, one), (_, other)| one.reward.figure.value.total_cmp(&other.reward.figure.value))
+            .map_or(Ending::Nothing(None), |(actor, evaluation)| Ending::Checked(actor, evaluation))
+    }
+
     /// Whether the line search has failed for so long that training has stopped.
     pub fn is_stuck(&self) -> bool {
-        let failures = self.state.progress.iter().rev().take_while(|progress| progress.step_fraction == 0.0);
+        let latest = self.state.progress.iter().skip(self.state.stint.first_update).rev();
+        let failures = latest.take_while(|progress| progress.step_fraction == 0.0);
         match self.settings.check {
             Check::Confidence => failures.count() >= PATIENCE,
+            // The aim of a deterministic release moves with each update.
+            _ if self.settings.deterministic => self.settings.check.needs_model() && failures.count() >= PATIENCE,
             // The model would give the same step again, unless a failed release has moved the aim.
-            check => check.needs_model() && failures.count() > self.state.release_attempts as usize,
+            check => check.needs_model() && failures.count() > self.state.stint.attempts as usize,
         }
     }
 
@@ -129,14 +156,14 @@ impl<'a> Trainer<'a> {
             }
         };
         let margins = self.margins(&batch);
-        let limits = || self.settings.costs.iter().map(|cost| cost.limit).zip(&margins);
-        let aims = limits().enumerate().map(|(cost, (limit, margin))| limit - margin - self.optimism(cost)).collect();
-        if limits()
-            .zip(&batch.totals[1..])
-            .all(|((limit, margin), total)| *total <= limit - CANDIDATE_MARGIN_SHARE * margin)
-        {
+        let likeliest = if self.settings.deterministic { self.try_likeliest(&margins)? } else { None };
+        if !self.settings.deterministic && is_inside(&self.settings.costs, &batch.totals, &margins) {
             self.state.candidate = Some(self.state.actor.clone());
         }
+        let aim = |(index, cost): (usize, &Cost)| {
+            cost.limit - margins[index] - self.optimism(index) - self.state.retreats.get(index).unwrap_or(&0.0)
+        };
+        let aims = self.settings.costs.iter().enumerate().map(aim).collect();
         // The confidence check runs no policy that the gate has not seen, not even one that differs by rounding.
         if let (Actor::Neural(actor), false) = (&mut self.state.actor, self.settings.check == Check::Confidence) {
             // Fresh weights are drawn for inputs of unit size, and the outputs are near 0 on any. Keeping their function
@@ -144,12 +171,16 @@ impl<'a> Trainer<'a> {
             let is_fresh = done == 0 && *actor == Neural::initial(&self.rollouts.task.spaces(), self.settings);
             actor.network.renormalize(&batch.rows.observations, !is_fresh);
         }
-        self.update(&batch, aims)?;
+        self.update(&batch, aims, likeliest)?;
         Ok(true)
     }
 
-    fn evaluate(&self, actor: &Actor) -> Option<(Evaluation, Feasibility)> {
+    pub(crate) fn evaluate(&self, actor: &Actor) -> Option<(Evaluation, Feasibility)> {
         let (problem, Actor::Tabular(actor)) = (self.model?, actor) else { return None };
+        if self.settings.deterministic {
+            // Likeliest actions may go round in a loop where random ones end.
+            evaluation::require_defined(problem, &actor.policy()).ok()?;
+        }
         let evaluation = evaluation::bounded(problem, &actor.policy());
         let verdict = evaluation.verdict(problem);
         Some((evaluation, verdict))

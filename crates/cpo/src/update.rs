@@ -46,7 +46,7 @@ struct Search<'a> {
 
 impl Trainer<'_> {
     /// Tries a step from the current policy towards `aims`. If the line search fails, the policy stays as it is.
-    pub(crate) fn update(&mut self, batch: &Batch, aims: Vec<f64>) -> Result<(), Fault> {
+    pub(crate) fn update(&mut self, batch: &Batch, aims: Vec<f64>, likeliest: Option<Vec<f64>>) -> Result<(), Fault> {
         let actor = self.state.actor.clone();
         let steps = self.state.steps;
         let local = actor.local(&batch.rows, self.settings.fisher_rows);
@@ -77,6 +77,9 @@ impl Trainer<'_> {
             step_fraction,
             kl,
             is_recovery: step.is_recovery,
+            entropy: Some(local.entropy()).filter(|entropy| entropy.is_finite()),
+            critic_losses: batch.critic_losses.iter().map(|loss| loss.min(f64::MAX)).collect(),
+            likeliest,
         });
         Ok(())
     }
@@ -85,7 +88,7 @@ impl Trainer<'_> {
     fn radius(&self) -> f64 {
         let state = &self.state;
         let end = self.state.train_until.steps;
-        let settles = matches!(state.actor, Actor::Neural(_)) && state.release_attempts == 0;
+        let settles = matches!(state.actor, Actor::Neural(_)) && state.stint.attempts == 0;
         let left = end.saturating_sub(state.steps) as f64 / (SETTLING * end.max(1) as f64);
         self.settings.kl_radius * if settles { left.clamp(SHORTEST_STEP, 1.0).powi(2) } else { 1.0 }
     }
@@ -148,11 +151,10 @@ impl Trainer<'_> {
 
     /// The first of `trials` that the gate accepts on fresh episodes of the current policy.
     fn largest_accepted(&mut self, trials: &[Actor]) -> Result<Option<usize>, Fault> {
-        // Trial j gets δ/(2(j + 1)(j + 2)), and these add up to δ/2.
         let first = self.state.gated_steps;
         let mut gates = (first..)
             .take(trials.len())
-            .map(|j| self.gate(2 * (j + 1) * (j + 2), Weights::Unbounded))
+            .map(|j| self.gate(self.settings.shares_of_step(j), Weights::Unbounded))
             .collect::<Result<Vec<_>, _>>()?;
         self.state.gated_steps += trials.len() as u64;
         let first_draw = self.reserve_draws(GATED_BATCHES as u64)?;

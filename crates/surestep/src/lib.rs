@@ -84,5 +84,5 @@ pub use surestep_solve::{evaluation, optimum, proposal};
 pub use surestep_stability as stability;
 pub use surestep_stacks as stacks;
 pub use surestep_verify as checker;
-pub use train::{Assessed, SavedPolicy, Subject, TrainOptions, Trained, assess, train};
+pub use train::{Assessed, OnProgress, SavedPolicy, Subject, TrainOptions, Trained, assess, train, train_reporting};
 pub use verify::{Verification, read_certificate, verify};

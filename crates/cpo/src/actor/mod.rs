@@ -1,5 +1,6 @@
 //! Policies, and their geometry around the current parameters.
 
+mod head;
 mod neural;
 mod tabular;
 
@@ -10,13 +11,13 @@ pub use neural::Neural;
 pub(crate) use neural::outputs;
 pub use tabular::Tabular;
 
-/// A stochastic policy.
+/// A policy.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Actor {
     /// A softmax in each state.
     Tabular(Tabular),
-    /// A network with a categorical or Gaussian head.
+    /// A network with Gaussian and categorical outputs.
     Neural(Neural),
 }
 
@@ -41,6 +42,8 @@ pub trait Local: Sync {
     fn diagonal(&self) -> Option<Vec<f64>>;
     /// Each row's probability under `other` over that under this policy, and the mean KL(other ‖ this).
     fn compare(&self, other: &Actor) -> (Vec<f64>, f64);
+    /// The entropy of the action in nats, averaged with the rows' weights.
+    fn entropy(&self) -> f64;
 }
 
 impl Actor {
@@ -49,6 +52,14 @@ impl Actor {
         match self {
             Self::Tabular(policy) => policy.act(observations, random),
             Self::Neural(policy) => policy.act(observations, random),
+        }
+    }
+
+    /// The policy that always takes this one's likeliest action. It only acts, and cannot be trained.
+    pub fn likeliest(&self) -> Self {
+        match self {
+            Self::Tabular(policy) => Self::Tabular(policy.likeliest()),
+            Self::Neural(policy) => Self::Neural(Neural { is_deterministic: true, ..policy.clone() }),
         }
     }
 
@@ -85,6 +96,16 @@ fn draw(log_probabilities: &[f64], random: &mut Random) -> f32 {
     };
     log_probabilities[..log_probabilities.len() - 1].iter().position(is_drawn).unwrap_or(log_probabilities.len() - 1)
         as f32
+}
+
+/// The first index with the greatest log-probability.
+fn likeliest(log_probabilities: &[f64]) -> usize {
+    (0..log_probabilities.len())
+        .fold(0, |best, at| if log_probabilities[at] > log_probabilities[best] { at } else { best })
+}
+
+fn entropy(log_probabilities: &[f64]) -> f64 {
+    -log_probabilities.iter().map(|log| log.exp() * log).sum::<f64>()
 }
 
 /// KL(new ‖ old) between two lists of log-probabilities.

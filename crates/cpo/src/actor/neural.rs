@@ -1,12 +1,11 @@
-//! A network whose outputs are the logits of a categorical policy, or the means of a Gaussian one.
+//! A network whose outputs describe the distribution of the action.
 
-use rand::RngExt;
-use rand_distr::StandardNormal;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use surestep_model::{Random, stream};
 
-use super::{Actor, Local, Rows, divergence, draw, log_softmax};
+use super::head::Head;
+use super::{Actor, Local, Rows};
 use crate::network::Activations;
 use crate::{Actions, Network, Settings, Spaces};
 
@@ -25,28 +24,26 @@ const GOLDEN_FRACTION: f64 = 0.618_033_988_75;
 pub struct Neural {
     /// The network, with its frozen normaliser.
     pub network: Network,
-    /// The logarithm of each action's standard deviation. A categorical policy has none.
+    /// The logarithm of the standard deviation of each continuous entry of an action.
     pub log_deviations: Vec<f32>,
-}
-
-fn log_probabilities(logits: &[f32]) -> Vec<f64> {
-    let mut logits: Vec<f64> = logits.iter().map(|&logit| logit.into()).collect();
-    log_softmax(&mut logits);
-    logits
+    /// For mixed actions, the count of each index. Otherwise an action is one index, or has none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub choices: Vec<usize>,
+    /// Whether it takes its likeliest action, and draws nothing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_deterministic: bool,
 }
 
 impl Neural {
     /// A nearly uniform or nearly centred policy.
     pub fn new(spaces: &Spaces, hidden: &[usize], random: &mut Random) -> Self {
-        let (Actions::Discrete(outputs) | Actions::Continuous(outputs)) = spaces.actions;
-        let log_deviations = if spaces.actions == Actions::Continuous(outputs) {
-            vec![INITIAL_LOG_DEVIATION; outputs]
-        } else {
-            Vec::new()
-        };
+        let (continuous, choices) = spaces.actions.parts();
+        let outputs = continuous + choices.iter().sum::<usize>();
         Self {
             network: Network::new([&[spaces.widths().0], hidden, &[outputs]].concat(), INITIAL_OUTPUT_GAIN, random),
-            log_deviations,
+            log_deviations: vec![INITIAL_LOG_DEVIATION; continuous],
+            choices: if continuous + choices.len() > 1 { choices.to_vec() } else { Vec::new() },
+            is_deterministic: false,
         }
     }
 
@@ -57,38 +54,50 @@ impl Neural {
 
     /// What it sees and what it chooses, if it is whole.
     pub fn shapes(&self) -> Option<(usize, Actions)> {
+        let continuous = self.log_deviations.len();
         let is_whole = self.network.is_sound()
-            && [0, self.outputs()].contains(&self.log_deviations.len())
+            && self.counts().iter().all(|count| (1..=self.outputs()).contains(count))
+            && continuous + self.counts().iter().sum::<usize>() == self.outputs()
             && self.log_deviations.iter().all(|x| x.is_finite());
-        let head = if self.log_deviations.is_empty() { Actions::Discrete } else { Actions::Continuous };
-        is_whole.then(|| (self.network.sizes[0], head(self.outputs())))
+        is_whole.then(|| (self.network.sizes[0], Actions::of(continuous, self.counts())))
     }
 
     /// Whether it is whole, and has the shapes of `spaces`.
     pub fn fits(&self, spaces: &Spaces) -> bool {
-        self.shapes() == Some((spaces.widths().0, spaces.actions))
+        self.shapes()
+            .is_some_and(|(width, actions)| (width, actions.parts()) == (spaces.widths().0, spaces.actions.parts()))
+    }
+
+    /// The count of each index of an action.
+    pub fn counts(&self) -> &[usize] {
+        let sizes = &self.network.sizes;
+        if self.choices.is_empty() && self.log_deviations.is_empty() {
+            &sizes[sizes.len() - 1..]
+        } else {
+            &self.choices
+        }
     }
 
     fn outputs(&self) -> usize {
         self.network.sizes[self.network.sizes.len() - 1]
     }
 
-    fn deviations(&self) -> Vec<f32> {
-        self.log_deviations.iter().map(|log| log.exp()).collect()
+    fn head(&self) -> Head<'_> {
+        Head::new(&self.log_deviations, self.counts())
     }
 
-    /// Draws an action for each of `observations`.
+    /// An action for each of `observations`.
     pub fn act(&self, observations: &[f32], random: &mut Random) -> Vec<f32> {
-        let outputs = self.network.output(observations);
-        let deviations = self.deviations();
-        if deviations.is_empty() {
-            return outputs.chunks(self.outputs()).map(|logits| draw(&log_probabilities(logits), random)).collect();
+        let head = self.head();
+        let mut actions = Vec::new();
+        for outputs in self.network.output(observations).chunks(self.outputs()) {
+            if self.is_deterministic {
+                head.mode(outputs, &mut actions)
+            } else {
+                head.draw(outputs, random, &mut actions)
+            }
         }
-        outputs
-            .iter()
-            .zip(deviations.iter().cycle())
-            .map(|(mean, deviation)| mean + deviation * random.sample::<f32, _>(StandardNormal))
-            .collect()
+        actions
     }
 
     pub(super) fn moved(&self, factor: f64, direction: &[f64]) -> Self {
@@ -107,7 +116,7 @@ impl Neural {
 pub struct OnRows<'a> {
     policy: &'a Neural,
     rows: &'a Rows,
-    deviations: Vec<f32>,
+    head: Head<'a>,
     outputs: Vec<f32>,
     /// Chunks of the rows that Fisher products use, with each row's share of their weight.
     sample: Vec<(Activations, Vec<f32>)>,
@@ -150,14 +159,20 @@ impl<'a> OnRows<'a> {
         Self {
             policy,
             rows,
-            deviations: policy.deviations(),
+            head: policy.head(),
             outputs: outputs(network, &rows.observations),
             sample: chosen.par_chunks(CHUNK).map(chunk).collect(),
         }
     }
 
     fn length(&self) -> usize {
-        self.policy.network.parameters.len() + self.deviations.len()
+        self.policy.network.parameters.len() + self.policy.log_deviations.len()
+    }
+
+    /// The outputs and the action of a row.
+    fn row(&self, row: usize) -> (&[f32], &[f32]) {
+        let [outputs, action] = [self.policy.outputs(), self.head.action_width()];
+        (&self.outputs[row * outputs..][..outputs], &self.rows.actions[row * action..][..action])
     }
 }
 
@@ -174,19 +189,8 @@ impl Local for OnRows<'_> {
                 let (of_network, of_deviations) = sum.split_at_mut(network.parameters.len());
                 let mut delta = Vec::with_capacity(rows.len() * width);
                 for row in rows.clone() {
-                    let outputs = &self.outputs[row * width..][..width];
-                    let factor = factors[row] as f32;
-                    if self.deviations.is_empty() {
-                        let score = |(action, log): (usize, f64)| {
-                            factor * (f32::from(action as f32 == self.rows.actions[row]) - log.exp() as f32)
-                        };
-                        delta.extend(log_probabilities(outputs).into_iter().enumerate().map(score));
-                    }
-                    for (at, deviation) in self.deviations.iter().enumerate() {
-                        let z = (self.rows.actions[row * width + at] - outputs[at]) / deviation;
-                        delta.push(factor * z / deviation);
-                        of_deviations[at] += factor * (z * z - 1.0);
-                    }
+                    let (outputs, action) = self.row(row);
+                    self.head.score(outputs, action, factors[row] as f32, &mut delta, of_deviations);
                 }
                 network.backward(&activations, delta, of_network);
             }
@@ -205,19 +209,7 @@ impl Local for OnRows<'_> {
             for ((changes, outputs), share) in
                 changes.chunks_mut(width).zip(activations[activations.len() - 1].chunks(width)).zip(shares)
             {
-                if self.deviations.is_empty() {
-                    let chances: Vec<f32> =
-                        log_probabilities(outputs).into_iter().map(|log| log.exp() as f32).collect();
-                    let mean: f32 = chances.iter().zip(&*changes).map(|(chance, change)| chance * change).sum();
-                    changes
-                        .iter_mut()
-                        .zip(chances)
-                        .for_each(|(change, chance)| *change = share * chance * (*change - mean));
-                }
-                changes
-                    .iter_mut()
-                    .zip(&self.deviations)
-                    .for_each(|(change, deviation)| *change *= share / (deviation * deviation));
+                self.head.times_fisher(outputs, *share, changes);
             }
             network.backward(activations, changes, sum);
         });
@@ -229,36 +221,24 @@ impl Local for OnRows<'_> {
         None
     }
 
+    fn entropy(&self) -> f64 {
+        let weights = &self.rows.weights;
+        let weighted = |(row, weight): (usize, &f64)| weight * self.head.entropy(self.row(row).0);
+        weights.iter().enumerate().map(weighted).sum::<f64>() / weights.iter().sum::<f64>()
+    }
+
     fn compare(&self, other: &Actor) -> (Vec<f64>, f64) {
         let Actor::Neural(other) = other else { panic!("a policy keeps its kind") };
-        let width = self.policy.outputs();
-        let new_outputs = outputs(&other.network, &self.rows.observations);
-        let new_deviations = other.deviations();
+        let other_head = other.head();
         let mut kl = 0.0;
-        let ratio = |(row, (new, old)): (usize, (&[f32], &[f32]))| {
-            let mut log_ratio = 0.0;
-            let mut row_kl = 0.0;
-            if self.deviations.is_empty() {
-                let new = log_probabilities(new);
-                let old = log_probabilities(old);
-                let action = self.rows.actions[row] as usize;
-                log_ratio = new[action] - old[action];
-                row_kl = divergence(&new, &old);
-            }
-            for at in 0..self.deviations.len() {
-                let [action, new, old, new_deviation, old_deviation] =
-                    [self.rows.actions[row * width + at], new[at], old[at], new_deviations[at], self.deviations[at]]
-                        .map(f64::from);
-                let narrowing = f64::from(self.policy.log_deviations[at]) - f64::from(other.log_deviations[at]);
-                log_ratio += narrowing
-                    + (((action - old) / old_deviation).powi(2) - ((action - new) / new_deviation).powi(2)) / 2.0;
-                row_kl +=
-                    narrowing + ((new_deviation.powi(2) + (new - old).powi(2)) / old_deviation.powi(2) - 1.0) / 2.0;
-            }
+        let ratio = |(row, other_outputs): (usize, &[f32])| {
+            let (outputs, action) = self.row(row);
+            let (log_ratio, row_kl) = self.head.compare(outputs, &other_head, other_outputs, action);
             kl += self.rows.weights[row] * row_kl;
             log_ratio.exp()
         };
-        let ratios = new_outputs.chunks(width).zip(self.outputs.chunks(width)).enumerate().map(ratio).collect();
+        let other_outputs = outputs(&other.network, &self.rows.observations);
+        let ratios = other_outputs.chunks(self.policy.outputs()).enumerate().map(ratio).collect();
         (ratios, kl / self.rows.weights.iter().sum::<f64>())
     }
 }

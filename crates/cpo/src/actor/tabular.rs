@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use surestep_model::{Mdp, Policy, Random};
 
-use super::{Actor, Local, Rows, divergence, draw, log_softmax};
+use super::{Actor, Local, Rows, divergence, draw, entropy, likeliest, log_softmax};
 
 /// Logits stay above the first of these, where a probability is a normal double, unless they start at the second,
 /// where it is exactly 0.
@@ -46,6 +46,14 @@ impl Tabular {
 
     pub(super) fn act(&self, observations: &[f32], random: &mut Random) -> Vec<f32> {
         observations.iter().map(|&state| draw(&self.log_probabilities[self.choices(state as usize)], random)).collect()
+    }
+
+    pub(super) fn likeliest(&self) -> Self {
+        let mut log_probabilities = vec![NEVER; self.log_probabilities.len()];
+        for (_, choices) in self.states().filter(|(_, choices)| !choices.is_empty()) {
+            log_probabilities[choices.start + likeliest(&self.log_probabilities[choices])] = 0.0;
+        }
+        Self { first_choice: self.first_choice.clone(), log_probabilities }
     }
 
     pub(super) fn moved(&self, factor: f64, direction: &[f64]) -> Self {
@@ -114,6 +122,11 @@ impl Local for OnRows<'_> {
 
     fn diagonal(&self) -> Option<Vec<f64>> {
         Some(self.occupancy().collect())
+    }
+
+    fn entropy(&self) -> f64 {
+        let logs = &self.policy.log_probabilities;
+        self.policy.states().map(|(state, choices)| self.shares[state] * entropy(&logs[choices])).sum()
     }
 
     fn compare(&self, other: &Actor) -> (Vec<f64>, f64) {

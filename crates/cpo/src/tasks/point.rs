@@ -55,7 +55,7 @@ impl PointTask {
         // Objects are at least 2 apart, so a catch radius of 1 reaches one at a time.
         let (limit, episode_cap) =
             if self == Self::Circle { (CIRCLE_LIMIT, None) } else { (GATHER_LIMIT, Some(BOMBS as f64)) };
-        Cost { name: "cost".to_owned(), limit, range: [0.0, 1.0], episode_cap }
+        Cost { name: "cost".to_owned(), limit, threshold: None, range: [0.0, 1.0], episode_cap }
     }
 }
 

@@ -12,7 +12,7 @@ use surestep_numeric::Number;
 
 use super::outputs::{Kind, Outputs, write_report};
 use crate::options::{CommonOptions, ProblemOptions, TableOptions};
-use crate::{Answer, Subject};
+use crate::{Answer, OnProgress, Subject};
 
 const MOST_THREADS: usize = 1_024;
 
@@ -25,11 +25,13 @@ pub struct Context<'a> {
     pub spelling: Spelling,
     /// For `train` and `evaluate`: a task that stands in place of the one named.
     pub task: Option<&'a Subject<'a>>,
+    /// For `train`: who is told of each iterate.
+    pub on_progress: Option<OnProgress<'a>>,
 }
 
 impl<'a> From<&'a Watch> for Context<'a> {
     fn from(watch: &'a Watch) -> Self {
-        Self { watch, spelling: as_flag, task: None }
+        Self { watch, spelling: as_flag, task: None, on_progress: None }
     }
 }
 

@@ -45,13 +45,17 @@ impl Train {
         let mut job = Job::new(context.into(), &self.common, &self.overrides.tables, &[], Some(&self.out))?;
         job.keeps_its_work = true;
         let train = |job: &Job<'_>| {
-            let train_on = |subject: &Subject<'_>| crate::train(subject, &self.out, &self.options, job.context.watch);
+            let Context { watch, on_progress, .. } = job.context;
+            let initial_policy = self.options.initial_policy.as_ref().map(crate::train::policy_of_run).transpose()?;
+            let options = TrainOptions { initial_policy, ..self.options.clone() };
+            let train_on =
+                |subject: &Subject<'_>| crate::train_reporting(subject, &self.out, &options, watch, on_progress);
             if let Some(trained) = job.with_task(&self.task, &self.overrides, train_on)? {
-                self.options.initial_policy.iter().for_each(|policy| job.reading.note_file(policy));
+                options.initial_policy.iter().for_each(|policy| job.reading.note_file(policy));
                 return Ok(trained);
             }
             let mut problem = load_problem(&self.task, &self.overrides.overrides(&job.reading))?;
-            if let Some(source) = &self.options.initial_policy {
+            if let Some(source) = &options.initial_policy {
                 let policy = load_policy(&mut problem, source, &job.reading)?;
                 problem.policies.insert(source.name(), policy);
             }

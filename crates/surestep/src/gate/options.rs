@@ -99,10 +99,17 @@ impl GateOptions {
     pub(crate) fn of_release(settings: &Settings, shares: u64) -> Self {
         let decimal = |value: f64| Rational::parse(&format!("{value:e}")).unwrap_or_default();
         let by_cost = |value: fn(&Cost) -> Option<f64>| {
-            settings.costs.iter().filter_map(|cost| Some((Some(cost.name.clone()), decimal(value(cost)?)))).collect()
+            let mut values: Vec<ByCost> = Vec::new();
+            for cost in &settings.costs {
+                let is_new = values.iter().all(|(name, _)| name.as_ref() != Some(&cost.name));
+                values.extend(value(cost).filter(|_| is_new).map(|value| (Some(cost.name.clone()), decimal(value))));
+            }
+            values
         };
+        let chance = |cost: &Cost| Some(((Some(cost.name.clone()), decimal(cost.threshold?)), decimal(cost.limit)));
         Self {
-            limit: by_cost(|cost| Some(cost.limit)),
+            limit: by_cost(|cost| cost.threshold.is_none().then_some(cost.limit)),
+            chance: settings.costs.iter().filter_map(chance).collect(),
             min_cost: by_cost(|cost| Some(cost.range[0])),
             max_cost: by_cost(|cost| Some(cost.range[1])),
             max_episode_cost: by_cost(|cost| cost.episode_cap),

@@ -50,6 +50,6 @@ pub use monitor::{MonitorBasis, MonitorCheck, MonitorRule, MonitorVerdict, Monit
 pub use policies::{EvaluationRecord, FrontierPoint, SolutionRecord, TaskEvaluationRecord};
 pub use sampled::{Sampled, SampledStarts, SampledVerdict, StepSizes};
 pub use states::{BoundingMethod, Factor, ImprovementRecord, JudgedRecord, Objection, Shortage};
-pub use train::{TrainedCost, TrainingRecord};
+pub use train::{TrainedChance, TrainedCost, TrainedSeed, TrainingRecord};
 pub use values::{ByName, Figure, Real, Sentence};
 pub use verify::{Claim, VerificationRecord};

@@ -31,6 +31,14 @@ record! {
         pub return_horizon: Option<u64>,
         /// The released policy's costs, or those at the last attempt.
         pub costs: ByName<TrainedCost>,
+        /// The same for each limit on a chance.
+        pub chances: Option<Vec<TrainedChance>>,
+        /// Whether the promise is for the likeliest action, which the released policy then always takes.
+        pub deterministic: bool,
+        /// With several seeds: the one whose figures these are, which is the best if any released a policy.
+        pub chosen_seed: Option<u64>,
+        /// With several seeds: the run of each.
+        pub seeds: Option<Vec<TrainedSeed>>,
         /// How each step was checked.
         pub check: Check,
         /// The updates of the policy.
@@ -62,6 +70,38 @@ record! {
     }
 }
 
+record! {
+    /// A limit on the chance that an episode's cost exceeds a threshold, at the last check.
+    pub struct TrainedChance {
+        /// The cost that it is about.
+        pub cost: String,
+        /// The amount that an episode's cost may exceed only so often.
+        pub threshold: Real,
+        /// The most that the chance may be.
+        pub limit: Real,
+        /// The estimate.
+        pub estimate: Real,
+        /// The upper bound.
+        pub upper: Real,
+    }
+}
+
+record! {
+    /// The run of one among several seeds.
+    pub struct TrainedSeed {
+        /// The seed.
+        pub seed: u64,
+        /// Whether a policy passed.
+        pub released: bool,
+        /// Its mean return in the gate's episodes.
+        pub r#return: Option<Real>,
+        /// The standard error of that.
+        pub return_standard_error: Option<Real>,
+        /// The steps of the task.
+        pub steps: u64,
+    }
+}
+
 impl Trained {
     /// The result as plain data.
     pub fn record(&self) -> TrainingRecord {
@@ -69,9 +109,20 @@ impl Trained {
         let check = Check::from(settings.check);
         let acceptance = self.acceptance();
         let (reward, costs) = self.last_check();
-        let cost = |(cost, [estimate, upper]): (&Cost, [f64; 2])| {
-            (cost.name.clone(), TrainedCost { limit: Real(cost.limit), estimate: Real(estimate), upper: Real(upper) })
+        let mut means = Vec::new();
+        let mut chances = Vec::new();
+        for (Cost { name, limit, threshold, .. }, [estimate, upper]) in settings.costs.iter().cloned().zip(costs) {
+            let [limit, estimate, upper] = [limit, estimate, upper].map(Real);
+            match threshold.map(Real) {
+                None => means.push((name, TrainedCost { limit, estimate, upper })),
+                Some(threshold) => chances.push(TrainedChance { cost: name, threshold, limit, estimate, upper }),
+            }
+        }
+        let of_seed = |run: &Self| {
+            let TrainingRecord { released, r#return, return_standard_error, steps, .. } = run.record();
+            TrainedSeed { seed: run.settings.seed, released, r#return, return_standard_error, steps }
         };
+        let has_seeds = !self.seeds.is_empty();
         TrainingRecord {
             released: self.released().is_some(),
             evidence: self.evidence().into(),
@@ -83,7 +134,11 @@ impl Trained {
             return_standard_error: acceptance.and_then(|accepted| accepted.return_standard_error).map(Real),
             return_episodes: acceptance.map(|accepted| accepted.episodes),
             return_horizon: acceptance.is_some().then(|| settings.longest_episode()),
-            costs: settings.costs.iter().zip(costs).map(cost).collect(),
+            costs: ByName(means),
+            chances: (!chances.is_empty()).then_some(chances),
+            deterministic: settings.deterministic,
+            chosen_seed: has_seeds.then_some(settings.seed),
+            seeds: has_seeds.then(|| self.seeds.iter().map(of_seed).collect()),
             check,
             updates: state.progress.len(),
             steps: state.steps,

@@ -112,7 +112,7 @@ impl Answer for Assessed {
             ["Cost", "Limit", "Estimate", "At least", "At most"],
             self.report.bounds.iter().zip(&self.limits).map(row),
         );
-        summary.text(super::show::scope(self.discount, self.horizon));
+        summary.text(super::show::scope(self.discount, self.horizon, false));
         summary.text(format!(
             "Its mean return is {}, with a standard error of {}.",
             short(self.reward.0),

@@ -1,24 +1,32 @@
 //! A run's result in words.
 
 use serde_json::Value;
-use surestep_cpo::{Acceptance, Actor, Check, Ending};
+use surestep_cpo::{Acceptance, Actor, Check, Cost, Ending};
 use surestep_numeric::{Evidence, short};
 use surestep_report::{Figure, Summary};
 
 use super::Trained;
+use super::policy_files::LAST;
 use crate::words::{counted, outward, percent};
 use crate::{Answer, Spelling, Status, pages, records};
 
 /// Which sum the limits are on, as a sentence.
-pub(super) fn scope(discount: f64, horizon: Option<u64>) -> String {
+pub(super) fn scope(discount: f64, horizon: Option<u64>, has_chance: bool) -> String {
+    let limit =
+        if has_chance { "A limit is on the mean, or on a chance, of the" } else { "A limit is on the expected" };
     let sum = if discount == 1.0 { "total cost".to_owned() } else { format!("cost, discounted by {discount},") };
     match horizon {
         Some(horizon) => format!(
-            "A limit is on the expected {sum} of an episode's first {}, and promises nothing after that horizon.",
+            "{limit} {sum} of an episode's first {}, and promises nothing after that horizon.",
             counted(horizon, "step")
         ),
-        None => format!("A limit is on the expected {sum} of a whole episode, with no horizon."),
+        None => format!("{limit} {sum} of a whole episode, with no horizon."),
     }
+}
+
+/// What a limit is on, as the gate words it.
+pub(crate) fn quantity(cost: &Cost) -> String {
+    cost.threshold.map_or_else(|| cost.name.clone(), |threshold| format!("P({} > {threshold})", cost.name))
 }
 
 impl Trained {
@@ -87,7 +95,8 @@ impl Trained {
     }
 
     pub(crate) fn notes(&self) -> Vec<String> {
-        let (check, mut notes) = (self.settings.check, self.reading_notes.clone());
+        let settings = &self.settings;
+        let (check, mut notes) = (settings.check, self.reading_notes.clone());
         if matches!(check, Check::Sampled | Check::Surrogate) {
             notes.push(format!("The policies tried during {} training carry no promise, and may have broken the limits. Only a released one does.", check.name()));
         }
@@ -99,16 +108,87 @@ impl Trained {
         {
             notes.push(format!("The environment cut off {} before the horizon of {horizon} steps, and the gate counts the rest as worst case. Make its time limit and the horizon agree.", counted(report.cut_off_episodes, "episode")));
         }
-        if self.acceptance().is_some() && !self.has_gate_files {
+        if self.state.acceptance.is_some() && !self.has_gate_files {
             notes.push("The run stopped after the gate had accepted this policy, and before gate.csv and gate.json were both written. The verdict was kept in the checkpoint.".to_owned());
         }
-        notes.extend(match self.ending {
-            Ending::Interrupted => Some("Add --resume to go on from the checkpoint. An attempt to release that had begun has spent its share of the risk."),
-            Ending::Nothing(_) if check == Check::Exact => Some("No iterate kept the limits. `surestep solve` tells whether any policy does; a softmax never reaches a cost of exactly its least."),
-            Ending::Nothing(_) => Some("The gate accepted no policy within the budget. More --steps, a wider --margin or a looser limit may help. No sample can confirm a limit at or below the least possible cost."),
-            _ => None,
-        }.map(str::to_owned));
+        notes.extend(self.earlier_release_note());
+        if settings.runs > 1 {
+            let choice = if self.released().is_some() && !self.seeds.is_empty() {
+                " The best of several estimates of the return is apt to be too high."
+            } else {
+                ""
+            };
+            notes.push(format!(
+                "The {} seeds share the risk, so the confidence holds for all their policies at once.{choice}",
+                settings.runs
+            ));
+        }
+        notes.extend(self.way_on());
         notes
+    }
+
+    /// Whether a run from before checkpoints of version 3 has used up its risk.
+    fn has_no_risk_left(&self) -> bool {
+        self.settings.check != Check::Exact && self.state.shares_of_attempt(&self.settings).is_none()
+    }
+
+    fn earlier_release_note(&self) -> Option<String> {
+        match (&self.state.earlier_release, self.released()) {
+            (Some(earlier), Some(_)) if self.state.acceptance.is_none() => Some(format!(
+                "The further steps released nothing, so this is the policy that was released after {}. The gate's files for it are in the latest folder earlier-N that accepted.",
+                counted(earlier.steps, "step")
+            )),
+            (Some(earlier), Some(_)) => Some(format!(
+                "The policy that was released after {} had a return of about {}, and is kept in a folder earlier-N. The confidence holds for both at once.",
+                counted(earlier.steps, "step"),
+                short(earlier.acceptance.mean_return)
+            )),
+            (_, Some(_)) => None,
+            (_, None) => self.policy_file.as_ref().map(|file| {
+                format!(
+                    "{:?} is the policy that this run released earlier, and its promise holds.",
+                    file.display().to_string()
+                )
+            }),
+        }
+    }
+
+    /// How to go on from a run that has released nothing.
+    pub(crate) fn way_on(&self) -> Option<String> {
+        let last = if matches!(self.state.actor, Actor::Tabular(_)) { LAST[1] } else { LAST[0] };
+        let way = match self.ending {
+            Ending::Interrupted => {
+                "Add --resume to go on from the checkpoint. An attempt to release that had begun has spent its share of the risk."
+            }
+            _ if self.has_no_risk_left() && self.state.acceptance.is_none() => {
+                "This run's first four attempts took all of its risk, so it makes no other. Add --resume with a lower --confidence, and further attempts share the difference."
+            }
+            Ending::Checked(..) | Ending::Accepted(..) => return None,
+            Ending::Nothing(_) if self.settings.check == Check::Exact && self.settings.deterministic => {
+                "No iterate's likeliest actions kept the limits. Add --resume with more --updates to go on. Some limits are kept only by a policy that draws its actions."
+            }
+            Ending::Nothing(_) if self.settings.check == Check::Exact => {
+                "No iterate kept the limits. `surestep solve` tells whether any policy does; a softmax never reaches a cost of exactly its least. Add --resume with more --updates to go on."
+            }
+            Ending::Nothing(_) => {
+                "The gate accepted no policy within the budget. Add --resume with more --steps to go on, within the same risk. No sample can confirm a limit at or below the least possible cost."
+            }
+        };
+        Some(format!("{way} The latest iterate is in {last}, and is not certified."))
+    }
+
+    fn seed_rows(&self) -> impl Iterator<Item = [String; 4]> {
+        self.seeds.iter().map(|run| {
+            let outcome = match run.ending {
+                Ending::Interrupted => "interrupted",
+                Ending::Nothing(_) => "not released",
+                _ if self.released().is_some() && run.settings.seed == self.settings.seed => "released, best",
+                _ => "released",
+            };
+            let error = run.acceptance().and_then(|accepted| accepted.return_standard_error);
+            let [reward, error] = [run.last_check().0, error].map(|it| it.map(short).unwrap_or_default());
+            [run.settings.seed.to_string(), outcome.to_owned(), reward, error]
+        })
     }
 }
 
@@ -122,7 +202,8 @@ impl Answer for Trained {
         let steps = (self.state.steps > 0).then(|| format!(", and {}", counted(self.state.steps, "step")));
         let updates = counted(self.state.progress.len() as u64, "update");
         let work = format!("{updates} with the {} check{}", settings.check.name(), steps.unwrap_or_default());
-        let mut summary = Summary::new(format!("{}: {work}", self.source));
+        let seed = if self.seeds.is_empty() { String::new() } else { format!(", seed {}", settings.seed) };
+        let mut summary = Summary::new(format!("{}{seed}: {work}", self.source));
         let verdict = match (&self.ending, reward) {
             (Ending::Checked(..), Some(reward)) => {
                 format!("Released a policy that keeps its limits, with return {}", short(reward))
@@ -138,12 +219,16 @@ impl Answer for Trained {
         };
         summary.verdict(verdict, self.evidence().label(), self.status().tone());
         if !costs.is_empty() {
-            let row = |(cost, [estimate, upper]): (&surestep_cpo::Cost, [f64; 2])| {
-                [cost.name.clone(), cost.limit.to_string(), short(estimate), outward(upper, true)]
+            let row = |(cost, [estimate, upper]): (&Cost, [f64; 2])| {
+                [quantity(cost), cost.limit.to_string(), short(estimate), outward(upper, true)]
             };
             summary.table(["Cost", "Limit", "Estimate", "At most"], settings.costs.iter().zip(costs).map(row));
         }
-        summary.text(scope(settings.discount, settings.horizon));
+        if !self.seeds.is_empty() {
+            summary.table(["Seed", "Outcome", "Return", "Standard error"], self.seed_rows());
+        }
+        let has_chance = settings.costs.iter().any(|cost| cost.threshold.is_some());
+        summary.text(scope(settings.discount, settings.horizon, has_chance));
         self.return_error().into_iter().for_each(|sentence| summary.text(sentence));
         if let Some(count @ 1..) = self.times_fooled() {
             summary.text(format!(
@@ -152,15 +237,14 @@ impl Answer for Trained {
             ));
         }
         self.notes().into_iter().for_each(|note| summary.text(note));
-        let file = self
-            .released()
-            .map(|actor| if matches!(actor, Actor::Tabular(_)) { "policy.csv" } else { "policy.safetensors" });
-        file.into_iter().for_each(|file| {
-            summary.text(format!(
-                "The policy is in {}. The promise is for sampling from it, not for its likeliest action.",
-                self.folder.join(file).display()
-            ))
-        });
+        if let Some(file) = self.policy_file.as_ref().filter(|_| self.released().is_some()) {
+            let promise = if settings.deterministic {
+                "It is deterministic, and the promise is for its one action in each state."
+            } else {
+                "The promise is for sampling from it, not for its likeliest action."
+            };
+            summary.text(format!("The policy is in {}. {promise}", file.display()));
+        }
         summary
     }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use surestep_cpo::{Actor, Cost, FiniteTask, Neural, PointTask, Settings, Tabular, Task};
-use surestep_formats::{Input, Reading, load_policy};
+use surestep_formats::{Input, Reading, find_cost, load_policy};
 use surestep_gate::{Requirement, Rule};
 use surestep_model::{Fault, Faults, Limit, Place, Problem, Signal};
 use surestep_numeric::Number;
@@ -33,6 +33,19 @@ fn episode_cap(problem: &Problem<f64>, cost: Signal) -> Option<f64> {
     None
 }
 
+/// A cost of the model with a `limit` on its mean. Its range is that of its outcomes.
+fn limited_cost(problem: &Problem<f64>, cost: usize, limit: f64) -> Cost {
+    let amounts = problem.mdp.amounts(Signal::Cost(cost)).iter();
+    let [least, most] = amounts.fold([0.0f64; 2], |[least, most], &amount| [least.min(amount), most.max(amount)]);
+    Cost {
+        name: problem.mdp.costs().get(cost).to_owned(),
+        limit,
+        threshold: None,
+        range: [least, if most > least { most } else { f64::MIN_POSITIVE }],
+        episode_cap: episode_cap(problem, Signal::Cost(cost)),
+    }
+}
+
 /// A task with its limits.
 pub struct Subject<'a> {
     /// Its name.
@@ -50,21 +63,10 @@ pub struct Subject<'a> {
 }
 
 impl<'a> Subject<'a> {
-    /// A finite problem. Each cost's range is that of its outcomes.
+    /// A finite problem.
     pub fn finite(problem: &'a Problem<f64>) -> Result<Self, Faults> {
-        let (task, mdp) = (Box::new(FiniteTask::new(problem)?), &problem.mdp);
-        let cost = |limit: &Limit| {
-            let [least, most] = mdp
-                .amounts(Signal::Cost(limit.cost))
-                .iter()
-                .fold([0.0f64; 2], |[least, most], &amount| [least.min(amount), most.max(amount)]);
-            Cost {
-                name: mdp.costs().get(limit.cost).to_owned(),
-                limit: limit.value.to_double(),
-                range: [least, if most > least { most } else { f64::MIN_POSITIVE }],
-                episode_cap: episode_cap(problem, Signal::Cost(limit.cost)),
-            }
-        };
+        let task = Box::new(FiniteTask::new(problem)?);
+        let cost = |limit: &Limit| limited_cost(problem, limit.cost, limit.value.to_double());
         Ok(Self {
             place: problem.place.clone(),
             task,
@@ -73,6 +75,24 @@ impl<'a> Subject<'a> {
             discount: problem.gamma(),
             horizon: None,
         })
+    }
+
+    /// A `limit` on the chance that the cost `name`, or else the only one, exceeds `threshold`.
+    pub(super) fn chance(&self, name: Option<&str>, threshold: f64, limit: f64) -> Result<Cost, Fault> {
+        let place = Place::option("chance");
+        let names = self.task.spaces().costs;
+        let name = match (name, &names[..]) {
+            (Some(name), _) => name,
+            (None, [only]) => only,
+            (None, []) => "cost",
+            (None, _) => return Err(place.fault("there are several costs", "name one, as in `--chance NAME=X:P`")),
+        };
+        let cost = match self.problem {
+            Some(problem) => limited_cost(problem, find_cost(name, problem.mdp.costs(), &place)?, limit),
+            None => (self.costs.iter().find(|cost| cost.name == name).cloned())
+                .ok_or_else(|| place.fault(format!("the task declares no cost {name:?}"), "name one of its costs"))?,
+        };
+        Ok(Cost { limit, threshold: Some(threshold), episode_cap: None, ..cost })
     }
 
     /// The note on the costs that the task has left out so far, if there are any.
@@ -110,9 +130,14 @@ impl<'a> Subject<'a> {
         crate::options::require(options.has_test(), "limit", "there is no limit to check", "give --limit")?;
         let specification = options.gate(&task.spaces().costs)?.specification().clone();
         let cost = |Requirement { name, least, most, rule }| match rule {
-            Rule::Mean { limit, episode_cap } => Ok(Cost { name, limit, range: [least, most], episode_cap }),
-            _ => Err(Place::option(if options.chance.is_empty() { "min_return" } else { "chance" })
-                .fault("training takes limits on mean costs only", "leave out the other requirements")),
+            Rule::Mean { limit, episode_cap } => {
+                Ok(Cost { name, limit, threshold: None, range: [least, most], episode_cap })
+            }
+            Rule::Chance { threshold, limit } => {
+                Ok(Cost { name, limit, threshold: Some(threshold), range: [least, most], episode_cap: None })
+            }
+            _ => Err(Place::option("min_return")
+                .fault("training takes limits on costs only", "leave out the other requirements")),
         };
         let costs = specification.requirements.into_iter().map(cost).collect::<Result<_, _>>()?;
         Ok(Self {
@@ -133,7 +158,7 @@ impl<'a> Subject<'a> {
                 "give a policy that was trained on this task",
             )
         };
-        let SavedPolicy { policy, interface } = SavedPolicy::read(path)?;
+        let SavedPolicy { policy, interface, .. } = SavedPolicy::read(path)?;
         Some(policy)
             .filter(|policy| policy.fits(&self.task.spaces()) && interface.as_ref() == self.task.interface())
             .ok_or_else(unfit)
@@ -157,7 +182,9 @@ impl<'a> Subject<'a> {
                 }
                 Actor::Tabular(actor)
             }
-            (None, Some(file)) => Actor::Neural(self.saved_network(file.name().as_ref())?),
+            (None, Some(file)) => {
+                Actor::Neural(Neural { is_deterministic: false, ..self.saved_network(file.name().as_ref())? })
+            }
             (None, None) => Actor::Neural(Neural::initial(&self.task.spaces(), settings)),
         })
     }
@@ -189,8 +216,9 @@ impl<'a> Subject<'a> {
                 numbers.extend(self.place.source.bytes().chain(interface.into_iter().flatten()).map(f64::from));
                 // A built-in task's ranges follow from its name.
                 for cost in self.costs.iter().filter(|_| self.task.interface().is_some()) {
-                    numbers
-                        .extend(cost.range.into_iter().chain(cost.episode_cap).chain(cost.name.bytes().map(f64::from)));
+                    numbers.extend(
+                        cost.range.into_iter().chain(cost.episode_cap).chain(cost.label().bytes().map(f64::from)),
+                    );
                 }
             }
         }

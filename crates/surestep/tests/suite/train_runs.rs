@@ -178,7 +178,7 @@ impl Environment for Tossing<'_> {
 fn toss(folder: &Folder, trouble_after: u64, stops: bool, options: TrainOptions) -> Result<Trained, Faults> {
     let watch = Watch::default();
     let coin = Coin { steps: 0.into(), trouble: (trouble_after, stops.then_some(&watch)) };
-    let costs = vec![Cost { name: "cost".into(), limit: 0.6, range: [0.0, 1.0], episode_cap: None }];
+    let costs = vec![Cost { name: "cost".into(), limit: 0.6, threshold: None, range: [0.0, 1.0], episode_cap: None }];
     let subject =
         Subject { place: Place::of("coin"), task: Box::new(&coin), problem: None, costs, discount: 0.5, horizon: None };
     surestep::train(

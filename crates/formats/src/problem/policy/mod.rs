@@ -275,12 +275,32 @@ pub fn load_policy<N: Number>(
 
 /// Writes a row for each action that `policy` takes.
 pub fn write_policy<N: Number>(path: &Path, mdp: &Mdp<N>, policy: &Policy<N>) -> Result<(), Fault> {
+    write_marked(path, mdp, policy, None)
+}
+
+/// The column that marks a policy as a trainer's iterate, which has passed no check.
+const NOT_CERTIFIED: &str = "not_certified";
+
+/// As [`write_policy`], with the column `not_certified`.
+pub fn write_uncertified_policy<N: Number>(path: &Path, mdp: &Mdp<N>, policy: &Policy<N>) -> Result<(), Fault> {
+    write_marked(path, mdp, policy, Some(NOT_CERTIFIED))
+}
+
+/// Whether the table at `path` has that column.
+pub fn is_uncertified_policy(path: &Path) -> bool {
+    Table::open(path, &|_| false).is_ok_and(|table| table.headers().iter().any(|header| header == NOT_CERTIFIED))
+}
+
+fn write_marked<N: Number>(path: &Path, mdp: &Mdp<N>, policy: &Policy<N>, mark: Option<&str>) -> Result<(), Fault> {
     let states = crate::NameColumn::of_states(mdp);
     let actions = crate::NameColumn::of_actions(mdp);
     let in_state = |state| {
         policy.taken(mdp, state).map(move |(choice, chance)| {
-            vec![states.cell(mdp.states().get(state)), actions.cell(mdp.action_name(choice)), Cell::of(Some(chance))]
+            let cells =
+                [states.cell(mdp.states().get(state)), actions.cell(mdp.action_name(choice)), Cell::of(Some(chance))];
+            cells.into_iter().chain(mark.map(|_| Cell::Whole(1))).collect()
         })
     };
-    write_table(path, &["state", "action", "probability"], mdp.acting_states().flat_map(in_state))
+    let headers: Vec<&str> = ["state", "action", "probability"].into_iter().chain(mark).collect();
+    write_table(path, &headers, mdp.acting_states().flat_map(in_state))
 }
