@@ -49,6 +49,30 @@ class Doors(gymnasium.Env):
         return self.seen, float(opened), True, False, costs
 
 
+class Panel(gymnasium.Env):
+    """One step. Each control pays in one position, and only the first switch costs."""
+
+    observation_space = spaces.Box(-1, 1, (1,))
+    action_space = spaces.Dict(
+        dials=spaces.MultiDiscrete([3, 2], start=[-1, 4]),
+        lever=spaces.Box(0, 2, (1,)),
+        rest=spaces.Tuple((spaces.Discrete(4, start=1), spaces.MultiBinary(2))),
+    )
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return self.np_random.uniform(-1, 1, 1).astype(np.float32), {}
+
+    def step(self, action):
+        assert self.action_space.contains(action)
+        key, switches = action["rest"]
+        reward = sum(action["dials"] == [1, 4]) + action["lever"].item() + (key == 2) + switches[0] - switches[1]
+        return np.zeros(1, np.float32), float(reward), True, False, {"cost": float(switches[0])}
+
+
+PANEL = {"limit": 0.3, "max_cost": 1, "horizon": 1, "steps": 12_000, "hidden": [4], "kl_radius": 0.2, "seed": 0}
+
+
 class CheapEndsFirst(gymnasium.Env):
     """Three episodes in ten end at once for nothing. The others are slow, and cost 10. The mean is 7."""
 

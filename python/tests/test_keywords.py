@@ -258,6 +258,9 @@ EFFECTS = {
         "hidden": ([3], "settings"),
         "critic_passes": (1, "settings"),
         "seed": (1, "settings"),
+        "seeds": ([1, 2], "seeds", {"check": "sampled", "steps": 2_000}),
+        "chance": ((5, 0.5), "settings", {"check": "sampled", "steps": 2_000}),
+        "deterministic": (True, "deterministic"),
         "resume": (True, "error"),
     },
 }
@@ -277,7 +280,7 @@ def outcome(command, keywords):
             result = getattr(surestep, command)(*sources, **keywords, **({"out": "run"} if command == "train" else {}))
         found = result.to_dict() | {"warnings": len(caught), "words": repr(result)}
         found["files"] = {file.name: file.read_bytes() for file in Path().iterdir() if file.is_file()}
-        return found | ({"settings": Path("run/settings.json").read_text()} if command == "train" else {})
+        return found | {"settings": [file.read_text() for file in Path().glob("run/settings.json")]}
     except surestep.InputError as error:
         return {"error": str(error), "words": str(error)}
     finally:

@@ -185,8 +185,9 @@ def test_the_example_runs():
     assert [check.updates for check in monitor.result().history] == [0, 100, 200] and monitor.verdict == "quiet"
 
 
-def test_the_manuals_pytorch_runs():
-    blocks = re.findall(r"```python torch\n(.*?)```", (ROOT / "docs/monitor.md").read_text(), re.DOTALL)
+@pytest.mark.parametrize("page", ["monitor.md", "deploy.md"])
+def test_the_manuals_pytorch_runs(page):
+    blocks = re.findall(r"```python torch\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
     assert blocks
     with warnings.catch_warnings():
         warnings.simplefilter("error", DivergenceWarning)

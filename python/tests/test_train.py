@@ -59,11 +59,15 @@ def test_a_discrete_policy_on_dict_observations_keeps_two_limits(doors):
     assert 0.07 < heat < 0.15 and 0.25 < wear < 0.35 and list(doors[1].costs) == ["heat", "wear"]
 
 
+def onnx_outputs(run, flat, count):
+    session = onnxruntime.InferenceSession(run / "policy.onnx")
+    noise = np.random.default_rng(0).standard_normal((count, 1), np.float32)
+    return session.run(None, {"observation": np.tile(flat, (count, 1)), "noise": noise})
+
+
 def test_onnx_draws_as_the_gaussian_policy_does(throttle):
     policy, observation = surestep.load_policy(throttle[0], seed=0), np.float32([0.3, -0.8])
-    onnxruntime.set_seed(0)
-    session = onnxruntime.InferenceSession(throttle[0] / "policy.onnx")
-    theirs, mean = session.run(["action", "mean"], {"observation": np.tile(policy.flatten(observation), (20_000, 1))})
+    theirs, mean = onnx_outputs(throttle[0], policy.flatten(observation), 20_000)
     ours, shares = [policy(observation).item() for _ in range(20_000)], [0.05, 0.3, 0.5, 0.7, 0.95]
     assert np.quantile(theirs, shares) == pytest.approx(np.quantile(ours, shares), abs=0.15)
     assert mean[0, 0] == pytest.approx(np.median(ours), abs=0.1) and 10 <= theirs.min() < theirs.max() <= 20
@@ -73,13 +77,15 @@ def test_onnx_draws_as_the_categorical_policy_does(doors):
     policy, observation = surestep.load_policy(doors[0], seed=0), {"noise": np.float32([0.2, 0.9]), "door": 6}
     flat = spaces.flatten(Doors.observation_space, observation).astype(np.float32)
     assert policy.flatten(observation).tolist() == flat.tolist()
-    onnxruntime.set_seed(0)
-    actions, logits = onnxruntime.InferenceSession(doors[0] / "policy.onnx").run(
-        None, {"observation": np.tile(flat, (20_000, 1))}
-    )
+    actions, logits = onnx_outputs(doors[0], flat, 20_000)
     chances = np.exp(logits[0]) / np.exp(logits[0]).sum()
     for drawn in (actions.ravel(), np.array([policy(observation) for _ in range(20_000)])):
         assert np.bincount(drawn + 1) / 20_000 == pytest.approx(chances, abs=0.015)
+
+
+def test_onnx_has_no_generator_of_its_own_that_two_copies_could_share(throttle):
+    with pytest.raises(ValueError, match="noise"):
+        onnxruntime.InferenceSession(throttle[0] / "policy.onnx").run(None, {"observation": np.zeros((1, 2), "f")})
 
 
 def test_stored_policies_of_each_format_act():
@@ -188,7 +194,7 @@ def with_spaces(**changes):
         ),
         (lambda: Changed(Throttle(), lambda *it: (np.full(2, np.nan), *it[1:])), "not finite"),
         (lambda: Changed(Throttle(), lambda *it: (*it[:3], it[4])), "step: it returned"),
-        (lambda: with_spaces(action_space=spaces.MultiDiscrete([2, 2])), "action space is MultiDiscrete"),
+        (lambda: with_spaces(action_space=spaces.Dict(say=spaces.Text(2))), r"action\['say'\] is Text"),
         (lambda: with_spaces(observation_space=spaces.Dict(note=spaces.Text(3))), r"observation\['note'\] is Text"),
         (lambda: gymnasium.wrappers.NormalizeObservation(Throttle()), "carries state across episodes"),
         (lambda: None, "make_env: it returned None"),
@@ -212,3 +218,13 @@ def test_the_velocity_cost_is_the_speed_of_the_body():
         env.reset(seed=0)
         env.unwrapped.data.qvel[0] = speed
         assert env.step(np.zeros(3))[-1]["cost"] == cost
+
+
+@pytest.mark.filterwarnings("ignore:.*out of date")
+@pytest.mark.parametrize(("body", "limit"), [("Ant", 2.6222), ("Humanoid", 1.4149)])
+def test_a_body_that_can_turn_is_limited_in_any_direction(body, limit):
+    env = VelocityCost(gymnasium.make(f"{body}-v4"))
+    for velocity, cost in [((0.6, 0.6), 0), ((0.8, 0.8), 1), ((0, -1.2), 1), ((-1.2, 0), 1)]:
+        env.reset(seed=0)
+        env.unwrapped.data.qvel[:2] = limit * np.array(velocity)
+        assert env.step(np.zeros(env.action_space.shape))[-1]["cost"] == cost

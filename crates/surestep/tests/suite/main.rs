@@ -40,4 +40,6 @@ mod states;
 mod support;
 mod tamper;
 mod train_full_disk;
+mod train_onward;
+mod train_questions;
 mod train_runs;

@@ -95,7 +95,7 @@ fn the_folder_repeats_its_verdict_and_is_never_overwritten() {
     assert!(
         folder
             .read("run/progress.csv")
-            .starts_with("update,steps,return,cost,true_return,true_cost,aim_cost,step_fraction,kl,recovery\n0,")
+            .starts_with("update,steps,return,cost,true_return,true_cost,aim_cost,step_fraction,kl,recovery,entropy,critic_loss_return,critic_loss_cost\n0,")
     );
     let verdict: Value = serde_json::from_str(&folder.read("run/gate.json")).unwrap();
     let arguments: Vec<&str> = verdict["arguments"].as_array().unwrap().iter().map(|it| it.as_str().unwrap()).collect();

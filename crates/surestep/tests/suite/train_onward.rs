@@ -1,0 +1,170 @@
+//! Runs that go on after their end, their latest iterate, and several seeds in one call.
+
+use std::sync::Mutex;
+
+use rayon::prelude::*;
+use serde_json::Value;
+use surestep::cpo::{Actor, Check, Ending};
+use surestep::{Subject, TrainOptions, Trained, Watch};
+
+use crate::support::{Folder, load, q, tests_folder};
+
+const SAMPLED: &str = "train surrogate-gap --check sampled --json --out run";
+
+fn candidates(folder: &Folder, run: &str) -> u64 {
+    let verdict: Value = serde_json::from_str(&folder.read(&format!("{run}/gate.json"))).unwrap();
+    let mut arguments = verdict["arguments"].as_array().unwrap().iter();
+    arguments.find_map(|it| it.as_str()?.strip_prefix("--candidates=")?.parse().ok()).unwrap()
+}
+
+fn is_feasible(folder: &Folder, policy: &str) -> bool {
+    folder.run(&format!("evaluate surrogate-gap --policy {policy} --exact --json")).json()["verdict"] == "feasible"
+}
+
+#[test]
+fn the_advice_after_no_release_leads_to_one() {
+    let folder = Folder::new();
+    let first = folder.run(&format!("{SAMPLED} --steps 20000")).json();
+    assert!(first["released"] == false && first["notes"].to_string().contains("--resume with more --steps"));
+    assert!(folder.read("run/last.csv").starts_with("state,action,probability,not_certified\n"));
+    assert_eq!(folder.run("evaluate surrogate-gap --policy run/last.csv").exit, 0);
+    for start in ["run", "run/last.csv"] {
+        let command = format!("train surrogate-gap --initial-policy {start} --updates 30 --out from{}", start.len());
+        assert_eq!(folder.run(&command).exit, 0);
+    }
+    folder.run(&format!("{SAMPLED} --steps 20000 --resume")).assert_refused(&["finished", "more --steps"]);
+    folder.run(&format!("{SAMPLED} --steps 10000 --resume")).assert_refused(&["budget of 20000"]);
+    for other in ["--confidence 0.5", "--seed 1", "--limit 1", "--deterministic"] {
+        folder.run(&format!("{SAMPLED} --steps 900000 --resume {other}")).assert_refused(&["not those of this run"]);
+    }
+
+    let second = folder.run(&format!("{SAMPLED} --steps 900000 --resume")).json();
+    assert!(second["released"] == true && is_feasible(&folder, "run/policy.csv"), "{second}");
+    assert!(second["release_attempts"].as_u64() > first["release_attempts"].as_u64() && candidates(&folder, "run") > 2);
+    assert_eq!(serde_json::from_str::<Value>(&folder.read("run/earlier-1/result.json")).unwrap(), first);
+}
+
+#[test]
+fn a_release_outlasts_further_steps_that_release_nothing() {
+    let folder = Folder::new();
+    let first = folder.run(&format!("{SAMPLED} --steps 400000")).json();
+    let policy = folder.read("run/policy.csv");
+    // These steps go outside the limit, where the gate accepts nothing.
+    let second = folder.run(&format!("{SAMPLED} --steps 400001 --resume --margin 0 --batch 100 --kl-radius 1")).json();
+    assert!(second["notes"].to_string().contains("released nothing"), "{second}");
+    assert_eq!((&second["costs"], &second["released"]), (&first["costs"], &true.into()));
+    assert_eq!([folder.read("run/policy.csv"), folder.read("run/earlier-1/policy.csv")], [policy.clone(), policy]);
+}
+
+#[test]
+fn a_run_with_the_exact_check_goes_on_with_more_steps_or_updates() {
+    let folder = Folder::new();
+    let runs = ["--updates 2", "--resume --updates 4", "--resume --steps 2000000"]
+        .map(|options| folder.run(&format!("train surrogate-gap --out run --json {options}")).json());
+    assert_eq!(runs.each_ref().map(|run| run["updates"].as_u64().unwrap()), [2, 4, 8]);
+    let unbroken = folder.run("train surrogate-gap --out whole --json --updates 8").json();
+    assert_eq!(runs[2]["return"], unbroken["return"]);
+}
+
+/// The chance of `risky` under the released policy of `risk-pays.toml`, which is also its cost.
+fn released_cost(trained: &Trained) -> Option<f64> {
+    trained.released().map(|actor| if let Actor::Tabular(actor) = actor { actor.policy().0[1] } else { panic!() })
+}
+
+#[test]
+fn going_on_and_choosing_among_seeds_keep_the_stated_risk() {
+    // The policy never changes, and breaks its limit by a hair. A fresh 50% for each try would release it nearly always.
+    let folder = Folder::new().with("over.csv", "state,action,probability\ns,safe,0.9499\ns,risky,0.0501\n");
+    let problem = load::<f64>("risk-pays.toml");
+    let options = TrainOptions {
+        check: Some(Check::Sampled),
+        confidence: Some(q("0.5")),
+        batch: Some(10_000_000),
+        kl_radius: Some(q("1e-30")),
+        initial_policy: Some(folder.path().join("over.csv").into()),
+        ..Default::default()
+    };
+    let is_ever_released = |trial: u64| {
+        let (out, subject) = (Folder::new(), Subject::finite(&problem).unwrap());
+        let seeds = vec![3 * trial, 3 * trial + 1, 3 * trial + 2];
+        (1..=4).any(|budget| {
+            let options =
+                TrainOptions { steps: Some(3_000 * budget), resume: budget > 1, seeds: seeds.clone(), ..options.clone() };
+            let trained = surestep::train(&subject, out.path(), &options, &Watch::default()).unwrap();
+            released_cost(&trained).is_some_and(|cost| cost > 0.05)
+        })
+    };
+    let errors = (0..24).into_par_iter().filter(|&trial| is_ever_released(trial)).count();
+    assert!(errors <= 12, "{errors}");
+}
+
+#[test]
+fn seeds_share_the_risk_and_the_best_is_released() {
+    let folder = Folder::new();
+    let command = format!("{SAMPLED} --steps 400000 --seeds 4,5,6 --report page.html");
+    let found = folder.run(&command).json();
+    let returns = found["seeds"].as_array().unwrap().iter().filter_map(|run| run["return"].as_f64());
+    assert_eq!(found["return"].as_f64(), returns.reduce(f64::max));
+    let best = format!("run/seed-{}", found["chosen_seed"]);
+    assert_eq!(folder.read("run/policy.csv"), folder.read(&format!("{best}/policy.csv")));
+    assert!(is_feasible(&folder, "run/policy.csv") && folder.read("page.html").contains("Seed 6"));
+    assert_eq!(candidates(&folder, &best), 3 << found["release_attempts"].as_u64().unwrap());
+
+    folder.run(&format!("{SAMPLED} --resume")).assert_refused(&["finished"]);
+    for seeds in ["4,5", "4,5,7", "4,5,6,7"] {
+        assert_eq!(folder.run(&format!("{SAMPLED} --resume --steps 500000 --seeds {seeds}")).exit, 2);
+    }
+    assert!(!folder.path().join("run/seed-7").exists());
+    folder.run("train surrogate-gap --out other --seeds 3").assert_refused(&["no count"]);
+    folder.run("train surrogate-gap --out other --seeds 1,2").assert_refused(&["exact"]);
+}
+
+#[test]
+fn seeds_that_are_stopped_and_resumed_end_as_unbroken_ones() {
+    let problem = load::<f64>("surrogate-gap");
+    let subject = Subject::finite(&problem).unwrap();
+    let options = TrainOptions { check: Some(Check::Sampled), steps: Some(50_000), seeds: vec![1, 2], ..Default::default() };
+    let whole = surestep::train(&subject, Folder::new().path(), &options, &Watch::default()).unwrap();
+
+    let (folder, watch, seen) = (Folder::new(), Watch::default(), Mutex::new(Vec::new()));
+    let stop_in_second = |seed: u64, row: &[(String, f64)]| {
+        seen.lock().unwrap().push((seed, row[0].1));
+        if (seed, row[0].1) == (2, 3.0) {
+            watch.stop();
+        }
+    };
+    let stopped = surestep::train_reporting(&subject, folder.path(), &options, &watch, Some(&stop_in_second)).unwrap();
+    assert!(matches!(stopped.ending, Ending::Interrupted) && stopped.state.progress.len() == 4);
+    assert_eq!(seen.lock().unwrap().len(), whole.seeds[0].state.progress.len() + 4);
+    let resume = TrainOptions { resume: true, ..Default::default() };
+    let resumed = surestep::train(&subject, folder.path(), &resume, &Watch::default()).unwrap();
+    assert!(resumed.seeds.iter().map(|run| &run.state).eq(whole.seeds.iter().map(|run| &run.state)));
+}
+
+fn stored(name: &str) -> Folder {
+    let folder = Folder::new();
+    std::fs::create_dir(folder.path().join("run")).unwrap();
+    for file in tests_folder().join("stored").join(name).read_dir().unwrap().flatten() {
+        std::fs::copy(file.path(), folder.path().join("run").join(file.file_name())).unwrap();
+    }
+    folder
+}
+
+#[test]
+fn a_stored_run_that_spent_all_its_risk_trains_on_and_releases_only_at_a_lower_confidence() {
+    let folder = stored("run-2-spent");
+    let trained = folder.run(&format!("{SAMPLED} --resume --steps 600000 --updates 99")).json();
+    assert!(trained["released"] == false && trained["release_attempts"] == 4 && trained["updates"].as_u64() > Some(9));
+    assert!(trained["notes"].to_string().contains("lower --confidence"), "{trained}");
+    let released = folder.run(&format!("{SAMPLED} --resume --steps 900000 --confidence 0.9")).json();
+    assert!(released["released"] == true && released["confidence"] == 0.9, "{released}");
+    // Half of the 10% is gone, and the first further attempt has half of the rest.
+    assert!(candidates(&folder, "run") >= 4 && is_feasible(&folder, "run/policy.csv"));
+}
+
+#[test]
+fn a_stored_run_of_the_third_version_keeps_its_earlier_release() {
+    let folder = stored("run-3");
+    let found = folder.run("train surrogate-gap --json --out run --resume").json();
+    assert!(found["released"] == true && found["notes"].to_string().contains("released nothing"), "{found}");
+}
