@@ -265,7 +265,7 @@ fn a_shortest_path_names_other_endings_and_its_advice_rules_them_out() {
     assert!(says(&found, "hole") && says(&found, "--floor goal=1"), "{found}");
     assert_close(solved(&folder, &format!("{question} --floor goal=1"))["objective"].as_f64().unwrap(), 3.0, 1e-6);
     assert_close(
-        solved(&folder, "path.csv --discount 1 --start a --maximize hole")["objective"].as_f64().unwrap(),
+        solved(&folder, "path.csv --discount 1 --start a --maximize hole --until goal")["objective"].as_f64().unwrap(),
         1.0,
         1e-6,
     );
