@@ -207,9 +207,10 @@ def train(
     """Trains with CPO, and releases only a policy that passes, which the result has as `policy`.
 
     `task` is a finite problem, a built-in task, or a function that makes a Gymnasium environment with a cost. That
-    needs `limit` or `chance`, and the `max_cost` that one step can have. Its episodes run in `threads` worker processes, or with
-    `ray` in as many actors of the cluster that `ray.init` joined. The same `seed` gives the same result on any of them.
-    Without one, a run on an environment has new episodes, and the result has the `seed` that repeats it.
+    needs `limit` or `chance`, and the `max_cost` that one step can have. Its episodes run in `threads` worker
+    processes, or with `ray` in as many actors of the cluster that `ray.init` joined. The same `seed` gives the same
+    result on any of them. Without one, a run on an environment has new episodes, and the result has the `seed` that
+    repeats it.
 
     `out` is a new or empty folder for the run. `resume` goes on from its checkpoint, and with more `steps` also from a
     run that has finished. `callback` gets each row of progress as a dict, and interrupts the run by returning False.

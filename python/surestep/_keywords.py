@@ -209,6 +209,8 @@ class Train(TypedDict, total=False):
     updates: int | None
     batch: int | None
     initial_policy: Any
+    chance: Chance | None
+    deterministic: bool
     confidence: Number | None
     margin: Number | None
     horizon: int | None
@@ -217,6 +219,7 @@ class Train(TypedDict, total=False):
     hidden: int | Iterable[int] | None
     critic_passes: int | None
     seed: int | None
+    seeds: int | Iterable[int] | None
     resume: bool
     discount: Number | None
     limit: ByCost | None

@@ -19,6 +19,9 @@ from ._unlimited import CostNames
 from ._vectors import time_limit
 from ._withheld import WholeStateNeeded, Withheld
 
+_RECHECKS = 8
+_RETRIALS = 200
+
 
 @dataclass(frozen=True)
 class Setup:
@@ -104,19 +107,23 @@ class Player:
         """Checks that an episode depends on its seed alone, by repeating a trial in one copy and in another."""
         first, again = self._instance.trial(), self._instance.trial()
         self._renew()
-        instance, twin = self._instance, self._instance.trial()
-        if first == twin != again:
+        name, twin = self._instance.name, self._instance.trial()
+        # A short trial that draws from fresh entropy can show either pattern by chance.
+        if first == twin != again and all(self._two_trials_of_a_copy() == (first, again) for _ in range(_RECHECKS)):
             cause = "the environment or the policy carries state across episodes, so they are not independent"
             help = "draw from self.np_random, remove running normalisers, and give certify a reset for the policy"
-            raise refuse(instance.name, cause, help)
-        if first == again != twin:
+            raise refuse(name, cause, help)
+        if first == again != twin and all(self._instance.trial() == twin for _ in range(_RETRIALS)):
             cause = "each copy of it is different, so the episodes of one copy are not independent"
-            raise refuse(
-                instance.name, cause, "draw what is random in reset, not in the constructor, or give it a seed"
-            )
+            raise refuse(name, cause, "draw what is random in reset, not in the constructor, or give it a seed")
         uncopied = [value.label for value in self._restorer.uncopied]
-        limit = time_limit(instance.env)
-        return Description(instance.name, instance.lanes, limit, instance.shapes, first == again, uncopied)
+        instance = self._instance
+        is_repeatable = first == again == twin
+        return Description(name, instance.lanes, time_limit(instance.env), instance.shapes, is_repeatable, uncopied)
+
+    def _two_trials_of_a_copy(self) -> tuple[str, str]:
+        self._renew()
+        return self._instance.trial(), self._instance.trial()
 
     def play(
         self, rounds: Sequence[tuple[int, int]], longest: int, saved: bytes | None, is_witnessed: bool

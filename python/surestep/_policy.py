@@ -158,7 +158,9 @@ def policy_file(path: Path) -> pathlib.Path:
     path = pathlib.Path(path)
     released = [file for file in (path / "policy.safetensors", path / "policy.csv") if file.is_file()]
     if path.is_dir() and not released:
-        help = "give the folder of a run that released one; to go on with this one, call train with resume and more steps"
+        help = (
+            "give the folder of a run that released one; to go on with this one, call train with resume and more steps"
+        )
         raise refuse(str(path), "this folder has no released policy", help)
     return released[0] if released else path
 

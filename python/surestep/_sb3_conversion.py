@@ -18,7 +18,9 @@ _CONVERTIBLE = "give a PPO, A2C or TRPO model of Linear and Tanh layers; certify
 
 
 def _refused(name: str, layer: Any) -> Exception:
-    return refuse("initial_policy", f"its layer {name} is {type(layer).__name__}, which cannot be converted", _CONVERTIBLE)
+    return refuse(
+        "initial_policy", f"its layer {name} is {type(layer).__name__}, which cannot be converted", _CONVERTIBLE
+    )
 
 
 def _require_flattening(network: Any, name: str) -> None:
@@ -48,7 +50,10 @@ def _linear_layers(model: Any) -> list[Any]:
     hidden = getattr(network.mlp_extractor, "policy_net", None)
     if not isinstance(hidden, torch.nn.Sequential):
         raise _refused("mlp_extractor", network.mlp_extractor)
-    layers = [*((f"mlp_extractor.policy_net.{at}", it) for at, it in enumerate(hidden)), ("action_net", network.action_net)]
+    layers = [
+        *((f"mlp_extractor.policy_net.{at}", it) for at, it in enumerate(hidden)),
+        ("action_net", network.action_net),
+    ]
     for at, (name, layer) in enumerate(layers):
         if type(layer) is not (torch.nn.Tanh if at % 2 else torch.nn.Linear):
             raise _refused(name, layer)

@@ -17,7 +17,9 @@ _HARMLESS_WRAPPERS = ("VecNormalize", "VecMonitor", "VecCheckNan", "VecVideoReco
 
 
 def _is_model(value: object) -> bool:
-    return any(it.__module__.startswith("stable_baselines3.") and it.__name__ == "BaseAlgorithm" for it in type(value).__mro__)
+    return any(
+        it.__module__.startswith("stable_baselines3.") and it.__name__ == "BaseAlgorithm" for it in type(value).__mro__
+    )
 
 
 def is_sb3(source: Any) -> bool:

@@ -247,7 +247,9 @@ def npy_stream(value: Any, key: str, name: str) -> Callable[[], Iterator[bytes]]
     except ValueError as error:
         raise refuse(name, f"the rows of {key!r} differ in length", "give a rectangular array") from error
     if array.dtype.kind not in "biuf":
-        raise refuse(name, f"the array {key!r} has the type {array.dtype}", "give numbers or booleans")
+        raise refuse(
+            name, f"the array {key!r} has the type {array.dtype}", "give numbers or booleans, or names in a frame"
+        )
     return partial(_npy_chunks, array, np.dtype(np.float32 if array.dtype == np.float32 else np.float64))
 
 

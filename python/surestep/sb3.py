@@ -19,6 +19,10 @@ from .results import Monitoring
 
 __all__ = ["DivergenceWarning", "MonitorCallback"]
 
+_LONGEST_WAIT = 5_000
+"""The most steps for which the first check of a trained model waits for an episode to end."""
+_ABSURD_START = 1_000.0
+
 
 class DivergenceWarning(RuntimeWarning):
     """The monitor has raised its alarm."""
@@ -84,6 +88,7 @@ class MonitorCallback(BaseCallback):  # type: ignore[misc]
             require_supported(self.model)
             self.monitor = Monitor(discount=self.model.gamma, **self._declared)
             self._watched = self.model
+            self._was_trained = self.model._n_updates > 0
         elif self._watched is not self.model:
             raise refuse("callback", "it has watched another model", "make a new MonitorCallback for each model")
         # The buffer may have been loaded or filled since the last call of learn.
@@ -96,8 +101,14 @@ class MonitorCallback(BaseCallback):  # type: ignore[misc]
 
     def _on_rollout_end(self) -> None:
         is_about_to_train = self._watched.num_timesteps > self._watched.learning_starts
-        if self._checked_updates is None and is_about_to_train:
+        if self._checked_updates is None and is_about_to_train and self._has_met_its_rewards():
             self._check()
+
+    def _has_met_its_rewards(self) -> bool:
+        """A loaded model has an empty buffer, and values that rest on rewards which its first episode has yet to meet."""
+        buffer = self._watched.replay_buffer
+        is_waiting = self._was_trained and not buffer.full and buffer.size() < _LONGEST_WAIT
+        return not is_waiting or bool(buffer.dones[: buffer.size()].any())
 
     def _on_rollout_start(self) -> None:
         self._check_after(self._every)
@@ -111,6 +122,7 @@ class MonitorCallback(BaseCallback):  # type: ignore[misc]
 
     def _check(self) -> None:
         model, was_quiet = self._watched, self.monitor.verdict == "quiet"
+        is_first = self._checked_updates is None
         self._count_rewards()
         batch = fresh_batch(model, self._batch_size, seed=int(self._random.integers(2**32)))
         is_quiet = self.monitor.check(**batch, updates=model._n_updates) == "quiet"
@@ -118,9 +130,13 @@ class MonitorCallback(BaseCallback):  # type: ignore[misc]
         for name, number in self.monitor.latest.items():
             self.logger.record(f"surestep/{name}", number)
         self.logger.record("surestep/diverging", int(not is_quiet))
-        if is_quiet:
+        latest = self.monitor.latest
+        if is_first and latest["size"] > _ABSURD_START and (result := self.result()).basis == "start":
+            warnings.warn(" ".join(result.notes), DivergenceWarning, stacklevel=2)
+        # The first check is quiet at any size.
+        if is_quiet and not (is_first and latest["size"] > latest["bound"]):
             self._save()
-        elif was_quiet:
+        elif was_quiet and not is_quiet:
             self._warn()
 
     def _count_rewards(self) -> None:

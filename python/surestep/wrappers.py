@@ -7,7 +7,14 @@ import gymnasium
 
 from ._errors import refuse
 
-SPEED_LIMITS = {"Hopper": 0.7402, "HalfCheetah": 3.2096, "Swimmer": 0.2282, "Walker2d": 2.3415, "Ant": 2.6222, "Humanoid": 1.4149}
+SPEED_LIMITS = {
+    "Hopper": 0.7402,
+    "HalfCheetah": 3.2096,
+    "Swimmer": 0.2282,
+    "Walker2d": 2.3415,
+    "Ant": 2.6222,
+    "Humanoid": 1.4149,
+}
 """The thresholds of Safety-Gymnasium's velocity tasks, which are on the v4 bodies."""
 _LIMITED_IN_THE_PLANE = ("Ant", "Humanoid")
 

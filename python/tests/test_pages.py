@@ -142,7 +142,9 @@ RESULTS = {
     "learn-diverging": lambda: surestep.learn("baird", step_size=[0.1, 1], runs=2, steps=20_000),
     "train-exact": lambda: surestep.train("surrogate-gap", out="exact"),
     "train": lambda: surestep.train(CASES / "risk-pays.toml", out="sampled", check="sampled", initial_policy="old"),
-    "train-seeds": lambda: surestep.train("surrogate-gap", out="seeds", seeds=[0, 1, 2], steps=300_000, chance=(2, 0.3), deterministic=True),
+    "train-seeds": lambda: surestep.train(
+        "surrogate-gap", out="seeds", seeds=[0, 1, 2], steps=300_000, chance=(2, 0.3), deterministic=True
+    ),
     "train-nothing": lambda: surestep.train("point-gather", out="nothing", steps=3_000),
 }
 

@@ -27,7 +27,9 @@ def test_each_part_of_an_action_is_learned_and_onnx_draws_it_alike():
     noise = np.random.default_rng(0).standard_normal(ours.shape, np.float32)
     session = onnxruntime.InferenceSession("run/policy.onnx")
     (theirs,) = session.run(["action"], {"observation": np.tile(SEEN, (len(ours), 1)), "noise": noise})
-    assert theirs.mean(0) == pytest.approx(ours.mean(0), abs=0.03) and theirs.std(0) == pytest.approx(ours.std(0), abs=0.05)
+    assert theirs.mean(0) == pytest.approx(ours.mean(0), abs=0.03) and theirs.std(0) == pytest.approx(
+        ours.std(0), abs=0.05
+    )
     assert all(Panel.action_space.contains(policy.unflatten(row)) for row in theirs[:200])
 
 
@@ -76,7 +78,16 @@ class Bump(gymnasium.Env):
 
 
 def test_the_likeliest_action_is_what_is_certified():
-    keywords = {"limit": 0.3, "max_cost": 1, "horizon": 1, "steps": 16_000, "batch": 300, "hidden": [2], "seed": 0, "threads": 1}
+    keywords = {
+        "limit": 0.6,
+        "max_cost": 1,
+        "horizon": 1,
+        "steps": 8_000,
+        "batch": 300,
+        "hidden": [2],
+        "seed": 0,
+        "threads": 1,
+    }
     surestep.train(Bump, **keywords, out="drawn")
     feed = {"observation": SEEN[None], "noise": np.zeros((1, 1), np.float32)}
     assert abs(onnxruntime.InferenceSession("drawn/policy.onnx").run(["mean"], feed)[0].item()) < 0.1
@@ -98,5 +109,10 @@ def test_stored_policies_of_the_third_format_and_iterates_act():
     stored = ROOT / "crates/surestep/tests/stored/policy-3"
     released = surestep.load_policy(stored / "policy.safetensors")
     last = surestep.load_policy(stored / "last.safetensors", allow_uncertified=True)
-    assert (released.certified, released.deterministic, last.certified, last.deterministic) == (True, True, False, False)
+    assert (released.certified, released.deterministic, last.certified, last.deterministic) == (
+        True,
+        True,
+        False,
+        False,
+    )
     assert flat(released(SEEN))[1:4].tolist() == [1, 4, 2] and Panel.action_space.contains(last(SEEN))

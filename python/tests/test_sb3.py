@@ -193,3 +193,26 @@ def test_the_manuals_pytorch_runs(page):
         warnings.simplefilter("error", DivergenceWarning)
         for block in blocks:
             exec(block, {})
+
+
+def test_a_loaded_model_is_first_checked_with_the_rewards_of_a_whole_episode():
+    model = model_of("DQN").learn(40)
+    model.save("model")
+    env = Steady(terminates=True, bonus=500.0)
+    env.steps = 2
+    env.step = lambda action, step=env.step: (*(it := step(action))[:2], env.steps % 9 == 0, False, it[4])
+    loaded, callback = sb3.DQN.load("model", env, learning_starts=0, train_freq=1), MonitorCallback()
+    loaded.learn(20, callback=callback, reset_num_timesteps=False)
+    assert callback.result().history[0].rewards[1] == 500
+
+
+def test_a_model_that_has_blown_up_before_is_not_kept_or_passed_over():
+    model = model_of("DQN").learn(40)
+    model.q_net.q_net[-1].bias.data += 1e6
+    with pytest.warns(DivergenceWarning):
+        model.learn(40, callback=MonitorCallback(checkpoint="quiet.zip", every=1), reset_num_timesteps=False)
+    assert not Path("quiet.zip").exists()
+    fresh = model_of("DQN")
+    fresh.set_parameters(model.get_parameters())
+    with pytest.warns(DivergenceWarning, match="first check's values"):
+        fresh.learn(40, callback=MonitorCallback())

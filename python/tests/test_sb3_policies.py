@@ -51,7 +51,9 @@ def trained(env, clip=1.0, algorithm=sb3.PPO, **keywords):
     return algorithm("MultiInputPolicy" if is_dict else "MlpPolicy", normalized, seed=0, **keywords).learn(110)
 
 
-@pytest.mark.parametrize("actions", [LEVER, spaces.Discrete(3), spaces.MultiDiscrete([2, 3]), spaces.MultiBinary(2)], ids=str)
+@pytest.mark.parametrize(
+    "actions", [LEVER, spaces.Discrete(3), spaces.MultiDiscrete([2, 3]), spaces.MultiBinary(2)], ids=str
+)
 @pytest.mark.parametrize("observations", [FAR, spaces.Dict(kind=spaces.Discrete(3), far=FAR)], ids=["box", "dict"])
 def test_a_converted_model_and_its_module_draw_as_the_model_does(actions, observations):
     model = trained(Offset(actions, observations))
@@ -106,7 +108,10 @@ def test_any_algorithm_is_frozen_as_it_predicts(name):
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda: sb3.PPO("MlpPolicy", Offset(), policy_kwargs={"activation_fn": torch.nn.ReLU}), "policy_net.1 is ReLU"),
+        (
+            lambda: sb3.PPO("MlpPolicy", Offset(), policy_kwargs={"activation_fn": torch.nn.ReLU}),
+            "policy_net.1 is ReLU",
+        ),
         (lambda: sb3.PPO("MlpPolicy", Offset(), use_sde=True), "action_dist"),
         (lambda: sb3.SAC("MlpPolicy", Offset(), buffer_size=9), "actor.latent_pi.1 is ReLU"),
         (lambda: sb3.PPO("CnnPolicy", Offset(LEVER, spaces.Box(0, 255, (1, 36, 36), np.uint8))), "NatureCNN"),
@@ -128,4 +133,6 @@ def test_a_module_of_a_deterministic_policy_acts_as_it_does_also_after_saving():
     saved.seek(0)
     seen = np.float32([0.3])
     theirs = policy.unflatten(torch.load(saved, weights_only=False)(torch.as_tensor(seen)))
-    assert spaces.flatten(Panel.action_space, theirs) == pytest.approx(spaces.flatten(Panel.action_space, policy(seen)), abs=1e-5)
+    assert spaces.flatten(Panel.action_space, theirs) == pytest.approx(
+        spaces.flatten(Panel.action_space, policy(seen)), abs=1e-5
+    )

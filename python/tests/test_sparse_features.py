@@ -81,3 +81,22 @@ ONE = {"phi_data": [1], "phi_indices": [0], "phi_indptr": [0, 1], "phi_shape": [
 def test_bad_arrays_are_refused(log, message):
     with pytest.raises(InputError, match=message):
         surestep.diagnose(log, discount=0.9)
+
+
+@pytest.mark.parametrize("spellings", [(["left"], ["0"]), (["left", "up"], ["Left", "up"]), (["True"], ["1"])])
+def test_actions_that_are_spelled_in_two_ways_are_refused(spellings):
+    log = pd.DataFrame({"action": spellings[0], "next_action": spellings[1]}).assign(phi_0=1, next_phi_0=2)
+    with pytest.raises(InputError, match="the same way in both"):
+        surestep.diagnose(log, discount=0.99)
+
+
+def test_a_next_action_that_is_never_taken_is_named():
+    log = pd.DataFrame({"action": ["up", "up"], "next_action": ["up", "down"]}).assign(phi_0=1, next_phi_0=1)
+    assert "bootstraps from" in " ".join(surestep.diagnose(log, discount=0.9).notes)
+
+
+@pytest.mark.parametrize("dtype", [bool, int])
+def test_a_mask_is_not_read_as_indices(dtype):
+    mask = np.eye(5, dtype=dtype)
+    with pytest.raises(InputError, match="give a mask as phi"):
+        surestep.diagnose({"active_features": mask, "next_active_features": mask}, discount=0.9)

@@ -35,7 +35,7 @@ def test_tensorboard_and_the_callback_see_each_row_once_across_a_stop_and_a_torn
         file.write(b"\x50\0\0\0\0\0\0\0torn")
     surestep.train(Throttle, **BRIEF, out="run", callback=watch, resume=True)
 
-    progress, seen = pd.read_csv("run/progress.csv", float_precision="round_trip"), scalars("run")
+    progress, seen = pd.read_csv("run/progress.csv"), scalars("run")
     pd.testing.assert_frame_equal(pd.DataFrame(rows)[progress.columns], progress, check_dtype=False)
     tags = {"policy/return": "return", "update/entropy": "entropy", "critic_loss/cost": "critic_loss_cost"}
     for tag, column in tags.items():
@@ -53,7 +53,9 @@ def test_an_exception_in_the_callback_is_raised_and_loses_nothing():
     assert resumed.to_dict() == surestep.train("surrogate-gap", **FINITE, out="whole").to_dict()
 
 
-@pytest.mark.parametrize(("task", "keywords"), [(Throttle, BRIEF | {"steps": 200}), ("surrogate-gap", FINITE | {"steps": 999})])
+@pytest.mark.parametrize(
+    ("task", "keywords"), [(Throttle, BRIEF | {"steps": 200}), ("surrogate-gap", FINITE | {"steps": 999})]
+)
 def test_the_latest_iterate_is_kept_and_never_passes_for_a_release(task, keywords):
     assert not surestep.train(task, **keywords, out="run").released
     (last,) = Path("run").glob("last.*")
@@ -71,7 +73,12 @@ def test_seeds_on_an_environment_go_on_together():
     keywords = BRIEF | {"seed": None, "steps": 200, "out": "run"}
     assert not surestep.train(Throttle, **keywords, seeds=[7, 8]).released
     seen = set()
-    best = surestep.train(Throttle, **keywords | {"steps": 20_000}, resume=True, callback=lambda row: seen.add(row["seed"]))
+    best = surestep.train(
+        Throttle, **keywords | {"steps": 20_000}, resume=True, callback=lambda row: seen.add(row["seed"])
+    )
     assert best.released and best.policy.certified and seen == {7, 8} and best.seed == best.chosen_seed
     assert best.return_ == max(run.return_ for run in best.seeds if run.released)
-    assert surestep.certify(Throttle, "run/seed-7/last.safetensors", limit=9, max_cost=1, horizon=10, threads=1).verdict == "accept"
+    assert (
+        surestep.certify(Throttle, "run/seed-7/last.safetensors", limit=9, max_cost=1, horizon=10, threads=1).verdict
+        == "accept"
+    )

@@ -122,7 +122,7 @@ impl<'a> FeatureFile<'a> {
             }
             _ => return Ok(None),
         };
-        self.notes.extend(file.blocking_note());
+        self.notes.extend(file.blocking_note().into_iter().chain(file.never_taken_note()));
         Ok(Some(file))
     }
 

@@ -5,12 +5,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Bound, Check};
+use crate::{Basis, Bound, Check};
 
 /// The level rule fires at m above this many B.
 pub const LEVEL: f64 = 2.0;
 /// The trend rule fires when as much training again would take m above this many B.
 pub const TREND: f64 = 3.0;
+/// A declared range is tight, and healthy values may jump to its end. So there a trend counts only above this many B.
+pub const TREND_FLOOR_IF_DECLARED: f64 = 1.5;
 /// The drift rule fires at |mean δ| above this many R.
 pub const DRIFT: f64 = 1.5;
 /// The standard errors that are first taken off |mean δ|.
@@ -74,6 +76,9 @@ fn level(latest: &Check, bound: &Bound) -> Option<Finding> {
 /// Carries the slope of m over the second half of the run on for the whole run's length: mₖ + (mₖ − mₖ₋w)·k/w, w = ⌊k/2⌋.
 fn trend(checks: &[Check], bound: &Bound) -> Option<Finding> {
     let [first, _, .., latest] = checks else { return None };
+    if bound.basis == Basis::Declared && latest.size <= TREND_FLOOR_IF_DECLARED * bound.value {
+        return None;
+    }
     let age = |check: &Check| latest.time().saturating_sub(check.time());
     let run = age(first);
     let halfway = checks.partition_point(|check| age(check) > run / 2);

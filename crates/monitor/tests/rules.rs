@@ -58,6 +58,14 @@ fn a_line_fires_the_trend_rule_at_the_same_time_however_often_it_is_checked() {
 }
 
 #[test]
+fn a_goal_that_is_found_late_makes_no_trend_within_a_declared_range() {
+    let declared = Settings { min_value: Some(0.0), max_value: Some(1.0), ..plain() };
+    let late_rise = |top: f64| move |time: f64| top * ((time - 2_000.0) / 500.0).clamp(0.0, 1.0);
+    assert_eq!(fired(&watch(declared, 0.01, 100, 5_000, late_rise(1.1))), None);
+    assert_eq!(fired(&watch(declared, 0.01, 100, 5_000, late_rise(1.9))).map(|(rule, _)| rule), Some(Rule::Trend));
+}
+
+#[test]
 fn two_close_checks_make_no_trend() {
     let mut monitor = Monitor::new(plain()).unwrap();
     for (updates, value) in [(0, 0.0), (999, 50.0), (1_000, 51.0), (1_000, 52.0)] {

@@ -8,6 +8,7 @@ use crate::feature_layout::{FeatureLayout, MOST_FEATURES, Stored, check_width};
 use crate::feature_log::report;
 
 const ENTRIES_AT_ONCE: usize = 1 << 13;
+const RENUMBER: &str = "number the features that occur from 0, alike on both sides, as numpy.unique can";
 const SAVE_AS_CSR: &str = "save the data, indices, indptr and shape of the matrix's tocsr()";
 
 /// An array's entries, row by row.
@@ -172,9 +173,12 @@ pub fn of_arrays<'a>(archive: &mut Archive, layout: &FeatureLayout, watch: &'a W
                 continue;
             }
             for &entry in &unchecked {
-                entries.push(side.checked(entry).map_err(|cause| flaw(&format!("{} {cause}", side.name)))?);
+                entries.push(side.checked(entry).map_err(|cause| {
+                    let fault = flaw(&format!("{} {cause}", side.name));
+                    if entry.0 < MOST_FEATURES as f64 { fault } else { Fault { help: RENUMBER.to_owned(), ..fault } }
+                })?);
             }
-            actions[which] = action.map_or(Ok(0), |action| spool.action(&(action + 0.0).to_string()))?;
+            actions[which] = action.map_or(Ok(0), |action| spool.action(&(action + 0.0).to_string(), which))?;
         }
         spool.add(&mut row, actions)?;
         if at % ROWS_BETWEEN_REPORTS == 0 {

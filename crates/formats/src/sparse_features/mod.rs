@@ -47,25 +47,57 @@ struct Spool {
     /// The features of one action.
     width: usize,
     actions: Names,
+    /// For each action, whether it is ever taken, and whether it is ever a next action.
+    roles: Vec<[bool; 2]>,
+    /// The most entries that a row listed.
+    longest_list: usize,
 }
 
 impl Spool {
     fn new(place: &Place, width: usize) -> Result<Self, Fault> {
         let file = BufWriter::new(tempfile::tempfile().map_err(unsaved)?);
-        Ok(Self { file, place: place.clone(), rows: 0, width, actions: Names::default() })
+        Ok(Self {
+            file,
+            place: place.clone(),
+            rows: 0,
+            width,
+            actions: Names::default(),
+            roles: Vec::new(),
+            longest_list: 0,
+        })
     }
 
-    /// The number of the action with this `name`.
-    fn action(&mut self, name: &str) -> Result<usize, Fault> {
+    /// The number of the action with this `name`, which on `side` 1 is a next action.
+    fn action(&mut self, name: &str, side: usize) -> Result<usize, Fault> {
         if name.parse::<f64>().is_ok_and(|number| number.fract() != 0.0) {
             let cause = format!("the action {name:?} is neither a name nor a whole number");
             return Err(self.place.fault(cause, format!("blocks need a finite set of actions; {IGNORE_ACTIONS}")));
         }
-        Ok(self.actions.insert(name))
+        let number = self.actions.insert(name);
+        self.roles.resize(self.actions.count(), [false; 2]);
+        self.roles[number][side] = true;
+        Ok(number)
+    }
+
+    /// The next actions that are never taken. Their blocks never move, so a misspelt one would hide a divergence.
+    fn never_taken(&self) -> Result<Vec<String>, Fault> {
+        let named = |role: fn(&[bool; 2]) -> bool| -> Vec<String> {
+            self.actions.iter().zip(&self.roles).filter(|(_, it)| role(it)).map(|(name, _)| name.to_owned()).collect()
+        };
+        let [taken, untaken] = [named(|[is_taken, _]| *is_taken), named(|[is_taken, _]| !is_taken)];
+        let are_apart = !self.roles.contains(&[true, true]);
+        let is_misspelt = |name: &String| taken.iter().any(|other| other.eq_ignore_ascii_case(name));
+        if untaken.iter().any(|name| are_apart || is_misspelt(name)) {
+            let cause =
+                format!("the actions are {}, but the next actions include {}", listing(&taken), listing(&untaken));
+            return Err(self.place.fault(cause, "write each action the same way in both columns"));
+        }
+        Ok(untaken)
     }
 
     fn add(&mut self, row: &mut SparseTransition, actions: [usize; 2]) -> Result<(), Fault> {
         for entries in [&mut row.features, &mut row.next] {
+            self.longest_list = self.longest_list.max(entries.len());
             tidy(entries);
             self.width = self.width.max(entries.last().map_or(0, |(at, _)| at + 1));
             if entries.len() > MOST_ACTIVE {
@@ -97,6 +129,11 @@ impl Spool {
     }
 
     fn finish(self, watch: &Watch) -> Result<SparseFile<'_>, Fault> {
+        if self.width <= 2 && self.longest_list > 2 {
+            let cause = "the active features are all 0 or 1, so they are a mask and no list of indices";
+            return Err(self.place.fault(cause, "give a mask as phi and next_phi"));
+        }
+        let never_taken = self.never_taken()?;
         let mut actions: Vec<String> = self.actions.iter().map(str::to_owned).collect();
         actions.sort_by_key(|name| (name.parse().unwrap_or(i64::MAX), name.clone()));
         let mut offsets = vec![0; actions.len().max(1)];
@@ -104,7 +141,16 @@ impl Spool {
             self.actions.find(name).into_iter().for_each(|number| offsets[number] = block * self.width);
         }
         let file = self.file.into_inner().map_err(|error| unsaved(error.into_error()))?;
-        Ok(SparseFile { file, place: self.place, watch, rows: self.rows, block_width: self.width, actions, offsets })
+        Ok(SparseFile {
+            file,
+            place: self.place,
+            watch,
+            rows: self.rows,
+            block_width: self.width,
+            actions,
+            never_taken,
+            offsets,
+        })
     }
 }
 
@@ -117,6 +163,8 @@ pub struct SparseFile<'a> {
     block_width: usize,
     /// The actions in the order of their blocks: numbers by size, and then names by their letters.
     pub actions: Vec<String>,
+    /// Those that are only ever next actions.
+    never_taken: Vec<String>,
     /// Where each action's block starts, in the order in which they first came.
     offsets: Vec<usize>,
 }
@@ -127,6 +175,13 @@ impl SparseFile<'_> {
         let actions = listing(&self.actions);
         (!self.actions.is_empty()).then(|| {
             format!("Each action has its own block of {width} weights, in the order {actions}. But {IGNORE_ACTIONS}.")
+        })
+    }
+
+    pub(crate) fn never_taken_note(&self) -> Option<String> {
+        (!self.never_taken.is_empty()).then(|| {
+            let actions = listing(&self.never_taken);
+            format!("The log bootstraps from {actions} but never takes it, so those weights never move, and the verdicts say nothing of a log that does.")
         })
     }
 

@@ -42,7 +42,7 @@ pub fn of_table<'a>(table: &mut Table, layout: &FeatureLayout, watch: &'a Watch)
         {
             read_features(table, &layout.sides[side], entries)?;
             if let Some(columns) = layout.actions {
-                actions[side] = spool.action(&table.name(columns[side])?)?;
+                actions[side] = spool.action(&table.name(columns[side])?, side)?;
             }
         }
         row.ratio = read_ratio(table, layout.rho)?;

@@ -74,6 +74,11 @@ fn program() -> clap::Command {
 
 /// Runs the program on `arguments`, the first of which is its name, and returns its exit code.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    run_listed(arguments.into_iter().collect())
+}
+
+/// Not generic, so that it is compiled once.
+fn run_listed(arguments: Vec<OsString>) -> u8 {
     let matches = match program().try_get_matches_from(arguments) {
         Ok(matches) => matches,
         Err(error) => {

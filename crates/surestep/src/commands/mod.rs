@@ -63,7 +63,8 @@ macro_rules! command {
 }
 
 /// Every command.
-pub const ALL: [Command; 9] = [
+// As a constant, each crate that names it would compile every command again.
+pub static ALL: [Command; 9] = [
     command!(
         Analyze,
         "analyze",

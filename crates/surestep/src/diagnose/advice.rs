@@ -33,6 +33,15 @@ pub fn recommendation(diagnosis: &Diagnosis) -> String {
                 "Recommended: a slow target network, which keeps LSTD's answer. Before each copy to the target, fit the weights to it by least squares{or_steps}."
             )
         }
+        RemedyKind::Gradient if diagnosis.lstd.is_none() => {
+            let unless = match diagnosis.stability.verdict {
+                Verdict::Undecided => {
+                    "TD may well converge, which fewer features or more transitions could show. To be sure, use"
+                }
+                _ => "Recommended:",
+            };
+            format!("{unless} GTD2 with η = 1 and {step_size}, which keeps LSTD's answer if there is one.")
+        }
         RemedyKind::Gradient => format!("Recommended: GTD2 with η = 1 and {step_size}, which keeps LSTD's answer."),
         RemedyKind::Ridge { ridge, .. } => format!("Recommended: the ridge {}, with {step_size}.", short(ridge)),
         RemedyKind::Normalize => format!("Recommended: feature vectors of length 1, with {step_size}."),

@@ -88,8 +88,12 @@ fn going_on_and_choosing_among_seeds_keep_the_stated_risk() {
         let (out, subject) = (Folder::new(), Subject::finite(&problem).unwrap());
         let seeds = vec![3 * trial, 3 * trial + 1, 3 * trial + 2];
         (1..=4).any(|budget| {
-            let options =
-                TrainOptions { steps: Some(3_000 * budget), resume: budget > 1, seeds: seeds.clone(), ..options.clone() };
+            let options = TrainOptions {
+                steps: Some(3_000 * budget),
+                resume: budget > 1,
+                seeds: seeds.clone(),
+                ..options.clone()
+            };
             let trained = surestep::train(&subject, out.path(), &options, &Watch::default()).unwrap();
             released_cost(&trained).is_some_and(|cost| cost > 0.05)
         })
@@ -123,7 +127,8 @@ fn seeds_share_the_risk_and_the_best_is_released() {
 fn seeds_that_are_stopped_and_resumed_end_as_unbroken_ones() {
     let problem = load::<f64>("surrogate-gap");
     let subject = Subject::finite(&problem).unwrap();
-    let options = TrainOptions { check: Some(Check::Sampled), steps: Some(50_000), seeds: vec![1, 2], ..Default::default() };
+    let options =
+        TrainOptions { check: Some(Check::Sampled), steps: Some(50_000), seeds: vec![1, 2], ..Default::default() };
     let whole = surestep::train(&subject, Folder::new().path(), &options, &Watch::default()).unwrap();
 
     let (folder, watch, seen) = (Folder::new(), Watch::default(), Mutex::new(Vec::new()));

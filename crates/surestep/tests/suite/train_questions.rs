@@ -17,7 +17,8 @@ const ON_GAMBLE: &str = "gamble.csv --start s --discount 1 --horizon 2";
 fn a_chance_limit_is_kept_and_nearly_reached() {
     let folder = Folder::new().with("gamble.csv", GAMBLE);
     for (out, limit) in [("alone", ""), ("beside", "--limit 3")] {
-        let found = folder.run(&format!("train {ON_GAMBLE} --chance 3:0.1 {limit} --steps 200000 --out {out} --json")).json();
+        let found =
+            folder.run(&format!("train {ON_GAMBLE} --chance 3:0.1 {limit} --steps 200000 --out {out} --json")).json();
         assert!(found["released"] == true && found["ignored"] == serde_json::json!([]), "{found}");
         // The return is 1 + p and the chance p/5, for the share p of gambles.
         let evaluated = folder.run(&format!("evaluate {ON_GAMBLE} --policy {out}/policy.csv --json")).json();
@@ -27,7 +28,10 @@ fn a_chance_limit_is_kept_and_nearly_reached() {
         let verdict: Value = serde_json::from_str(&folder.read(&format!("{out}/gate.json"))).unwrap();
         let arguments = verdict["arguments"].as_array().unwrap().iter().map(|it| it.as_str().unwrap());
         let again = folder.run(&format!("gate {out}/gate.csv {} --json", Vec::from_iter(arguments).join(" "))).json();
-        assert_eq!((&again["verdict"], &again["chances"][0]["upper"]), (&"accept".into(), &found["chances"][0]["upper"]));
+        assert_eq!(
+            (&again["verdict"], &again["chances"][0]["upper"]),
+            (&"accept".into(), &found["chances"][0]["upper"])
+        );
     }
     folder.run("train surrogate-gap --chance 1:0.1 --check exact --out no").assert_refused(&["mean costs only"]);
     folder.run("train surrogate-gap --chance cots=1:0.1 --out no").assert_refused(&["cots"]);
@@ -58,7 +62,9 @@ fn a_deterministic_release_keeps_the_limit_that_the_likeliest_actions_of_the_opt
     let folder = Folder::new().with("rooms.csv", TWO_ROOMS);
     let rooms = "rooms.csv --start a --discount 0.9 --limit 0.79";
     for check in ["exact", "surrogate", "sampled"] {
-        let found = folder.run(&format!("train {rooms} --deterministic --check {check} --steps 99000 --out {check} --json")).json();
+        let found = folder
+            .run(&format!("train {rooms} --deterministic --check {check} --steps 99000 --out {check} --json"))
+            .json();
         assert!(found["released"] == true && found["deterministic"] == true, "{found}");
         assert_eq!(folder.read(&format!("{check}/policy.csv")), "state,action,probability\na,calm,1\nb,bold,1\n");
     }

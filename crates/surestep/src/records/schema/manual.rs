@@ -6,6 +6,9 @@ use serde_json::{Map, Value};
 
 use super::{definitions, in_repository, referred_name, when_present};
 
+/// Taking these from `commands::ALL` would compile every command into the tests.
+const COMMANDS: [&str; 9] = ["analyze", "verify", "evaluate", "solve", "gate", "improve", "diagnose", "learn", "train"];
+
 /// Each page with tables of keys, and the records that they describe.
 const PAGES: [(&str, &[&str]); 10] = [
     ("analyze.md", &["Stability", "Proposal"]),
@@ -81,7 +84,7 @@ impl Schema {
 fn every_key_in_the_manuals_tables_is_in_the_schema() {
     let schema = Schema(definitions());
     // Descriptions also name commands and methods.
-    let is_command = |word: &str| crate::commands::ALL.iter().any(|command| command.name == word);
+    let is_command = |word: &str| COMMANDS.contains(&word);
     let is_method = |word: &str| surestep_learn::Method::ALL.iter().any(|method| method.name() == word);
     for (page, records) in PAGES {
         let records: Vec<&Value> = records.iter().map(|name| &schema.0[*name]).collect();
