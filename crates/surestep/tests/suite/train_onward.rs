@@ -4,8 +4,9 @@ use std::sync::Mutex;
 
 use rayon::prelude::*;
 use serde_json::Value;
-use surestep::cpo::{Actor, Check, Ending};
-use surestep::{Subject, TrainOptions, Trained, Watch};
+use surestep::cpo::{Actor, Check, Ending, Episodes, Settings, Sink, State, Tabular, Trainer};
+use surestep::model::{Fault, Place, Policy};
+use surestep::{Subject, TrainOptions, Watch};
 
 use crate::support::{Folder, load, q, tests_folder};
 
@@ -49,8 +50,11 @@ fn a_release_outlasts_further_steps_that_release_nothing() {
     let folder = Folder::new();
     let first = folder.run(&format!("{SAMPLED} --steps 400000")).json();
     let policy = folder.read("run/policy.csv");
-    // These steps go outside the limit, where the gate accepts nothing.
-    let second = folder.run(&format!("{SAMPLED} --steps 400001 --resume --margin 0 --batch 100 --kl-radius 1")).json();
+    // With the first budget used up, one more step is too few for an attempt.
+    let mut checkpoint: Value = serde_json::from_str(&folder.read("run/checkpoint.json")).unwrap();
+    checkpoint["state"]["steps"] = 400_000.into();
+    std::fs::write(folder.path().join("run/checkpoint.json"), checkpoint.to_string()).unwrap();
+    let second = folder.run(&format!("{SAMPLED} --steps 400001 --resume")).json();
     assert!(second["notes"].to_string().contains("released nothing"), "{second}");
     assert_eq!((&second["costs"], &second["released"]), (&first["costs"], &true.into()));
     assert_eq!([folder.read("run/policy.csv"), folder.read("run/earlier-1/policy.csv")], [policy.clone(), policy]);
@@ -66,40 +70,50 @@ fn a_run_with_the_exact_check_goes_on_with_more_steps_or_updates() {
     assert_eq!(runs[2]["return"], unbroken["return"]);
 }
 
-/// The chance of `risky` under the released policy of `risk-pays.toml`, which is also its cost.
-fn released_cost(trained: &Trained) -> Option<f64> {
-    trained.released().map(|actor| if let Actor::Tabular(actor) = actor { actor.policy().0[1] } else { panic!() })
+struct Forgetful;
+
+impl Sink for Forgetful {
+    fn checkpoint(&mut self, _: &State, _: bool) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    fn attempt(&mut self, _: &Episodes, _: u64) -> Result<(), Fault> {
+        Ok(())
+    }
 }
 
 #[test]
 fn going_on_and_choosing_among_seeds_keep_the_stated_risk() {
-    // The policy never changes, and breaks its limit by a hair. A fresh 50% for each try would release it nearly always.
-    let folder = Folder::new().with("over.csv", "state,action,probability\ns,safe,0.9499\ns,risky,0.0501\n");
     let problem = load::<f64>("risk-pays.toml");
+    let subject = Subject::finite(&problem).unwrap();
+    // This policy breaks its limit by a hair, and its steps are too short to change that.
+    let actor = Actor::Tabular(Tabular::new(&problem.mdp, &Policy(vec![0.9499, 0.0501]), 0.0));
     let options = TrainOptions {
         check: Some(Check::Sampled),
-        confidence: Some(q("0.5")),
-        batch: Some(10_000_000),
+        confidence: Some(q("0.7")),
         kl_radius: Some(q("1e-30")),
-        initial_policy: Some(folder.path().join("over.csv").into()),
+        updates: Some(0),
         ..Default::default()
     };
-    let is_ever_released = |trial: u64| {
-        let (out, subject) = (Folder::new(), Subject::finite(&problem).unwrap());
-        let seeds = vec![3 * trial, 3 * trial + 1, 3 * trial + 2];
-        (1..=4).any(|budget| {
-            let options = TrainOptions {
-                steps: Some(3_000 * budget),
-                resume: budget > 1,
-                seeds: seeds.clone(),
-                ..options.clone()
-            };
-            let trained = surestep::train(&subject, out.path(), &options, &Watch::default()).unwrap();
-            released_cost(&trained).is_some_and(|cost| cost > 0.05)
+    let usual = options.settings(&subject, None).unwrap();
+    let is_released = |seed: u64, runs: u32, budgets: u64| {
+        let mut settings = Settings { seed, runs, steps: 0, ..usual.clone() };
+        let mut state = State::new(actor.clone(), &settings);
+        (0..budgets).any(|_| {
+            settings.steps += 1_000;
+            state.extend(&settings);
+            let (sink, watch) = (&mut Forgetful, Watch::default());
+            let mut trainer =
+                Trainer::new(&*subject.task, Place::of("test"), None, &settings, state.clone(), sink, &watch);
+            let ending = trainer.run().unwrap();
+            state = trainer.state;
+            matches!(ending, Ending::Accepted(..))
         })
     };
-    let errors = (0..24).into_par_iter().filter(|&trial| is_ever_released(trial)).count();
-    assert!(errors <= 12, "{errors}");
+    let trials = |is_wrong: &(dyn Fn(u64) -> bool + Sync)| (0..10).into_par_iter().filter(|&it| is_wrong(it)).count();
+    let shared = trials(&|trial| (0..8).any(|seed| is_released(8 * trial + seed, 8, 5)));
+    let each_anew = trials(&|trial| (0..40).any(|seed| is_released(40 * trial + seed, 1, 1)));
+    assert!(shared <= 3 && each_anew > 3, "{shared} {each_anew}");
 }
 
 #[test]
@@ -171,5 +185,5 @@ fn a_stored_run_that_spent_all_its_risk_trains_on_and_releases_only_at_a_lower_c
 fn a_stored_run_of_the_third_version_keeps_its_earlier_release() {
     let folder = stored("run-3");
     let found = folder.run("train surrogate-gap --json --out run --resume").json();
-    assert!(found["released"] == true && found["notes"].to_string().contains("released nothing"), "{found}");
+    assert!(found["released"] == true && found["notes"].to_string().contains("after 338024 steps"), "{found}");
 }
