@@ -125,12 +125,12 @@ class Runs:
             after, reward, terminated, truncated, _ = env.step(
                 actions[run] if self.action_count else actions[run, None]
             )
-            reward *= self.settings[run].reward_scale
+            reward *= self.settings[int(run)].reward_scale
             self.buffer[run, self.rows[run]] = [*self.states[run], actions[run], reward, *after, terminated]
             self.rows[run] += 1
             self.states[run] = env.reset()[0] if terminated or truncated else after
 
-    @torch.no_grad()
+    @torch.no_grad()  # type: ignore[untyped-decorator]
     def greedy_actions(self, states: Array) -> Array:
         inputs = torch.from_numpy(states)[:, None]
         actions = self.critic(inputs).argmax(2) if self.actor is None else 2 * self.actor(inputs).tanh().nan_to_num()

@@ -47,7 +47,8 @@ def drive(rows: int, seed: int, time_limit: float) -> dict[str, np.ndarray]:
     def choose(state: np.ndarray) -> np.ndarray:
         return np.where(rng.random(len(state)) < 0.3, rng.integers(3, size=len(state)), 2 * (state[:, 1] > 0))
 
-    action, steps = choose(state), []
+    action = choose(state)
+    steps: list[tuple[np.ndarray, ...]] = []
     while len(state) and len(steps) < time_limit:
         velocity = np.clip(state[:, 1] + 0.001 * (action - 1) - 0.0025 * np.cos(3 * state[:, 0]), -0.07, 0.07)
         position = np.clip(state[:, 0] + velocity, -1.2, 0.5)
@@ -67,7 +68,7 @@ def tiles(states: np.ndarray, tilings: int, shape: tuple[int, int]) -> np.ndarra
         (unit[:, [at]] * (shape[at] - 1) + layer * odd % tilings / tilings).astype(np.int16)
         for at, odd in enumerate([1, 3])
     )
-    return ((layer * shape[0] + across) * shape[1] + up).astype(np.int16)
+    return np.asarray((layer * shape[0] + across) * shape[1] + up, np.int16)
 
 
 def tile_coded(coding: tuple[int, tuple[int, int]], rows: int, target: str, seed: int = 0) -> list[object]:
@@ -80,7 +81,9 @@ def tile_coded(coding: tuple[int, tuple[int, int]], rows: int, target: str, seed
         next_tiles = np.c_[next_tiles, next_tiles[:, 0]]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "log.npz"
-        np.savez(path, active_features=tiles(state, *coding), next_active_features=next_tiles, **log)
+        np.savez(
+            path, active_features=tiles(state, *coding), next_active_features=next_tiles, allow_pickle=False, **log
+        )
         ours = surestep("diagnose", path, "--discount", DISCOUNT, repeats=1)
     verdicts = [ours.result[key]["verdict"] for key in ("stability", "fitted")]
     features = 3 * coding[0] * math.prod(coding[1])

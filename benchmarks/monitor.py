@@ -43,7 +43,7 @@ class Run:
 
     def passes(self, multiple: float) -> int | None:
         """The first check at which the values pass this multiple of B."""
-        return next(iter(np.flatnonzero(self.sizes() > multiple * self.bounds())), None)
+        return next(iter(np.flatnonzero(self.sizes() > multiple * self.bounds()).tolist()), None)
 
     def alarm(self) -> int | None:
         monitor = surestep.Monitor(discount=self.setting.discount)

@@ -17,6 +17,6 @@ best = surestep.solve(problem, limit=0.03, exact=True)
 print(best)
 print(surestep.verify(best))
 
-assert best.policy is not None
+assert isinstance(best.policy, surestep.TablePolicy)
 state, _ = env.reset(seed=0)
 print("In the first state it takes action", best.policy(state), "from", best.policy[state])

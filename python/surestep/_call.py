@@ -154,12 +154,14 @@ class Call:
 
         def report(seed: int, entries: list[tuple[str, float]]) -> None:
             row = {name: int(value) if name in _COUNTS_IN_A_ROW else value for name, value in entries}
-            answer = self.callback({"seed": seed, **row}) if self.callback else None
+            answer = self.callback({"seed": seed, **row}) if self.callback is not None else None
             if isinstance(answer, bool | np.bool_) and not answer:
                 watch.stop()
 
-        errands = Errands()
-        on_progress = self.callback and (lambda seed, entries: errands.send(lambda: report(seed, entries)))
+        def report_on_this_thread(seed: int, entries: list[tuple[str, float]]) -> None:
+            errands.send(lambda: report(seed, entries))
+
+        errands, on_progress = Errands(), None if self.callback is None else report_on_this_thread
         try:
             answers, remarks = waited_for(
                 self.command,

@@ -50,6 +50,8 @@ __all__ = [
     "Setting",
     "Shortage",
     "Stability",
+    "TrainedChance",
+    "TrainedSeed",
     "Trial",
 ]
 
@@ -997,6 +999,36 @@ class Stability(Record):
     """The share of resamples of the log on which it diverges, unless the verdict is undecided."""
 
 
+class TrainedChance(Record):
+    """A limit on the chance that an episode's cost exceeds a threshold, at the last check."""
+
+    cost: str
+    """The cost that it is about."""
+    threshold: float
+    """The amount that an episode's cost may exceed only so often."""
+    limit: float
+    """The most that the chance may be."""
+    estimate: float
+    """The estimate."""
+    upper: float
+    """The upper bound."""
+
+
+class TrainedSeed(Record):
+    """The run of one among several seeds."""
+
+    seed: int
+    """The seed."""
+    released: bool
+    """Whether a policy passed."""
+    return_: float | None
+    """Its mean return in the gate's episodes."""
+    return_standard_error: float | None
+    """The standard error of that."""
+    steps: int
+    """The steps of the task."""
+
+
 class TrainingRecord(Record):
     """The answer of `train`."""
 
@@ -1022,6 +1054,14 @@ class TrainingRecord(Record):
     """The most steps that each could have."""
     costs: Named[Bounds]
     """The released policy's costs, or those at the last attempt."""
+    chances: list[TrainedChance] | None
+    """The same for each limit on a chance."""
+    deterministic: bool
+    """Whether the promise is for the likeliest action, which the released policy then always takes."""
+    chosen_seed: int | None
+    """With several seeds: the one whose figures these are, which is the best if any released a policy."""
+    seeds: list[TrainedSeed] | None
+    """With several seeds: the run of each."""
     check: Check
     """How each step was checked."""
     updates: int

@@ -105,7 +105,7 @@ class MonitorCallback(BaseCallback):  # type: ignore[misc]
             self._check()
 
     def _has_met_its_rewards(self) -> bool:
-        """A loaded model has an empty buffer, and values that rest on rewards which its first episode has yet to meet."""
+        """A loaded model has an empty buffer, and its values rest on rewards that it has yet to meet again."""
         buffer = self._watched.replay_buffer
         is_waiting = self._was_trained and not buffer.full and buffer.size() < _LONGEST_WAIT
         return not is_waiting or bool(buffer.dones[: buffer.size()].any())
