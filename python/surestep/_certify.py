@@ -13,7 +13,7 @@ from ._options import cost_keys, flag, is_path, whole
 from ._policy import load_policy
 from ._randomness import fresh_seed
 from ._replay import unchanged
-from ._sb3_models import FrozenModel, is_sb3
+from ._sb3_models import FrozenModel, is_sb3, refuse_parts_of_a_model
 from ._signatures import with_keywords_of
 from ._simulator import MakeEnv, Simulator
 from ._unlimited import CostNames
@@ -29,14 +29,15 @@ _MOST_STEPS_IN_A_ROUND = 1_000_000
 
 def _as_function(policy: Any, deterministic: bool) -> tuple[Any, list[str]]:
     """The policy, and any note on how it acts."""
+    refuse_parts_of_a_model(policy, "policy")
     if is_sb3(policy):
         model = FrozenModel(policy, deterministic)
         return model, [model.note()]
     if deterministic:
         help = "leave it out, and give a policy that acts as it will when deployed"
         raise refuse("deterministic", "this is only for a Stable-Baselines3 model", help)
-    if is_path(policy) and str(policy).endswith(".zip"):
-        raise refuse("policy", "a saved model must be loaded first", "give the model, as from PPO.load")
+    if type(policy).__module__ == "surestep._torch_policy":
+        raise refuse("policy", "this module takes and gives flat tensors", "give the policy that it came from")
     return load_policy(policy, seed=0, allow_uncertified=True) if is_path(policy) else policy, []
 
 

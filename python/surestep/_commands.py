@@ -17,7 +17,7 @@ from ._options import ByCost, Number, Path, cost_keys, is_path, options
 from ._policy import NetworkPolicy, TablePolicy, load_policy
 from ._randomness import fresh_seed
 from ._sb3_conversion import converted
-from ._sb3_models import is_sb3
+from ._sb3_models import is_sb3, refuse_parts_of_a_model
 from ._shares import gate_on_ray
 from ._signatures import with_keywords_of
 from ._simulator import MakeEnv, Simulator, is_simulated
@@ -94,6 +94,9 @@ def evaluate(
     own = {"max_cost": max_cost, "min_cost": min_cost, "max_episode_cost": max_episode_cost}
     call = Call("evaluate", {**keywords, **own, "ray": ray})
     if is_simulated(problem):
+        if "chance" in call.keywords or not (is_path(policy) or isinstance(policy, NetworkPolicy)):
+            cause = "on an environment, evaluate gives the mean costs of a network that train saved"
+            raise refuse("chance" if "chance" in call.keywords else "policy", cause, "use certify")
         seed = call.keywords.setdefault("seed", fresh_seed())
         return Evaluation(_simulate(call, problem, "problem", policy=call.policy(policy)), seed=int(seed))
     call.leave_out("a problem", *own, "ray")
@@ -242,10 +245,11 @@ def train(
 def _initial_policy(call: Call, scratch: str, is_for_environment: bool) -> Any:
     """The input that it stands for. A network in memory goes through a file in the folder `scratch`."""
     source = call.keywords.pop("initial_policy")
+    refuse_parts_of_a_model(source, "initial_policy")
     if is_path(source):
         return os.fspath(source)
     if is_sb3(source) and not is_for_environment:
-        raise refuse("initial_policy", "a finite problem takes a table, and no network", "give its probabilities")
+        raise refuse("initial_policy", "such a model is only for a Gymnasium environment", "give its make_env")
     if not is_sb3(source) and not isinstance(source, NetworkPolicy):
         if is_for_environment:
             help = "give a run's folder, a .safetensors file, or a Stable-Baselines3 model"

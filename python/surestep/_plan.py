@@ -1,12 +1,12 @@
 """Policies that depend on more than the state."""
 
 import math
-import random
 from collections.abc import Iterable
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
+from ._draws import generator
 from ._errors import refuse
 from ._name_types import NameTypes
 from ._names import name_text
@@ -38,7 +38,7 @@ class PlanPolicy:
     ) -> None:
         self._columns = {header: [_cell(header, cell) for cell in cells] for header, cells in columns}
         self._types = types or NameTypes()
-        self._random = random.Random(seed)
+        self._random = generator(seed)
 
     @property
     def needs(self) -> list[str]:
@@ -91,7 +91,7 @@ class PlanPolicy:
 
     def seed(self, seed: int) -> None:
         """Makes the draws from here on repeatable."""
-        self._random.seed(seed)
+        self._random = generator(seed)
 
     def to_dict(self) -> dict[str, list[Any]]:
         """The columns that `policy_out` writes, with names in the types that they came in."""

@@ -2,7 +2,6 @@
 
 import json
 import pathlib
-import random
 from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
 from typing import Any
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._actions import unflattener
+from ._draws import generator
 from ._errors import refuse
 from ._name_types import NameTypes
 from ._options import Path
@@ -26,7 +26,7 @@ class NetworkPolicy:
     """A network from `train`. Call it with an observation to get an action, as the gate did."""
 
     def __init__(self, content: bytes, seed: int | None = None) -> None:
-        self._network, self._random = _native.Network(content), random.Random(seed)
+        self._network, self._random = _native.Network(content), generator(seed)
         layout = json.loads(self._network.layout() or "{}")
         self._flatten = flattener(layout.get("observation", {"shape": [self._network.width()]}))
         head = self._network.head()
@@ -52,7 +52,7 @@ class NetworkPolicy:
 
     def seed(self, seed: int) -> None:
         """Makes the actions from here on repeatable."""
-        self._random.seed(seed)
+        self._random = generator(seed)
 
     def flatten(self, observation: Any) -> NDArray[np.float32]:
         """The observation as the network, its ONNX file and its PyTorch module take it."""
@@ -99,7 +99,7 @@ class TablePolicy(Mapping[Name, Mapping[Name, float | Fraction]]):
     ) -> None:
         self._types = types or NameTypes()
         self._table: dict[int | str, dict[int | str, float | Fraction]] = {}
-        self._random = random.Random(seed)
+        self._random = generator(seed)
         for state, action, chance in rows:
             row = self._table.setdefault(as_name(state), {})
             if as_name(action) in row:
@@ -125,7 +125,7 @@ class TablePolicy(Mapping[Name, Mapping[Name, float | Fraction]]):
 
     def seed(self, seed: int) -> None:
         """Makes the actions from here on repeatable."""
-        self._random.seed(seed)
+        self._random = generator(seed)
 
     def to_dict(self) -> dict[str, list[Any]]:
         """The columns `state`, `action` and `probability`, with names in the types that they came in."""

@@ -5,6 +5,7 @@ PyTorch is imported only once there is such a model.
 
 import copy
 import inspect
+import os
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,10 +17,21 @@ from ._errors import refuse
 _HARMLESS_WRAPPERS = ("VecNormalize", "VecMonitor", "VecCheckNan", "VecVideoRecorder", "VecTransposeImage")
 
 
+def _derives_from(value: object, name: str) -> bool:
+    return any(it.__module__.startswith("stable_baselines3.") and it.__name__ == name for it in type(value).__mro__)
+
+
 def _is_model(value: object) -> bool:
-    return any(
-        it.__module__.startswith("stable_baselines3.") and it.__name__ == "BaseAlgorithm" for it in type(value).__mro__
-    )
+    return _derives_from(value, "BaseAlgorithm")
+
+
+def refuse_parts_of_a_model(source: Any, argument: str) -> None:
+    """Its file, its `policy` and its `predict` each lack something that is needed to act."""
+    owner = getattr(source, "__self__", source)
+    if (owner is not source and _is_model(owner)) or _derives_from(owner, "BasePolicy"):
+        raise refuse(argument, "this is part of a Stable-Baselines3 model", "give the model itself")
+    if isinstance(source, str | os.PathLike) and str(source).endswith(".zip"):
+        raise refuse(argument, "a saved model must be loaded first", "give the model, as from PPO.load")
 
 
 def is_sb3(source: Any) -> bool:

@@ -1,5 +1,8 @@
 """What `train` releases for actions of several parts, for a chance, and as a deterministic policy."""
 
+import copy
+import pickle
+
 import gymnasium
 import numpy as np
 import onnxruntime
@@ -116,3 +119,13 @@ def test_stored_policies_of_the_third_format_and_iterates_act():
         False,
     )
     assert flat(released(SEEN))[1:4].tolist() == [1, 4, 2] and Panel.action_space.contains(last(SEEN))
+
+
+def test_copies_of_a_policy_without_a_seed_draw_apart():
+    stored = ROOT / "crates/surestep/tests/stored/policy-3/last.safetensors"
+    table = surestep.TablePolicy([("s", str(action), 0.1) for action in range(10)])
+    for policy, seen in [(surestep.load_policy(stored, allow_uncertified=True), SEEN), (table, "s")]:
+        copies = [copy.deepcopy(policy), pickle.loads(pickle.dumps(policy)), policy]
+        assert len({repr([it(seen) for _ in range(300)]) for it in copies}) == 3
+        policy.seed(1)
+        assert repr([it(seen) for it in [copy.deepcopy(policy)] * 9]) == repr([policy(seen) for _ in range(9)])

@@ -84,6 +84,10 @@ def test_certify_and_train_see_a_model_through_its_frozen_normaliser():
     run = surestep.train(Offset, **QUESTION, initial_policy=model, steps=2_000, updates=0, out="run")
     assert run.released and run.costs.cost.estimate == 0 and model.get_vec_normalize_env().obs_rms.count == count
 
+    for part in (model.predict, model.policy, "model.zip"):
+        with pytest.raises(InputError, match="give the model"):
+            surestep.certify(Offset, part, **QUESTION)
+
     model.save("model")
     loaded = sb3.PPO.load("model")
     with pytest.raises(InputError, match="statistics it does not hold"):

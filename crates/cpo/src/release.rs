@@ -133,9 +133,11 @@ impl Trainer<'_> {
         } else if !self.watch.is_stopped() {
             // With fewer steps left the margins are wider, so a little more training retreats further inside.
             self.state.candidate = None;
+            let updates = self.state.progress.len() as u64 + UPDATES_BETWEEN_ATTEMPTS;
             self.state.train_until = TrainingBudget {
                 steps: self.state.steps + (self.settings.steps - self.state.steps) / RETRAINING_DIVISOR,
-                updates: self.state.progress.len() as u64 + UPDATES_BETWEEN_ATTEMPTS,
+                // Updates from a model take no steps, so the first budget of them is always used up by now.
+                updates: if self.settings.check.needs_model() { updates } else { updates.min(self.settings.updates) },
             };
         }
         self.sink.checkpoint(&self.state, true)?;

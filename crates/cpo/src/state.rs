@@ -55,14 +55,12 @@ pub struct Acceptance {
     pub costs: Vec<[f64; 2]>,
 }
 
-/// A policy that a run released before it went on.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// What a run released before it went on.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Release {
-    /// The policy.
-    pub actor: Actor,
-    /// What the gate found of it.
-    pub acceptance: Acceptance,
+    /// The policy's mean return at the gate.
+    pub mean_return: f64,
     /// The steps that the run had used by then.
     pub steps: u64,
 }
@@ -123,12 +121,16 @@ pub struct State {
     pub(crate) stint: Stint,
     #[serde(default)]
     pub(crate) used_up: UsedUp,
-    /// The latest release under an earlier budget. Its promise still holds.
+    /// The latest release under an earlier budget.
     #[serde(default)]
     pub earlier_release: Option<Release>,
     /// For a deterministic release: how much further inside each limit the steps aim.
     #[serde(default)]
     pub(crate) retreats: Vec<f64>,
+    /// Mixed into the seed of every episode. A run that starts from the policy of another needs one of its own, or the
+    /// gate would play the very episodes that this policy was trained on.
+    #[serde(default)]
+    pub salt: u64,
 }
 
 impl State {
@@ -161,6 +163,7 @@ impl State {
             used_up: UsedUp::default(),
             earlier_release: None,
             retreats: Vec::new(),
+            salt: 0,
         }
     }
 
@@ -174,8 +177,9 @@ impl State {
 
     /// Goes on under `settings` with a larger budget. The risk that was spent stays spent.
     pub fn extend(&mut self, settings: &Settings) {
-        if let Some(acceptance) = self.acceptance.take() {
-            self.earlier_release = self.candidate.take().map(|actor| Release { actor, acceptance, steps: self.steps });
+        if let Some(Acceptance { mean_return, .. }) = self.acceptance.take() {
+            self.earlier_release = Some(Release { mean_return, steps: self.steps });
+            self.candidate = None;
         }
         let left = settings.steps.saturating_sub(self.steps);
         let reserve = (settings.steps / RESERVE).min(left - left / LEAST_TRAINING_DIVISOR);

@@ -86,8 +86,7 @@ impl<'a> Trainer<'a> {
             }
             let has_attempt = self.state.stint.attempts < ATTEMPTS_IN_A_BUDGET;
             let Some(shares) = self.state.shares_of_attempt(self.settings).filter(|_| has_attempt) else {
-                let earlier = self.state.earlier_release.clone();
-                break earlier.map_or(Ending::Nothing(last_report), |it| Ending::Accepted(it.actor, it.acceptance));
+                break Ending::Nothing(last_report);
             };
             last_report = self.attempt_release(shares)?.or(last_report);
         };
@@ -212,7 +211,7 @@ impl<'a> Trainer<'a> {
         draw: u64,
     ) -> Result<Option<Episodes>, Fault> {
         let mut all = Episodes::default();
-        let random = &mut stream(self.settings.seed, draw);
+        let random = &mut stream(self.settings.seed ^ self.state.salt, draw);
         while all.spans.len() < LEAST_EPISODES || all.steps() as u64 <= wanted - wanted.div_ceil(SHORTFALL_DIVISOR) {
             let left = budget.saturating_sub(self.state.steps);
             let state = &mut self.state;

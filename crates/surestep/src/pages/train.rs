@@ -98,9 +98,8 @@ fn of_one_run(trained: &Trained) -> Vec<Figure> {
             .filter_map(|(it, update)| Some([if by_updates { update } else { it.steps } as f64, pick(it)?]))
             .collect()
     };
-    let earlier = trained.state.earlier_release.as_ref().filter(|_| trained.state.acceptance.is_none());
-    let steps = earlier.filter(|_| reward.is_some()).map_or(trained.state.steps, |release| release.steps);
-    let (end, is_released) = (if by_updates { progress.len() as u64 } else { steps } as f64, reward.is_some());
+    let end = if by_updates { progress.len() as u64 } else { trained.state.steps } as f64;
+    let is_released = reward.is_some();
     let chart = |signal: usize, y: Axis, more: Vec<Mark>| {
         let truth = course(&|it| Some(it.truth.as_ref()?[signal]));
         let likeliest = course(&|it| Some(it.likeliest.as_ref()?[signal]));

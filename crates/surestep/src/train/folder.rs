@@ -89,8 +89,11 @@ impl Folder {
         Ok(())
     }
 
-    /// Keeps the outcome of a finished run in the next folder `earlier-N`, and makes the run unfinished.
+    /// Keeps any outcome in the next folder `earlier-N`, and makes the run unfinished.
     pub fn set_outcome_aside(&self) -> Result<(), Fault> {
+        if !self.has(RESULT) {
+            return Ok(());
+        }
         let folders = (1..).map(|number| self.path.join(format!("earlier-{number}")));
         let aside = folders.into_iter().find(|folder| !folder.join(RESULT).exists()).unwrap_or_default();
         // If it cannot be made, the first copy says so.
@@ -110,6 +113,8 @@ impl Folder {
             .map_err(|error| unreadable(error.to_string()))?;
         if EARLIER_FORMATS.contains(&checkpoint.format.as_str()) {
             checkpoint.state.migrate(&checkpoint.settings);
+            // Such a run may have started from the policy of another with its seed.
+            checkpoint.state.salt = u64::from(checkpoint.format == EARLIER_FORMATS[0]) << 63;
             FORMAT.clone_into(&mut checkpoint.format);
         }
         if checkpoint.format == FORMAT {

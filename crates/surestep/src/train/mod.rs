@@ -83,8 +83,9 @@ pub fn train_reporting(
         return seeds::train(subject, out, options, watch, on_progress);
     }
     let run = Run::open(subject, out, options, None)?;
-    if run.is_finished() {
+    if run.is_finished {
         return Err(run.finished().into());
     }
+    run.record()?;
     run.train(watch, on_progress)
 }

@@ -70,7 +70,7 @@ options! {
         pub max_cost: Option<Rational>;
         /// The radius of the trust region, as a mean KL divergence (default: 0.01, or 0.02 for an environment)
         pub kl_radius: Option<Rational> = within(Range::Above(0));
-        /// The hidden widths of the networks (default: 64,32, or 64,64 for an environment)
+        /// The hidden widths of the critics, and of a policy that starts afresh (default: 64,32, or 64,64 for an environment)
         pub hidden: Option<Vec<usize>> = listed().within(Range::Between(1, 2_048));
         /// The passes of each critic network over a batch (default: 3)
         pub critic_passes: Option<usize> = shown_as("N");
@@ -134,9 +134,8 @@ impl TrainOptions {
             if earlier.batch == sizes.batch_within(earlier.steps) {
                 settings.batch = sizes.batch_within(steps);
             }
-            if earlier.check.needs_model() {
-                settings.updates = (earlier.updates.max(1) as f64 * steps as f64 / earlier.steps as f64).ceil() as u64;
-            }
+            let in_proportion = (earlier.updates as f64 * steps as f64 / earlier.steps as f64).ceil() as u64;
+            settings.updates = in_proportion.min(UNBOUNDED_UPDATES).max(earlier.updates);
         }
         settings
     }

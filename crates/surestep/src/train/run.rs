@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use surestep_cpo::{Check, Ending, Settings, Sink, State, Trainer};
+use surestep_cpo::{Actor, Check, Ending, Settings, Sink, State, Trainer};
 use surestep_model::{Fault, Faults, Place, Watch};
 
 use super::folder::{CHECKPOINT, Checkpoint, Folder, GATE_VERDICT, RESULT, SETTINGS};
@@ -11,11 +11,23 @@ use super::recorder::Recorder;
 use super::{OnProgress, Subject, TrainOptions, Trained};
 use crate::Answer;
 
-/// A run whose folder is locked, and whose checkpoint is on disk.
+/// A run whose folder is locked.
 pub struct Run<'a> {
     subject: &'a Subject<'a>,
     pub folder: Folder,
     checkpoint: Checkpoint,
+    /// Whether the folder has its result, and it has no larger budget.
+    pub is_finished: bool,
+    notes: Vec<String>,
+}
+
+/// A digest of a policy that does not depend on the last bits of an exponential.
+fn digest(actor: &Actor) -> u64 {
+    let numbers: Vec<f32> = match actor {
+        Actor::Tabular(table) => table.policy().0.into_iter().map(|chance| chance as f32).collect(),
+        Actor::Neural(policy) => policy.network.parameters.clone(),
+    };
+    twox_hash::XxHash64::oneshot(0, &Vec::from_iter(numbers.into_iter().flat_map(f32::to_le_bytes)))
 }
 
 /// Whether `settings` give the run in `saved` a larger budget. They may then change how it learns, but not its promise.
@@ -37,43 +49,42 @@ fn is_extension(saved: &Checkpoint, settings: &Settings, place: &Place) -> Resul
         risk: if has_new_risk { settings.risk } else { earlier.risk },
         ..earlier.clone()
     };
-    if settings == if is_extension { &allowed } else { earlier } {
-        Ok(is_extension)
-    } else {
-        Err(of_another_run(place))
+    let [wanted, held] = [settings, if is_extension { &allowed } else { earlier }].map(|it| serde_json::json!(it));
+    match held.as_object().into_iter().flatten().find(|(key, value)| wanted[*key] != **value) {
+        Some((key, value)) => Err(of_another_run(place, &format!(", which has {key} {value}"))),
+        None => Ok(is_extension),
     }
 }
 
-fn of_another_run(place: &Place) -> Fault {
+fn of_another_run(place: &Place, difference: &str) -> Fault {
     let help = "resume with the command that began it, whose settings are in settings.json; or for another question, give this folder as the --initial-policy of a new run";
-    place.fault("the task, its limits or the options are not those of this run", help)
+    place.fault(format!("the task, its limits or the options are not those of this run{difference}"), help)
 }
 
 impl<'a> Run<'a> {
-    /// Begins or takes up the run in `out`. `runs` is the number of seeds that share its risk, if there are several.
+    /// Begins or takes up the run in `out`, and changes no file yet. `runs` is the number of seeds that share its risk,
+    /// if there are several.
     pub fn open(
         subject: &'a Subject<'a>,
         out: &Path,
         options: &TrainOptions,
         runs: Option<u32>,
     ) -> Result<Self, Faults> {
-        let run = if options.resume {
-            Self::resumed(subject, out, options, runs)?
+        if options.resume {
+            Self::resumed(subject, out, options, runs)
         } else {
-            Self::begun(subject, out, options, runs)?
-        };
-        if !run.is_finished() {
-            run.recorder(None).checkpoint(&run.checkpoint.state, true)?;
-            run.folder.write_json(SETTINGS, &run.checkpoint.settings, true)?;
+            Self::begun(subject, out, options, runs)
         }
-        Ok(run)
     }
 
     fn begun(subject: &'a Subject<'a>, out: &Path, options: &TrainOptions, runs: Option<u32>) -> Result<Self, Faults> {
         let settings = Settings { runs: runs.unwrap_or(1), ..options.settings(subject, None)? };
-        let state = State::new(subject.initial_actor(options.initial_policy.as_ref(), &settings)?, &settings);
+        let mut state = State::new(subject.initial_actor(options.initial_policy.as_ref(), &settings)?, &settings);
+        if options.initial_policy.is_some() {
+            state.salt = digest(&state.actor);
+        }
         let checkpoint = Checkpoint::new(subject.fingerprint(), settings, state);
-        Ok(Self { subject, folder: Folder::create(out)?, checkpoint })
+        Ok(Self { subject, folder: Folder::create(out)?, checkpoint, is_finished: false, notes: Vec::new() })
     }
 
     fn resumed(
@@ -92,21 +103,28 @@ impl<'a> Run<'a> {
             || !subject.fits(&checkpoint.state.actor)
             || runs.is_some_and(|runs| runs != checkpoint.settings.runs)
         {
-            return Err(of_another_run(&place).into());
+            return Err(of_another_run(&place, "").into());
         }
         let settings = options.settings(subject, Some(&checkpoint.settings))?;
-        if is_extension(&checkpoint, &settings, &place)? {
-            if folder.has(RESULT) {
-                folder.set_outcome_aside()?;
-            }
+        let is_extended = is_extension(&checkpoint, &settings, &place)?;
+        if is_extended {
             checkpoint.state.extend(&settings);
             checkpoint.settings = settings;
         }
-        Ok(Self { subject, folder, checkpoint })
+        let unused =
+            |_| "The run went on from its checkpoint, so --initial-policy played no part in this call.".to_owned();
+        let notes = options.initial_policy.iter().map(unused).collect();
+        Ok(Self { subject, is_finished: folder.has(RESULT) && !is_extended, folder, checkpoint, notes })
     }
 
-    pub fn is_finished(&self) -> bool {
-        self.folder.has(RESULT)
+    /// Puts the run on disk as it begins or goes on, unless it has finished.
+    pub fn record(&self) -> Result<(), Fault> {
+        if self.is_finished {
+            return Ok(());
+        }
+        self.folder.set_outcome_aside()?;
+        self.recorder(None).checkpoint(&self.checkpoint.state, true)?;
+        self.folder.write_json(SETTINGS, &self.checkpoint.settings, true)
     }
 
     /// The refusal to resume a finished run as it is.
@@ -126,7 +144,7 @@ impl<'a> Run<'a> {
 
     /// Trains to the end, or until the `watch` is stopped. A finished run only gives its result again.
     pub fn train(&self, watch: &Watch, on_progress: Option<OnProgress<'_>>) -> Result<Trained, Faults> {
-        let Self { subject, folder, checkpoint: Checkpoint { settings, state, .. } } = self;
+        let Self { subject, folder, checkpoint: Checkpoint { settings, state, .. }, .. } = self;
         let mut recorder = self.recorder(on_progress);
         // With a horizon or a chance, the model's values are not those that the limits are on.
         let is_modelled = settings.horizon.is_none() && settings.costs.iter().all(|cost| cost.threshold.is_none());
@@ -141,6 +159,7 @@ impl<'a> Run<'a> {
         }
         let cost_indices =
             subject.problem.map_or(Vec::new(), |problem| problem.limits.iter().map(|limit| limit.cost).collect());
+        let reading_notes = subject.problem.map_or_else(|| subject.ignored_notes(), |problem| problem.notes.clone());
         let trained = Trained {
             source: subject.place.source.to_string(),
             folder: folder.path.clone(),
@@ -150,12 +169,12 @@ impl<'a> Run<'a> {
             is_stuck,
             ignored: subject.problem.map_or_else(|| subject.task.ignored(), |problem| problem.ignored.clone()),
             seeds: Vec::new(),
-            reading_notes: subject.problem.map_or_else(|| subject.ignored_notes(), |problem| problem.notes.clone()),
+            reading_notes: [reading_notes, self.notes.clone()].concat(),
             cost_indices,
             has_gate_files: folder.has(GATE_VERDICT),
             policy_file: released_file(&folder.path),
         };
-        if !matches!(trained.ending, Ending::Interrupted) && !self.is_finished() {
+        if !matches!(trained.ending, Ending::Interrupted) && !self.is_finished {
             folder.write_json(RESULT, &trained.json(), true)?;
         }
         Ok(trained)

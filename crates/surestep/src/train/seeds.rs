@@ -61,11 +61,11 @@ pub fn train(
     let begun = in_folder(out);
     let (old, new): (Vec<u64>, Vec<u64>) = seeds.iter().partition(|seed| begun.contains(seed));
     let runs: Vec<Run<'_>> = old.iter().chain(&new).map(open).collect::<Result<_, _>>()?;
-    if folder.has(RESULT) && runs.iter().all(Run::is_finished) {
+    if folder.has(RESULT) && runs.iter().all(|run| run.is_finished) {
         return Err(Fault { place: Place::of(out.display()), ..runs[0].finished() }.into());
     }
-    // Each seed has kept its own.
-    folder.remove(RESULT);
+    folder.set_outcome_aside()?;
+    runs.iter().try_for_each(Run::record)?;
 
     let mut results = Vec::new();
     for run in &runs {

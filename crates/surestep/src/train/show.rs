@@ -111,6 +111,11 @@ impl Trained {
         if self.state.acceptance.is_some() && !self.has_gate_files {
             notes.push("The run stopped after the gate had accepted this policy, and before gate.csv and gate.json were both written. The verdict was kept in the checkpoint.".to_owned());
         }
+        if !check.needs_model() && (1..=self.state.progress.len() as u64).contains(&settings.updates) {
+            notes.push(
+                "Training stopped at its --updates, which more steps alone do not raise if you give both.".to_owned(),
+            );
+        }
         notes.extend(self.earlier_release_note());
         if settings.runs > 1 {
             let choice = if self.released().is_some() && !self.seeds.is_empty() {
@@ -133,24 +138,19 @@ impl Trained {
     }
 
     fn earlier_release_note(&self) -> Option<String> {
-        match (&self.state.earlier_release, self.released()) {
-            (Some(earlier), Some(_)) if self.state.acceptance.is_none() => Some(format!(
-                "The further steps released nothing, so this is the policy that was released after {}. The gate's files for it are in the latest folder earlier-N that accepted.",
-                counted(earlier.steps, "step")
-            )),
-            (Some(earlier), Some(_)) => Some(format!(
-                "The policy that was released after {} had a return of about {}, and is kept in a folder earlier-N. The confidence holds for both at once.",
-                counted(earlier.steps, "step"),
-                short(earlier.acceptance.mean_return)
-            )),
-            (_, Some(_)) => None,
-            (_, None) => self.policy_file.as_ref().map(|file| {
-                format!(
-                    "{:?} is the policy that this run released earlier, and its promise holds.",
-                    file.display().to_string()
-                )
-            }),
+        if self.released().is_none() {
+            return self.policy_file.as_ref().map(|file| {
+                let file = file.display().to_string();
+                format!("{file:?} is still the policy that this run released earlier. Its promise holds for the task as it was then.")
+            });
         }
+        let releases = self.seeds.iter().chain([self]).filter_map(|run| run.state.earlier_release);
+        let best = releases.max_by(|one, other| one.mean_return.total_cmp(&other.mean_return))?;
+        Some(format!(
+            "A policy that was released after {} had a return of about {}, and is kept in a folder earlier-N. The confidence holds for both at once.",
+            counted(best.steps, "step"),
+            short(best.mean_return)
+        ))
     }
 
     /// How to go on from a run that has released nothing.
@@ -160,7 +160,7 @@ impl Trained {
             Ending::Interrupted => {
                 "Add --resume to go on from the checkpoint. An attempt to release that had begun has spent its share of the risk."
             }
-            _ if self.has_no_risk_left() && self.state.acceptance.is_none() => {
+            Ending::Nothing(_) if self.has_no_risk_left() => {
                 "This run's first four attempts took all of its risk, so it makes no other. Add --resume with a lower --confidence, and further attempts share the difference."
             }
             Ending::Checked(..) | Ending::Accepted(..) => return None,

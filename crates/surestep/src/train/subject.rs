@@ -10,6 +10,7 @@ use surestep_numeric::Number;
 use surestep_solve::{evaluation, proposal::Verdict};
 
 use super::SavedPolicy;
+use super::policy_files::released_file;
 use crate::{GateOptions, ProblemOptions};
 
 /// Every action starts with at least this probability, so that it can be learned, unless that would break a limit.
@@ -150,15 +151,16 @@ impl<'a> Subject<'a> {
         })
     }
 
-    /// A network that was saved for this task.
+    /// A network that was saved for this task, or that the run in a folder released.
     pub fn saved_network(&self, path: &Path) -> Result<Neural, Fault> {
         let unfit = || {
             Place::of(path.display()).fault(
-                format!("this policy does not fit {}", self.place.source),
+                format!("this policy does not fit {}, whose spaces or bounds are others", self.place.source),
                 "give a policy that was trained on this task",
             )
         };
-        let SavedPolicy { policy, interface, .. } = SavedPolicy::read(path)?;
+        let SavedPolicy { policy, interface, .. } =
+            SavedPolicy::read(&released_file(path).unwrap_or_else(|| path.to_owned()))?;
         Some(policy)
             .filter(|policy| policy.fits(&self.task.spaces()) && interface.as_ref() == self.task.interface())
             .ok_or_else(unfit)

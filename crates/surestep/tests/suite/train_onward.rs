@@ -55,9 +55,28 @@ fn a_release_outlasts_further_steps_that_release_nothing() {
     checkpoint["state"]["steps"] = 400_000.into();
     std::fs::write(folder.path().join("run/checkpoint.json"), checkpoint.to_string()).unwrap();
     let second = folder.run(&format!("{SAMPLED} --steps 400001 --resume")).json();
-    assert!(second["notes"].to_string().contains("released nothing"), "{second}");
-    assert_eq!((&second["costs"], &second["released"]), (&first["costs"], &true.into()));
+    assert!(first["released"] == true && second["released"] == false, "{second}");
+    assert!(second["notes"].to_string().contains("released earlier"), "{second}");
     assert_eq!([folder.read("run/policy.csv"), folder.read("run/earlier-1/policy.csv")], [policy.clone(), policy]);
+}
+
+#[test]
+fn a_run_from_the_policy_of_another_meets_none_of_its_episodes() {
+    // Both runs draw the same actions and put the same policy to the gate.
+    let folder = Folder::new().with("even.csv", "state,action,probability\ns,safe,0.5\ns,risky,0.5\n");
+    let problem = tests_folder().join("cases/risk-pays.toml");
+    let run = format!("train '{}' --limit 0.6 --check sampled --steps 9000 --updates 0", problem.display());
+    assert_eq!(folder.run(&format!("{run} --out first")).exit, 0);
+    assert_eq!(folder.run(&format!("{run} --out second --initial-policy even.csv")).exit, 0);
+    let [first, second] = ["first", "second"].map(|run| folder.read(&format!("{run}/gate.csv")));
+    assert!(first.lines().zip(second.lines()).take(64).filter(|(one, other)| one != other).count() > 12);
+}
+
+#[test]
+fn more_steps_raise_a_cap_on_the_updates_that_holds_between_attempts() {
+    let folder = Folder::new();
+    assert_eq!(folder.run(&format!("{SAMPLED} --steps 20000 --updates 2")).json()["updates"], 2);
+    assert_eq!(folder.run(&format!("{SAMPLED} --steps 60000 --resume")).json()["updates"], 6);
 }
 
 #[test]
@@ -133,6 +152,9 @@ fn seeds_share_the_risk_and_the_best_is_released() {
         assert_eq!(folder.run(&format!("{SAMPLED} --resume --steps 500000 --seeds {seeds}")).exit, 2);
     }
     assert!(!folder.path().join("run/seed-7").exists());
+    folder.run("train surrogate-gap --out run/seed-6 --resume --steps 450000");
+    folder.run(&format!("{SAMPLED} --resume --steps 420000")).assert_refused(&["seed-6", "450000"]);
+    assert!(folder.path().join("run/seed-4/result.json").exists());
     folder.run("train surrogate-gap --out other --seeds 3").assert_refused(&["no count"]);
     folder.run("train surrogate-gap --out other --seeds 1,2").assert_refused(&["exact"]);
 }
