@@ -108,7 +108,9 @@ class TimedCallback(MonitorCallback):
     def timed(self, hook: Callable[..., Any], *arguments: Any) -> Any:
         began = time.process_time()
         result = hook(*arguments)
-        self.seconds += time.process_time() - began
+        ended = time.process_time()
+        # Reading the clock takes about as long as most hooks, so one reading is taken off.
+        self.seconds += (ended - began) - (time.process_time() - ended)
         return result
 
     def _on_step(self) -> Any:

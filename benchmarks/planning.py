@@ -83,7 +83,7 @@ def horizons(folder: Path) -> Iterator[list[object]]:
     write_lake(folder / "lake.csv")
     write_random(folder / "large.parquet", 10**6)
     for name, model, *question in [
-        ["FrozenLake 8 × 8, 1,000 steps, one limit", "lake.csv", "--horizon=1000", "--limit=0.01"],
+        ["FrozenLake 8 × 8, 1,000 steps, a limit that binds", "lake.csv", "--horizon=1000", "--limit=1e-7"],
         ["A million states, 100 steps", "large.parquet", "--horizon=100"],
     ]:
         run = surestep("solve", folder / model, "--start", 0, *question, repeats=1)
