@@ -81,19 +81,10 @@ class Bump(gymnasium.Env):
 
 
 def test_the_likeliest_action_is_what_is_certified():
-    keywords = {
-        "limit": 0.6,
-        "max_cost": 1,
-        "horizon": 1,
-        "steps": 8_000,
-        "batch": 300,
-        "hidden": [2],
-        "seed": 0,
-        "threads": 1,
-    }
-    surestep.train(Bump, **keywords, out="drawn")
-    feed = {"observation": SEEN[None], "noise": np.zeros((1, 1), np.float32)}
-    assert abs(onnxruntime.InferenceSession("drawn/policy.onnx").run(["mean"], feed)[0].item()) < 0.1
+    keywords = {"limit": 0.3, "max_cost": 1, "horizon": 1, "steps": 12_000, "batch": 300, "seed": 0, "threads": 1}
+    # A fresh policy has the mean 0.
+    assert surestep.train(Bump, **keywords, updates=0, out="drawn").released
+    assert not surestep.train(Bump, **keywords, updates=0, out="fresh", deterministic=True).released
     policy = surestep.train(Bump, **keywords, out="likeliest", deterministic=True).policy
     assert abs(policy(SEEN).item()) >= 0.1 and policy(SEEN) == policy(SEEN)
 
