@@ -75,7 +75,7 @@ pub fn run(
     task: Option<Simulated<'_>>,
     on_progress: Option<Py<PyAny>>,
 ) -> PyResult<(Vec<Answer>, Vec<String>)> {
-    let command = commands::ALL.iter().find(|command| command.name == name);
+    let command = commands::all().iter().find(|command| command.name == name);
     let command =
         command.ok_or_else(|| misused(name, "there is no such command", "call one of the package's functions"))?;
     let given = given(&keywords)?;

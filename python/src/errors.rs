@@ -25,7 +25,7 @@ pub fn as_keyword(mention: Mention<'_>) -> Option<String> {
     if mention.option == "json" {
         return Some("to_dict()".to_owned());
     }
-    let mut declarations = commands::ALL.iter().flat_map(|command| (command.declarations)());
+    let mut declarations = commands::all().iter().flat_map(|command| (command.declarations)());
     let Declaration { kind, .. } = declarations.find(|it| it.name == mention.option)?;
     let keyword = keyword(mention.option);
     let Some(value) = mention.value else {

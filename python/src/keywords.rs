@@ -70,7 +70,7 @@ fn annotation(kind: &ValueKind, arity: Arity) -> String {
 /// The options of `command` that may be left out.
 #[pyfunction]
 pub fn keywords(command: &str) -> Vec<Keyword> {
-    let declarations = commands::ALL.iter().filter(|it| it.name == command).flat_map(|it| (it.declarations)());
+    let declarations = commands::all().iter().filter(|it| it.name == command).flat_map(|it| (it.declarations)());
     let describe = |declaration: surestep::options::Declaration| Keyword {
         name: keyword(declaration.name),
         help: with_keywords(declaration.help)

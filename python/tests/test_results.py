@@ -74,6 +74,6 @@ def test_exact_values_are_fractions_at_every_depth():
 def test_notes_name_keywords_in_python_and_flags_on_the_command_line():
     result = surestep.train("point-circle", out="one", steps=1)
     printed = program_json("train", "point-circle", "--out", "two", "--steps", "1")
-    assert "More --steps, a wider --margin" in printed["notes"][-1]
-    assert "More steps, a wider margin" in result.notes[-1]
+    assert "Add --resume with more --steps" in printed["notes"][-1]
+    assert "Add resume=True with more steps" in result.notes[-1]
     assert "--" not in json.dumps([result.to_dict(), pickle.loads(pickle.dumps(result)).notes])

@@ -52,7 +52,7 @@ fn program() -> clap::Command {
         .subcommand_required(true)
         .arg_required_else_help(true)
         .args([json].into_iter().chain(common.iter().map(argument)).map(|argument| argument.global(true)))
-        .subcommands(commands::ALL.iter().map(subcommand))
+        .subcommands(commands::all().iter().map(subcommand))
         .subcommand(
             clap::Command::new("examples")
                 .about("List the built-in problems, or print one as a file to edit")
@@ -87,7 +87,7 @@ fn run_listed(arguments: Vec<OsString>) -> u8 {
         }
     };
     let Some((name, matches)) = matches.subcommand() else { return BAD_INPUT };
-    let done = match commands::ALL.iter().find(|command| command.name == name) {
+    let done = match commands::all().iter().find(|command| command.name == name) {
         Some(command) => answer(command, matches),
         None if name == "examples" => print_examples(matches).map(|()| DONE),
         None if name == "schema" => print(surestep_formats::PROBLEM_SCHEMA).map(|()| DONE),

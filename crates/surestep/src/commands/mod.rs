@@ -63,8 +63,13 @@ macro_rules! command {
 }
 
 /// Every command.
-// As a constant, each crate that names it would compile every command again.
-pub static ALL: [Command; 9] = [
+// Each crate that named a constant would compile every command again, and a static would put them into the unit tests.
+#[inline(never)]
+pub fn all() -> &'static [Command] {
+    &ALL
+}
+
+const ALL: [Command; 9] = [
     command!(
         Analyze,
         "analyze",

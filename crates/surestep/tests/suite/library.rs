@@ -69,7 +69,7 @@ fn no_value_of_any_option_panics_and_each_command_needs_its_input() {
         Value::List(Vec::new()),
         Value::Map(Vec::new()),
     ];
-    for command in &commands::ALL {
+    for command in commands::all() {
         let declarations = (command.declarations)();
         for declaration in declarations.iter().filter(|it| !it.is_positional && it.kind != ValueKind::Output) {
             assert_eq!(declarations.iter().filter(|other| other.name == declaration.name).count(), 1);

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::{definitions, in_repository, referred_name, when_present};
 
-/// Taking these from `commands::ALL` would compile every command into the tests.
+/// Taking these from `commands::all()` would compile every command into the tests.
 const COMMANDS: [&str; 9] = ["analyze", "verify", "evaluate", "solve", "gate", "improve", "diagnose", "learn", "train"];
 
 /// Each page with tables of keys, and the records that they describe.
