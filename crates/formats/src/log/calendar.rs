@@ -9,7 +9,7 @@ const DAY: i64 = 24 * HOUR;
 const DATES: [&str; 4] = ["date", "dt", "ds", "day"];
 const HOURS: [&str; 2] = ["hour", "hr"];
 
-/// Whether a plain `key` can be part of a time that [`moment`] puts together.
+/// Whether a plain `key` can be part of a time that `moment` puts together.
 pub fn is_calendar_key(key: &str) -> bool {
     DATES.contains(&key) || HOURS.contains(&key) || matches!(key, "year" | "month" | "minute")
 }

@@ -13,7 +13,7 @@ const MOST_CURVE_POINTS: u64 = 50_000_000;
 options! {
     /// The options of [`learn`](crate::learn()). A LIST is comma-separated, and may hold ranges such as 2^-18..2^0.
     pub struct LearnOptions {
-        /// The learners (default: td, or q-learning on a problem with only [control])
+        /// The learners (default: td, or q-learning on a problem that has only a control part)
         pub method: Vec<Method> = listed();
         /// The step sizes, such as 0.1,0.01 or 2^-18..2^0
         pub step_size: List = listed().by_default("2^-12..2^0").within(Range::Above(0));

@@ -61,7 +61,7 @@ pub fn plan(asked: Asked<f64>, options: &SolveOptions, watch: &Watch) -> Result<
 /// Answers it in fractions. Past the size for exact work it gives bounds, and is undecided.
 ///
 /// # Errors
-/// As [`plan`].
+/// As [`plan()`].
 pub fn plan_exactly(
     mut asked: Asked<Rational>,
     options: &SolveOptions,
