@@ -30,5 +30,7 @@ def program_json(*arguments):
 @pytest.fixture(autouse=True)
 def own_folder_and_no_worker_left(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    # Starting a worker is most of a small call. The tests of several ask for them.
+    monkeypatch.setattr("surestep._simulator._cores", lambda: 1)
     yield
     assert psutil is None or not psutil.Process().children(recursive=True)

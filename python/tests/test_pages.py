@@ -83,7 +83,7 @@ def stored(name):
 
 ICE = {"transitions": str(CASES / "planning/ice.csv"), "start": "shore"}
 RESULTS = {
-    **{name: lambda name=name: surestep.analyze(name) for name in surestep.examples()},
+    **{name: lambda name=name: surestep.analyze(name, trial_steps=20_000) for name in surestep.examples()},
     **{
         file.stem: stored(file.name)
         for file in (ROOT / "crates/surestep/tests/stored/certificate-1").iterdir()
@@ -174,13 +174,22 @@ def own_folder_and_no_worker_left(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.fixture
-def tab(browser):
+@pytest.fixture(scope="module")
+def shared_tab(browser):
+    """Opening a tab takes longer than checking most pages."""
     tab, requests = browser.new_page(offline=True), []
     tab.on("request", lambda request: requests.append(request.url))
     tab.on("dialog", lambda dialog: requests.append("a dialog") or dialog.dismiss())
+    return tab, requests
+
+
+@pytest.fixture
+def tab(shared_tab):
+    tab, requests = shared_tab
+    requests.clear()
+    tab.set_viewport_size({"width": 1280, "height": 720})
+    tab.emulate_media(color_scheme="light", media="screen")
     yield tab
-    tab.close()
     assert all(url.startswith(("file:", "data:")) for url in requests), requests
 
 

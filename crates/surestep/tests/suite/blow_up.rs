@@ -8,7 +8,7 @@ use crate::support::{Folder, q, run, tests_folder};
 
 /// The record of sampled runs, and the certificate with only its claims that they blow up.
 fn analyzed(folder: &Folder, arguments: &str) -> (Value, Value) {
-    let record = folder.run(&format!("analyze {arguments} --json --certificate c.json")).json();
+    let record = folder.run(&format!("analyze {arguments} --trial-steps 0 --json --certificate c.json")).json();
     let mut certificate: Value = serde_json::from_str(&folder.read("c.json")).unwrap();
     let claims = certificate["claims"].as_array_mut().unwrap();
     claims.retain(|claim| claim["kind"] == "almost_sure" || claim["kind"] == "trace_cycle");

@@ -36,7 +36,7 @@ fn a_page_needs_its_folder() {
 #[test]
 fn many_results_fill_a_page_no_further_than_its_limit() {
     let folder = Folder::new();
-    assert_eq!(folder.run(&format!("analyze {} --report all.html", "baird ".repeat(12))).exit, 0);
+    assert_eq!(folder.run(&format!("analyze {} --trial-steps 1000 --report all.html", "baird ".repeat(12))).exit, 0);
     let page = folder.read("all.html");
     let certificates: usize = page.split("href='data:").skip(1).map(|rest| rest.find('\'').unwrap()).sum();
     assert!(page.len() - certificates < 2_000_000);
