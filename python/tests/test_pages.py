@@ -77,13 +77,17 @@ def monitored(growth, checks=60, reward=1):
     return monitor.result()
 
 
+def briefly(example):
+    return {"trial_steps": 20_000} if "[prediction]" in surestep.examples(example) else {}
+
+
 def stored(name):
     return lambda: surestep.verify(ROOT / "crates/surestep/tests/stored/certificate-1" / name)
 
 
 ICE = {"transitions": str(CASES / "planning/ice.csv"), "start": "shore"}
 RESULTS = {
-    **{name: lambda name=name: surestep.analyze(name, trial_steps=20_000) for name in surestep.examples()},
+    **{name: lambda name=name: surestep.analyze(name, **briefly(name)) for name in surestep.examples()},
     **{
         file.stem: stored(file.name)
         for file in (ROOT / "crates/surestep/tests/stored/certificate-1").iterdir()

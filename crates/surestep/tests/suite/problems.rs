@@ -9,7 +9,7 @@ use crate::support::{Folder, assert_close, load, parse, q, run};
 fn a_printed_example_is_the_built_in_problem() {
     for example in surestep::examples(None).unwrap() {
         let folder = Folder::new().with("p.toml", run(&format!("examples {}", example.name)).out);
-        assert_eq!(folder.run("analyze p.toml --episodes 1 --trial-steps 0 --certificate c.json").exit, 0);
+        assert_eq!(folder.run("analyze p.toml --episodes 1 --certificate c.json").exit, 0);
         assert_eq!(folder.run(&format!("verify c.json --problem {}", example.name)).exit, 0);
         assert!(run("examples").out.contains(&example.title));
     }
