@@ -1,7 +1,9 @@
 """What every benchmark shares: running the release binary, timing, and printing a table."""
 
 import json
+import os
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -52,6 +54,13 @@ def timed(work: Callable[[], T], repeats: int = 1) -> tuple[T, float]:
         result = work()
         least = min(least, time.perf_counter() - start)
     return result, least
+
+
+def polars_reading(path: Path, repeats: int = 3) -> float:
+    """The least seconds in which polars reads a table on one thread, which it can be held to only before its import."""
+    read = f"lambda: polars.read_{path.suffix[1:]}({str(path)!r})"
+    script = f"import polars, timeit; print(min(timeit.repeat({read}, number=1, repeat={repeats})))"
+    return float(subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"POLARS_MAX_THREADS": "1"}))
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -40,7 +40,7 @@ impl Endings {
     }
 
     /// Whether the current row of `table` ends its episode.
-    #[inline]
+    #[inline(always)]
     pub fn read(endings: Option<Self>, table: &Table) -> Result<bool, Fault> {
         endings.map_or(Ok(false), |endings| Ok(table.flag(endings.column)? == endings.mark))
     }

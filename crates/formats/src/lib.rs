@@ -24,7 +24,7 @@ pub use input::{ArrayStream, Input, Value};
 pub use log::states::{LoggedStates, MOST_STATE_ROWS, StateLogOptions, StateReader, cap_help, write_state_policy};
 pub use log::{Dates, is_calendar_key, is_log_role, is_period, partitions_of};
 pub use log::{
-    Direction, EpisodeIds, EpisodeSink, Log, LogFindings, LogOptions, Policies, Refusal, Step, offered_costs,
+    Direction, EpisodeIds, EpisodeSink, Log, LogFindings, LogOptions, Policies, Refusal, Step, Stretch, offered_costs,
     offered_policies, open_log,
 };
 pub use log::{LogFile, LogFiles, Memory, OpenLog, is_passed_over, natural_order, restore, store};

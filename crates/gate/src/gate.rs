@@ -52,6 +52,7 @@ pub(crate) struct Totals {
 }
 
 impl AddAssign for Totals {
+    #[inline]
     fn add_assign(&mut self, other: Self) {
         self.episodes += other.episodes;
         self.steps += other.steps;
@@ -120,6 +121,7 @@ impl Gate {
     }
 
     /// The number of finished episodes.
+    #[inline]
     pub fn episodes(&self) -> u64 {
         self.totals.episodes
     }
@@ -139,7 +141,7 @@ impl Gate {
 
     /// Adds a step to `episode`: its [amounts](Specification::amounts), and the candidate's probability of the action over
     /// the logger's. A step that is refused changes nothing.
-    #[inline]
+    #[inline(always)]
     pub fn step(&self, episode: &mut Episode, amounts: &[f64], ratio: f64, terminated: bool) -> Result<(), GateError> {
         if self.specification.weights == Weights::Distributions {
             return Err(GateError::Specification("a step needs both policies over every action"));
@@ -149,7 +151,19 @@ impl Gate {
         Ok(())
     }
 
-    /// The same for a step whose `choice` of action is known in full, as [`Weights::Distributions`] needs.
+    /// Adds a step that does not terminate for each of the `ratios`, as [`step`](Self::step) would, but faster. The
+    /// `amounts` hold the first of each step, then the second of each, and so on.
+    ///
+    /// Returns whether it did. It adds none if one would be refused, or if the question has a cap or a chance.
+    pub fn steps(&self, episode: &mut Episode, amounts: &[f64], ratios: &[f64]) -> bool {
+        let is_plain = episode.admits_all(&self.specification, &self.scales, amounts, ratios);
+        if is_plain {
+            episode.add_all(&self.specification, &self.scales, amounts, ratios);
+        }
+        is_plain
+    }
+
+    /// The same as [`step`](Self::step), for a step whose `choice` of action is known in full, as [`Weights::Distributions`] needs.
     pub fn step_with(
         &self,
         episode: &mut Episode,

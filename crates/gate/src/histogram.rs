@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::Weights;
+use crate::line::{self, Line};
 
 /// Where the nodes are.
 #[derive(Clone, Copy)]
@@ -24,7 +25,7 @@ const fn grid(digits: u32, digits_in_two: u32, octaves: u32) -> Grid {
 
 /// Each has some of the nodes of the one before. So moving to it gives what adding the scores to it would have given.
 const GRIDS: [Grid; 9] = [
-    grid(6, 3, 44),
+    grid(line::DIGITS, 3, line::OCTAVES),
     grid(5, 3, 32),
     grid(4, 2, 24),
     grid(3, 2, 18),
@@ -59,6 +60,9 @@ struct Budget {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(into = "Stored", from = "Stored")]
 pub struct Histogram {
+    /// Without a budget, the nodes whose weight is 1.
+    line: Line,
+    /// The other nodes.
     counts: Counts,
     budget: Option<Budget>,
 }
@@ -71,8 +75,9 @@ enum Stored {
 }
 
 impl From<Histogram> for Stored {
-    fn from(Histogram { counts, budget }: Histogram) -> Self {
-        match budget {
+    fn from(histogram: Histogram) -> Self {
+        let counts = histogram.nodes().collect();
+        match histogram.budget {
             Some(budget) => Self::Small(budget, counts),
             None => Self::Plain(counts),
         }
@@ -81,10 +86,13 @@ impl From<Histogram> for Stored {
 
 impl From<Stored> for Histogram {
     fn from(stored: Stored) -> Self {
-        match stored {
-            Stored::Small(budget, counts) => Self { counts, budget: Some(budget) },
-            Stored::Plain(counts) => Self { counts, budget: None },
-        }
+        let (budget, counts) = match stored {
+            Stored::Small(budget, counts) => (Some(budget), counts),
+            Stored::Plain(counts) => (None, counts),
+        };
+        let mut histogram = Self { budget, ..Self::default() };
+        counts.into_iter().for_each(|(node, count)| histogram.add_to_node(node, count));
+        histogram
     }
 }
 
@@ -103,12 +111,12 @@ fn nodes(value: f64, digits: u32, nearest: f64) -> impl Iterator<Item = (f64, f6
 impl Histogram {
     /// An empty one that keeps to about `most_nodes`.
     pub fn small(most_nodes: usize) -> Self {
-        Self { counts: Counts::default(), budget: Some(Budget { most_nodes, grid: 0 }) }
+        Self { budget: Some(Budget { most_nodes, grid: 0 }), ..Self::default() }
     }
 
     /// An empty one that keeps to a few dozen nodes.
     pub fn rough() -> Self {
-        Self { counts: Counts::default(), budget: Some(Budget { most_nodes: MOST_ROUGH_NODES, grid: ROUGH_GRID }) }
+        Self { budget: Some(Budget { most_nodes: MOST_ROUGH_NODES, grid: ROUGH_GRID }), ..Self::default() }
     }
 
     #[inline]
@@ -116,8 +124,12 @@ impl Histogram {
         GRIDS[self.budget.map_or(0, |budget| budget.grid.min(GRIDS.len() - 1))]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, score: f64) {
+        if self.budget.is_none() { self.line.add(score) } else { self.add_within_budget(score) }
+    }
+
+    fn add_within_budget(&mut self, score: f64) {
         let Grid { digits, nearest, .. } = self.grid();
         for (node, share) in nodes(score, digits, nearest) {
             *self.counts.entry((node.to_bits(), 1f64.to_bits())).or_default() += share;
@@ -126,7 +138,7 @@ impl Histogram {
     }
 
     /// Adds an episode's `score`, and under a cap its `weight`, which is not known if it had no step.
-    #[inline]
+    #[inline(always)]
     pub fn add_episode(&mut self, weights: Weights, score: f64, weight: Option<f64>) {
         match (weights, weight) {
             (Weights::Capped(_), None) => self.add_unknown(),
@@ -152,10 +164,24 @@ impl Histogram {
         let nearest = self.grid().nearest;
         for (node, share) in nodes(atom.score, digits, nearest) {
             for (weight_node, weight_share) in nodes(atom.weight, digits, nearest) {
-                *self.counts.entry((node.to_bits(), weight_node.to_bits())).or_default() +=
-                    atom.count * share * weight_share;
+                self.add_to_node((node.to_bits(), weight_node.to_bits()), atom.count * share * weight_share);
             }
         }
+    }
+
+    #[inline]
+    fn add_to_node(&mut self, (score, weight): (u64, u64), count: f64) {
+        if self.budget.is_none() && weight == 1f64.to_bits() {
+            self.line.add_to_node(f64::from_bits(score), count);
+        } else {
+            *self.counts.entry((score, weight)).or_default() += count;
+        }
+    }
+
+    /// The bits of each node's score and weight, with its count.
+    fn nodes(&self) -> impl Iterator<Item = ((u64, u64), f64)> {
+        let on_line = self.line.nodes().map(|(score, count)| ((score.to_bits(), 1f64.to_bits()), count));
+        on_line.chain(self.counts.iter().map(|(node, count)| (*node, *count)))
     }
 
     /// Adds an episode of which not even the weight was seen.
@@ -173,7 +199,7 @@ impl Histogram {
     #[cold]
     fn move_to(&mut self, budget: Budget) {
         let atoms = self.atoms();
-        *self = Self { counts: Counts::default(), budget: Some(budget) };
+        *self = Self { budget: Some(budget), ..Self::default() };
         self.spread_all(atoms);
     }
 
@@ -194,7 +220,12 @@ impl Histogram {
                 if let Some((own, theirs)) = budgets.filter(|(own, theirs)| own.grid < theirs.grid) {
                     self.move_to(Budget { grid: theirs.grid, ..own });
                 }
-                other.counts.iter().for_each(|(node, count)| *self.counts.entry(*node).or_default() += count);
+                if self.budget.is_none() {
+                    self.line.merge(&other.line);
+                    other.counts.iter().for_each(|(node, count)| self.add_to_node(*node, *count));
+                } else {
+                    other.nodes().for_each(|(node, count)| self.add_to_node(node, count));
+                }
             }
         }
         self.keep_budget();
@@ -202,15 +233,34 @@ impl Histogram {
 
     /// The atoms in a fixed order, so that sums over them repeat exactly.
     pub fn atoms(&self) -> Vec<Atom> {
-        let mut nodes: Vec<_> = self.counts.iter().collect();
-        nodes.sort_unstable_by_key(|(node, _)| **node);
+        let mut nodes: Vec<_> = self.nodes().collect();
+        nodes.sort_unstable_by_key(|(node, _)| *node);
         nodes
             .into_iter()
-            .map(|(&(score, weight), &count)| Atom {
+            .map(|((score, weight), count)| Atom {
                 score: f64::from_bits(score),
                 weight: f64::from_bits(weight),
                 count,
             })
             .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_line_has_the_counts_that_the_table_would() {
+        let (mut on_line, mut in_table) = (Histogram::default(), Histogram::small(usize::MAX));
+        let distances = (-60..330).flat_map(|power| [1.0, 1.013, 1.5, 1.999].map(|digits| digits * 2f64.powi(power)));
+        let scores = distances.flat_map(|distance| [0.0, distance, 1.0 - distance, 1.0 + distance]);
+        for score in scores.filter(|score| *score >= 0.0) {
+            on_line.add(score);
+            in_table.add(score);
+        }
+        let nodes = |it: &Histogram| Vec::from_iter(it.atoms().iter().map(|atom| (atom.score, atom.count)));
+        assert_eq!(nodes(&on_line), nodes(&in_table));
+        assert_eq!(nodes(&Histogram::from(Stored::from(on_line))), nodes(&in_table));
     }
 }

@@ -36,6 +36,7 @@ mod episode;
 mod gate;
 mod histogram;
 mod latest;
+mod line;
 mod ordered;
 mod recent;
 mod report;

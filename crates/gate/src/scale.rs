@@ -64,8 +64,15 @@ impl Scale {
         specification.requirements.iter().enumerate().map(scale).collect()
     }
 
+    #[inline]
     pub fn width(&self) -> f64 {
         self.worst - self.best
+    }
+
+    /// The place of the rival's amounts, if it has its own.
+    #[inline(always)]
+    pub fn baseline(&self) -> Option<usize> {
+        self.rival.filter(|&rival| rival != self.own)
     }
 
     /// The room under the limit, as a share of the uncapped range.
@@ -84,7 +91,7 @@ impl Scale {
     }
 
     /// The score of these `tracks` so far, as a share of the width.
-    #[inline]
+    #[inline(always)]
     pub fn score(&self, side: Side, tracks: &[Track]) -> f64 {
         let (rival_y, rival_x) = self.rival.map_or((0.0, 0.0), |rival| self.span.unweighted(&tracks[rival]));
         match side {
@@ -96,7 +103,7 @@ impl Scale {
     /// The score and the weight of `episode`, as a histogram takes them.
     ///
     /// Under a weight cap, an improvement's score is (ρs + 1 − s)/2 for a share s, and the histogram is given ρs.
-    #[inline]
+    #[inline(always)]
     pub fn scored(&self, side: Side, episode: &Episode, weights: Weights) -> (f64, Option<f64>) {
         if self.rival.is_none() || !matches!(weights, Weights::Capped(_)) {
             return (self.score(side, &episode.tracks), episode.seen_weight());

@@ -61,11 +61,13 @@ impl Segments {
     }
 
     /// A gate with the question and no episodes, which begins episodes and takes their steps.
+    #[inline]
     pub fn gate(&self) -> &Gate {
         &self.blank
     }
 
     /// The limit that was passed, if any was. There is no verdict then.
+    #[inline]
     pub fn overflow(&self) -> Option<Overflow> {
         self.overflow
     }
@@ -86,7 +88,8 @@ impl Segments {
     /// time, or 0 if it has none. Episodes with one time are among the latest together or not at all.
     #[inline]
     pub fn finish(&mut self, episode: &mut Episode, began: u128, name: &str) {
-        match self.segments.get_mut(name) {
+        let segment = if self.is_divided { self.segments.get_mut(name) } else { self.segments.values_mut().next() };
+        match segment {
             Some(Segment::All(timeline)) => return timeline.finish(episode, began),
             Some(Segment::Latest(window)) if Some(window.held.len()) == self.last => {
                 window.offer(episode, began, &mut self.room_for_ties);

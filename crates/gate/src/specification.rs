@@ -207,13 +207,20 @@ impl Specification {
     }
 
     /// Σ γᵗ over the steps from `step` to the horizon, given `weight` = γ^step.
+    #[inline]
     pub(crate) fn tail(&self, step: u64, weight: f64) -> f64 {
         match self.horizon.map(|horizon| (horizon - step) as f64) {
             Some(left) if left <= 1.0 => left * weight,
             Some(left) if self.discount == 1.0 => left,
-            Some(left) => weight * -(left * self.discount.ln()).exp_m1() / (1.0 - self.discount),
+            Some(left) => weight * self.share_within(left) / (1.0 - self.discount),
             None => weight / (1.0 - self.discount),
         }
+    }
+
+    /// 1 − γ^`steps`. Once inlined, the compiler takes its logarithm even where γ is 1.
+    #[inline(never)]
+    fn share_within(&self, steps: f64) -> f64 {
+        -(steps * self.discount.ln()).exp_m1()
     }
 
     /// The steps after which the horizon's tail weighs a five-hundredth of `share` of the whole, or less.

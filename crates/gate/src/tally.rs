@@ -13,7 +13,7 @@ struct Sums {
 }
 
 impl Sums {
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, value: f64) {
         self.of_values += value;
         self.of_squares += value * value;
@@ -58,7 +58,7 @@ impl Tally {
         &self.products[side as usize]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, scale: &Scale, episode: &Episode, weights: Weights) {
         self.estimates[0].add(scale.estimate(&episode.tracks));
         self.by_last_weight += episode.weight * episode.tracks[scale.own].plain;

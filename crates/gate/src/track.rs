@@ -60,6 +60,16 @@ pub struct Track {
     rise: f64,
 }
 
+impl Track {
+    #[inline(always)]
+    fn count(&mut self, amount: f64, now: f64) {
+        self.sum += now * amount;
+        self.total += amount;
+        self.size += now * amount.abs();
+    }
+}
+
+#[inline]
 fn exceeds(sum: f64, bound: f64, size: f64) -> bool {
     sum - bound > TIE * bound.abs().max(size)
 }
@@ -98,6 +108,7 @@ impl Span {
         }
     }
 
+    #[inline]
     pub fn width(&self) -> f64 {
         self.worst - self.best
     }
@@ -107,12 +118,19 @@ impl Span {
     }
 
     /// Whether a step needs to know how much of the episode is still open.
+    #[inline]
     pub fn looks_ahead(&self) -> bool {
         self.threshold.is_some() || self.episode_cap.is_some()
     }
 
-    /// Y and X of `track` without their weights.
+    /// Whether it is an expectation, whose steps need only be within their range.
     #[inline]
+    pub fn has_only_a_range(&self) -> bool {
+        !self.looks_ahead() && self.total_cap.is_none()
+    }
+
+    /// Y and X of `track` without their weights.
+    #[inline(always)]
     pub fn unweighted(&self, track: &Track) -> (f64, f64) {
         ((track.fall - self.off_worst).max(0.0), (track.rise - self.off_best).max(0.0))
     }
@@ -130,8 +148,22 @@ impl Span {
     }
 
     /// Refuses an `amount` that breaks what was declared.
-    #[inline]
+    #[inline(always)]
     pub fn check(
+        &self,
+        requirement: &Requirement,
+        track: &Track,
+        amount: f64,
+        moment: Moment,
+    ) -> Result<(), GateError> {
+        let is_in_range = (requirement.least..=requirement.most).contains(&amount);
+        if is_in_range && self.episode_cap.is_none() && self.total_cap.is_none() {
+            return Ok(());
+        }
+        self.check_fully(requirement, track, amount, moment)
+    }
+
+    fn check_fully(
         &self,
         requirement: &Requirement,
         track: &Track,
@@ -153,21 +185,23 @@ impl Span {
     }
 
     /// Adds a step's `amount` to `track`, with the `weight` ρₜ.
-    #[inline]
+    #[inline(always)]
     pub fn add(&self, track: &mut Track, amount: f64, weight: f64, moment: Moment) {
-        let Moment { now, padding, open } = moment;
-        track.sum += now * amount;
-        track.total += amount;
-        track.size += now * amount.abs();
-        if let Some(threshold) = self.threshold {
-            let is_unknown = track.fall + track.rise == 0.0;
-            if is_unknown && exceeds(track.sum + self.low * open, threshold, track.size) {
-                *track = Track { x: weight, weighted: weight, plain: 1.0, rise: 1.0, ..*track };
-            } else if is_unknown && !exceeds(track.sum + self.high * open, threshold, track.size) {
-                *track = Track { y: weight, fall: 1.0, ..*track };
-            }
-            return;
+        let Some(threshold) = self.threshold else { return self.add_to_sum(track, amount, weight, moment) };
+        track.count(amount, moment.now);
+        let is_unknown = track.fall + track.rise == 0.0;
+        if is_unknown && exceeds(track.sum + self.low * moment.open, threshold, track.size) {
+            *track = Track { x: weight, weighted: weight, plain: 1.0, rise: 1.0, ..*track };
+        } else if is_unknown && !exceeds(track.sum + self.high * moment.open, threshold, track.size) {
+            *track = Track { y: weight, fall: 1.0, ..*track };
         }
+    }
+
+    /// The same where Q is the sum itself, and no chance.
+    #[inline(always)]
+    pub fn add_to_sum(&self, track: &mut Track, amount: f64, weight: f64, moment: Moment) {
+        let Moment { now, padding, .. } = moment;
+        track.count(amount, now);
         let amount = self.sign * amount;
         let fall = now * (self.high - amount) + padding * self.high;
         let rise = now * (amount - self.low) - padding * self.low;

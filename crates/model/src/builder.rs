@@ -67,6 +67,7 @@ impl<N: Number> MdpBuilder<N> {
     }
 
     /// The states so far.
+    #[inline]
     pub fn states(&self) -> &Names {
         &self.mdp.states
     }
@@ -119,6 +120,40 @@ impl<N: Number> MdpBuilder<N> {
             }
         }
         Ok(())
+    }
+
+    /// Adds more outcomes of the latest state and action, none of which ends the episode. `signal(index)` gives their
+    /// amounts, which are zeros if it is empty. Returns whether it did: all must be at hand as finite doubles.
+    #[inline]
+    pub fn push_more<'a>(
+        &mut self,
+        next: &[u32],
+        probabilities: &[f64],
+        signal: impl Fn(usize) -> Option<&'a [f64]>,
+    ) -> bool {
+        let mdp = &mut self.mdp;
+        let count = mdp.next.len();
+        let are_finite = |numbers: &[f64]| numbers.iter().all(|number| number.is_finite());
+        let fits = |amounts: &[f64]| (amounts.is_empty() || amounts.len() == next.len()) && are_finite(amounts);
+        let is_sound = !N::EXACT
+            && count + next.len() <= Self::MOST_OUTCOMES
+            && probabilities.len() == next.len()
+            && are_finite(probabilities)
+            && (0..mdp.signals.len()).all(|index| signal(index).is_some_and(fits));
+        let Some(run) = self.runs.last_mut().filter(|_| is_sound) else { return false };
+        let stored = |&number: &f64| N::from_stored(number).unwrap_or(N::ZERO);
+        run.length += next.len() as u32;
+        mdp.next.extend_from_slice(next);
+        mdp.probability.extend(probabilities.iter().map(stored));
+        for (index, column) in mdp.signals.iter_mut().enumerate() {
+            let amounts = signal(index).unwrap_or_default();
+            if !column.is_empty() || amounts.iter().any(|amount| *amount != 0.0) {
+                column.resize(count, N::ZERO);
+                column.extend(amounts.iter().map(stored));
+                column.resize(count + next.len(), N::ZERO);
+            }
+        }
+        true
     }
 
     /// The states that only stay where they are, with no reward or cost. Formats without termination write endings so.

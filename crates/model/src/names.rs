@@ -53,6 +53,13 @@ impl Names {
         found.filter(|&&index| index != ABSENT).map(|&index| index as usize)
     }
 
+    /// The index of the name that is this `number` in digits, if it has at most seven.
+    #[inline]
+    pub fn find_whole(&self, number: u64) -> Option<usize> {
+        let found = self.by_number.get(usize::try_from(number).ok()?);
+        found.filter(|&&index| index != ABSENT).map(|&index| index as usize)
+    }
+
     /// The index of `name`, which is added at the end if it is new.
     #[inline]
     pub fn insert(&mut self, name: &str) -> usize {

@@ -212,7 +212,7 @@ impl ArrowFrame {
                     Ok(Column::Texts(cells)) => cells.iter().flatten().try_for_each(|cell| names.add(cell))?,
                     Ok(Column::Integers(cells)) => cells.iter().flatten().try_for_each(|cell| names.add(*cell == 1))?,
                     Ok(Column::Doubles(cells)) => cells.iter().try_for_each(|cell| names.add(cell))?,
-                    Ok(Column::Singles(_)) | Err(_) => {}
+                    Ok(Column::Singles(_) | Column::Joined { .. }) | Err(_) => {}
                 }
             }
         }

@@ -3,7 +3,7 @@
 use surestep_model::{Fault, FaultKind, Place};
 
 use super::order::Order;
-use super::{EpisodeSink, LogOptions, Refusal, Step};
+use super::{EpisodeSink, LogOptions, Refusal, Step, Stretch};
 
 const LINE_BITS: u32 = 34;
 const MOST_FILES: usize = 1 << 20;
@@ -77,7 +77,7 @@ impl<'a, S: EpisodeSink> Feed<'a, S> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn require_room(&self, place: impl FnOnce() -> Place) -> Result<(), Fault> {
         self.sink
             .require_room()
@@ -85,8 +85,11 @@ impl<'a, S: EpisodeSink> Feed<'a, S> {
     }
 
     /// Requires that `row` is in the same segment as the other rows of its episode.
-    #[inline]
+    #[inline(always)]
     pub fn keep_segment(&self, running: &mut Running<S::Episode>, row: &Row<'_>) -> Result<(), Fault> {
+        if row.segment.is_empty() && running.segment.is_empty() {
+            return Ok(());
+        }
         if running.segment.is_empty() {
             running.segment.push_str(row.segment);
         } else if running.segment != row.segment {
@@ -99,6 +102,7 @@ impl<'a, S: EpisodeSink> Feed<'a, S> {
     }
 
     /// A line of the current file.
+    #[inline]
     pub fn position(&self, line: u64) -> Position {
         Position(((self.earlier_files + self.files.len() - 1) as u64) << LINE_BITS | line)
     }
@@ -120,11 +124,12 @@ impl<'a, S: EpisodeSink> Feed<'a, S> {
     }
 
     /// Whether it terminated or reached the horizon.
+    #[inline]
     pub fn is_complete(&self, running: &Running<S::Episode>) -> bool {
         running.terminated || self.options.horizon == Some(running.steps)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn step(
         &self,
         running: &mut Running<S::Episode>,
@@ -161,6 +166,18 @@ impl<'a, S: EpisodeSink> Feed<'a, S> {
         running.steps += 1;
         running.terminated = step.terminated;
         Ok(())
+    }
+
+    /// Adds a `stretch` of a log without times to an episode that has begun, if there is room and the sink takes it.
+    #[inline]
+    pub fn stretch(&self, running: &mut Running<S::Episode>, stretch: &Stretch) -> bool {
+        let steps = running.steps + stretch.ratios.len() as u64;
+        let has_room = !running.terminated && self.options.horizon.is_none_or(|horizon| steps <= horizon);
+        let is_taken = has_room && self.sink.stretch(&mut running.episode, stretch);
+        if is_taken {
+            running.steps = steps;
+        }
+        is_taken
     }
 
     /// Counts the episode if it has any step, and clears it for reuse.

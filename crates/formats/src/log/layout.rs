@@ -29,7 +29,7 @@ const ROLES: [&str; 12] = [
     "target_log_probability",
 ];
 /// With `--on-policy`, saved probabilities may differ by this share, as single precision makes them.
-const SAME_PROBABILITY: f64 = 1e-4;
+pub const SAME_PROBABILITY: f64 = 1e-4;
 /// So many unused columns help to tell one log from another.
 const MOST_COMPARED_COLUMNS: usize = 6;
 
@@ -43,15 +43,15 @@ fn is_basic_role(name: &str, amounts: &[String]) -> bool {
 }
 
 #[derive(Clone, Copy)]
-struct Probability {
-    column: usize,
+pub struct Probability {
+    pub column: usize,
     is_logarithm: bool,
 }
 
 #[derive(Clone, Copy)]
-struct Probabilities {
-    behavior: Probability,
-    target: Probability,
+pub struct Probabilities {
+    pub behavior: Probability,
+    pub target: Probability,
 }
 
 /// Both policies over every action, and any columns that repeat their probabilities of the action taken.
@@ -63,14 +63,14 @@ struct FullPolicies {
 
 pub struct Layout {
     pub episode: Option<usize>,
-    step: Option<usize>,
+    pub step: Option<usize>,
     pub endings: Option<Endings>,
-    truncated: Option<usize>,
+    pub truncated: Option<usize>,
     pub time: Option<Clock>,
     pub segment: Option<usize>,
     /// The column of each amount.
     pub amounts: Vec<usize>,
-    probabilities: Option<Probabilities>,
+    pub probabilities: Option<Probabilities>,
     policies: Option<FullPolicies>,
     /// The columns by which this log is told from a copy.
     pub content: Vec<usize>,
@@ -241,7 +241,7 @@ impl Layout {
     }
 
     /// The current row's segment. Truth values are 1 and 0, as typed formats give them.
-    #[inline]
+    #[inline(always)]
     pub fn segment_name<'t>(&self, table: &'t Table) -> Result<Cow<'t, str>, Fault> {
         let Some(column) = self.segment else { return Ok("".into()) };
         Ok(match table.name(column)? {
@@ -257,8 +257,14 @@ impl Layout {
     }
 
     /// Whether the rows show where episodes begin or end, without naming them.
+    #[inline]
     pub fn marks_episodes(&self) -> bool {
         self.step.is_some() || self.endings.is_some() || self.truncated.is_some()
+    }
+
+    /// The column of the episodes' names, if the later rows of an episode can be taken as a stretch.
+    pub fn episode_of_stretches(&self) -> Option<usize> {
+        self.episode.filter(|_| self.time.is_none() && self.segment.is_none() && self.policies.is_none())
     }
 
     /// Whether only the times can show that an episode's rows are in order.
@@ -272,7 +278,7 @@ impl Layout {
     }
 
     /// Whether the current row is terminated, and whether it is truncated.
-    #[inline]
+    #[inline(always)]
     pub fn ending(&self, table: &Table) -> Result<(bool, bool), Fault> {
         let truncated = self.truncated.map_or(Ok(false), |column| table.flag(column))?;
         // A column such as `done` is true at a time limit too, after which costs are still possible.
@@ -281,7 +287,7 @@ impl Layout {
     }
 
     /// The current row's step number, if the log has them.
-    #[inline]
+    #[inline(always)]
     pub fn step_number(&self, table: &mut Table) -> Result<Option<u64>, Fault> {
         let Some(column) = self.step else { return Ok(None) };
         let number: f64 = table.number(column)?;
@@ -296,7 +302,7 @@ impl Layout {
     }
 
     /// The current row's ratio, and its policies if they are asked for. Their numbers go into `values`.
-    #[inline]
+    #[inline(always)]
     pub fn weigh<'v>(
         &self,
         table: &mut Table,
@@ -312,23 +318,18 @@ impl Layout {
     }
 
     /// The current row's target probability over its behaviour probability.
-    #[inline]
+    #[inline(always)]
     fn ratio(&self, table: &mut Table, on_policy: bool) -> Result<f64, Fault> {
-        let Some(Probabilities { behavior, target }) = self.probabilities else { return Ok(1.0) };
+        let Some(both @ Probabilities { behavior, target }) = self.probabilities else { return Ok(1.0) };
         let (below, above) = (behavior.read(table)?, target.read(table)?);
-        if below == if behavior.is_logarithm { f64::NEG_INFINITY } else { 0.0 } {
+        if !both.is_possible(below) {
             return Err(table.bad_cell(
                 behavior.column,
                 "says that the logger could not take the action that it took",
                 "log the true probability, with enough digits",
             ));
         }
-        let logarithm = |value: f64, of: Probability| if of.is_logarithm { value } else { value.ln() };
-        let ratio = if behavior.is_logarithm || target.is_logarithm {
-            (logarithm(above, target) - logarithm(below, behavior)).exp()
-        } else {
-            above / below
-        };
+        let ratio = both.ratio(below, above);
         if on_policy && (ratio - 1.0).abs() > SAME_PROBABILITY {
             return Err(table
                 .here()
@@ -338,7 +339,37 @@ impl Layout {
     }
 }
 
+impl Probabilities {
+    /// Whether the logger can take an action to which it gives this `value`.
+    #[inline(always)]
+    pub fn is_possible(self, value: f64) -> bool {
+        value != if self.behavior.is_logarithm { f64::NEG_INFINITY } else { 0.0 }
+    }
+
+    /// The ratio, given the behaviour's cell `below` and the target's `above`.
+    #[inline(always)]
+    pub fn ratio(self, below: f64, above: f64) -> f64 {
+        if self.behavior.is_logarithm || self.target.is_logarithm {
+            (self.target.logarithm(above) - self.behavior.logarithm(below)).exp()
+        } else {
+            above / below
+        }
+    }
+}
+
 impl Probability {
+    /// Whether a cell with this `value` needs no second look.
+    #[inline(always)]
+    pub fn is_sound(self, value: f64) -> bool {
+        value.is_finite() && (value >= 0.0 || self.is_logarithm)
+    }
+
+    // Once inlined, the compiler takes the logarithm in every row, in case it is needed.
+    #[inline(never)]
+    fn logarithm(self, value: f64) -> f64 {
+        if self.is_logarithm { value } else { value.ln() }
+    }
+
     /// Requires that the current row has the probability that its policy over every action has `given`.
     fn require(self, table: &mut Table, given: f64) -> Result<(), Fault> {
         let value = self.read(table)?;
@@ -352,7 +383,7 @@ impl Probability {
         ))
     }
 
-    #[inline]
+    #[inline(always)]
     fn read(self, table: &mut Table) -> Result<f64, Fault> {
         match table.number::<f64>(self.column) {
             Ok(value) if value < 0.0 && !self.is_logarithm => Err(table.bad_cell(

@@ -14,6 +14,7 @@ mod policy_columns;
 mod seen;
 pub(crate) mod states;
 mod stored;
+mod stretch;
 mod time;
 mod unnamed;
 
@@ -30,6 +31,7 @@ pub use order::{Dates, Direction};
 pub use policies::Policies;
 pub use policy_columns::offered_policies;
 pub use stored::{Memory, restore, store};
+pub use stretch::Stretch;
 use unnamed::UnnamedEpisodes;
 
 use crate::roles::Roles;
@@ -68,6 +70,10 @@ pub trait EpisodeSink {
     fn begin(&self) -> Self::Episode;
     /// Adds the next step to `episode`.
     fn step(&self, episode: &mut Self::Episode, step: Step<'_>) -> Result<(), Refusal>;
+    /// Adds all steps of a `stretch`, or none. Returns whether it did; if not, they come again one by one.
+    fn stretch(&self, _episode: &mut Self::Episode, _stretch: &Stretch) -> bool {
+        false
+    }
     /// Counts `episode`, and clears it for reuse. The upper 64 bits of `began` rise with the time of its first step, and
     /// are 0 where the logs have none. The lower rise with its place in them. Its `segment` is empty unless [`LogOptions::segment`] is set.
     fn finish(&mut self, episode: &mut Self::Episode, began: u128, segment: &str);
@@ -209,16 +215,21 @@ impl<'a, S: EpisodeSink> Log<'a, S> {
         let mut amounts = vec![0.0; layout.amounts.len()];
         let mut policy_values = Vec::new();
         let mut rows = 0;
+        let mut next_report = ROWS_BETWEEN_REPORTS;
+        // A fingerprint needs each row on its own.
+        let episode_of_stretches = layout.episode_of_stretches().filter(|_| fingerprint.is_none());
+        let (mut stretch, mut looked_up_to) = (Stretch::default(), 0);
         while table.advance()? {
             for (amount, &column) in amounts.iter_mut().zip(&layout.amounts) {
                 *amount = table.number(column)?;
             }
             let (terminated, truncated) = layout.ending(&table)?;
             let (ratio, policies) = layout.weigh(&mut table, &mut policy_values, options)?;
+            let number = layout.step_number(&mut table)?;
             let row = Row {
                 step: Step { amounts: &amounts, ratio, terminated, policies },
                 truncated,
-                number: layout.step_number(&mut table)?,
+                number,
                 time: self.feed.order.read(&table, layout.time)?,
                 segment: &layout.segment_name(&table)?,
                 date_rank: self.feed.order.date_rank(),
@@ -228,12 +239,24 @@ impl<'a, S: EpisodeSink> Log<'a, S> {
                 fingerprint.add(&table, &amounts);
             }
             match layout.episode {
-                Some(column) => self.named.add(&mut self.feed, &table.name(column)?, row)?,
+                Some(column) => self.named.add(&mut self.feed, &table.key(column)?, row)?,
                 None => self.unnamed.add(&mut self.feed, row, layout.marks_episodes())?,
             }
             self.feed.require_room(|| table.here())?;
             rows += 1;
-            if rows % ROWS_BETWEEN_REPORTS == 0 {
+            if let Some(column) = episode_of_stretches.filter(|_| table.line() > looked_up_to) {
+                let alike = table.rows_named_alike([column]);
+                looked_up_to = table.line() + alike as u64;
+                if alike > 0
+                    && let Some(stretch) = stretch.read(&table, &layout, alike, number, options.on_policy)
+                    && self.named.add_stretch(&mut self.feed, stretch)
+                {
+                    table.skip(stretch.ratios.len());
+                    rows += stretch.ratios.len() as u64;
+                }
+            }
+            if rows >= next_report {
+                next_report += ROWS_BETWEEN_REPORTS;
                 table.report_to(watch)?;
             }
         }

@@ -8,7 +8,8 @@ use surestep_model::{Fault, FaultKind};
 
 use super::feed::{Feed, Position, Row, Running};
 use super::seen::Seen;
-use super::{EpisodeIds, EpisodeSink, Policies, Step, temporary_file_failed};
+use super::{EpisodeIds, EpisodeSink, Policies, Step, Stretch, temporary_file_failed};
+use crate::table::Key;
 
 /// The most rows that may come before their step's turn, as all do in a log that is sorted newest first.
 const MOST_WAITING_ROWS: usize = 50_000_000;
@@ -38,9 +39,9 @@ struct Open<E> {
 #[derive(serde::Serialize, serde::Deserialize)]
 pub struct NamedEpisodes<E> {
     /// The episode of the latest row stays out of the map, so that grouped rows need no look-up.
-    name: String,
+    name: Key<'static>,
     current: Option<Box<Open<E>>>,
-    others: HashMap<Box<str>, Box<Open<E>>>,
+    others: HashMap<Key<'static>, Box<Open<E>>>,
     #[serde(skip)]
     pub seen: Seen,
     /// The number of an episode's first step, once the log has shown it.
@@ -53,7 +54,7 @@ pub struct NamedEpisodes<E> {
 impl<E> Default for NamedEpisodes<E> {
     fn default() -> Self {
         Self {
-            name: String::new(),
+            name: Key::default(),
             current: None,
             others: HashMap::default(),
             seen: Seen::default(),
@@ -76,8 +77,8 @@ impl<E> NamedEpisodes<E> {
     }
 
     /// Adds a row of the episode `name`.
-    #[inline]
-    pub fn add<S>(&mut self, feed: &mut Feed<'_, S>, name: &str, row: Row<'_>) -> Result<(), Fault>
+    #[inline(always)]
+    pub fn add<S>(&mut self, feed: &mut Feed<'_, S>, name: &Key<'_>, row: Row<'_>) -> Result<(), Fault>
     where
         S: EpisodeSink<Episode = E>,
     {
@@ -88,7 +89,7 @@ impl<E> NamedEpisodes<E> {
             ));
         }
         let mut open = match self.current.take() {
-            Some(open) if self.name == name => open,
+            Some(open) if self.name == *name => open,
             previous => self.switch(feed, previous, name, &row)?,
         };
         feed.keep_segment(&mut open.running, &row)?;
@@ -116,7 +117,9 @@ impl<E> NamedEpisodes<E> {
             }
             _ => feed.step(&mut open.running, row.step, row.position, row.date_rank)?,
         }
-        self.catch_up(feed, name, &mut open)?;
+        if !open.waiting.is_empty() {
+            self.catch_up(feed, name, &mut open)?;
+        }
         self.current = Some(open);
         // Read backwards, a step 0 follows its step 1 within one row for each open episode. If none does, steps count
         // from 1.
@@ -138,17 +141,41 @@ impl<E> NamedEpisodes<E> {
         Ok(())
     }
 
+    /// Adds the rows that follow the latest, in its episode and in their turn. Returns whether it could.
+    #[inline]
+    pub fn add_stretch<S: EpisodeSink<Episode = E>>(&mut self, feed: &mut Feed<'_, S>, stretch: &Stretch) -> bool {
+        let first_step = self.first_step;
+        let is_in_turn = |open: &Open<E>| {
+            let due = first_step.map(|first| first + open.running.steps);
+            open.waiting.is_empty() && open.last_number.is_none_or(|number| number.checked_add(1) == due)
+        };
+        let is_numbering_known = first_step.is_some() || self.rows_since_step_one == 0;
+        let Some(open) = self.current.as_mut().filter(|open| is_numbering_known && is_in_turn(open)) else {
+            return false;
+        };
+        if !feed.stretch(&mut open.running, stretch) {
+            return false;
+        }
+        let count = stretch.ratios.len() as u64;
+        open.position.0 += count;
+        if let Some(number) = &mut open.last_number {
+            *number += count;
+            feed.order.step_numbers.rise(count);
+        }
+        true
+    }
+
     /// Puts the `previous` episode aside, and finds or starts the episode `name`.
     fn switch<S: EpisodeSink<Episode = E>>(
         &mut self,
         feed: &mut Feed<'_, S>,
         previous: Option<Box<Open<E>>>,
-        name: &str,
+        name: &Key<'_>,
         row: &Row<'_>,
     ) -> Result<Box<Open<E>>, Fault> {
         let spare = self.put_aside(feed, previous)?;
-        name.clone_into(&mut self.name);
-        if let Some(mut open) = (!self.others.is_empty()).then(|| self.others.remove(name)).flatten() {
+        self.name = name.to_static();
+        if let Some(mut open) = (!self.others.is_empty()).then(|| self.others.remove(&self.name)).flatten() {
             if open.position.is_in_file_of(row.position) || feed.options.episode_ids == Some(EpisodeIds::Shared) {
                 return Ok(open);
             }
@@ -170,7 +197,7 @@ impl<E> NamedEpisodes<E> {
             return Err(came_back(feed, &format!("episode {name:?}"), row.position, None));
         }
         feed.order.episode_times.follow(row.time);
-        feed.order.episode_numbers.follow(name.parse::<u64>().ok().map(|number| number as f64));
+        feed.order.episode_numbers.follow(name.number().map(|number| number as f64));
         let mut open = spare.unwrap_or_else(|| {
             Box::new(Open {
                 running: feed.begin(),
@@ -197,7 +224,7 @@ impl<E> NamedEpisodes<E> {
             feed.finish(&mut open.running);
             return Ok(Some(open));
         }
-        self.others.insert(self.name.as_str().into(), open);
+        self.others.insert(std::mem::take(&mut self.name), open);
         if self.others.len() > feed.options.open_episodes {
             self.settle_numbering(feed)?;
         }
@@ -212,7 +239,7 @@ impl<E> NamedEpisodes<E> {
 
     /// Applies the waiting rows whose turn has come.
     #[inline]
-    fn catch_up<S>(&mut self, feed: &Feed<'_, S>, name: &str, open: &mut Open<E>) -> Result<(), Fault>
+    fn catch_up<S>(&mut self, feed: &Feed<'_, S>, name: &Key<'_>, open: &mut Open<E>) -> Result<(), Fault>
     where
         S: EpisodeSink<Episode = E>,
     {
@@ -249,8 +276,8 @@ impl<E> NamedEpisodes<E> {
         let mut others = std::mem::take(&mut self.others);
         let mut current = self.current.take();
         let current_name = self.name.clone();
-        let mut all: Vec<(&str, &mut Box<Open<E>>)> = others.iter_mut().map(|(name, open)| (&**name, open)).collect();
-        all.extend(current.as_mut().map(|open| (current_name.as_str(), open)));
+        let mut all: Vec<(&Key<'_>, &mut Box<Open<E>>)> = others.iter_mut().collect();
+        all.extend(current.as_mut().map(|open| (&current_name, open)));
         all.sort_unstable_by_key(|(_, open)| open.position);
         all.into_iter().try_for_each(|(name, open)| self.catch_up(feed, name, open))?;
         self.others = others;
@@ -258,7 +285,7 @@ impl<E> NamedEpisodes<E> {
         self.close_set_aside(feed, |open, feed| feed.is_complete(&open.running))
     }
 
-    fn close<S>(&self, feed: &mut Feed<'_, S>, name: &str, open: &mut Open<E>) -> Result<(), Fault>
+    fn close<S>(&self, feed: &mut Feed<'_, S>, name: &Key<'_>, open: &mut Open<E>) -> Result<(), Fault>
     where
         S: EpisodeSink<Episode = E>,
     {

@@ -115,6 +115,11 @@ impl Trend {
         }
     }
 
+    #[inline]
+    pub fn rise(&mut self, times: u64) {
+        self.rises += times;
+    }
+
     /// Adds the next value of the sequence.
     #[inline]
     pub fn follow(&mut self, value: Option<f64>) {
@@ -168,8 +173,12 @@ pub struct Order {
 
 impl Order {
     /// The time of the current row, if it can be ordered.
-    #[inline]
+    #[inline(always)]
     pub fn read(&mut self, table: &Table, clock: Option<Clock>) -> Result<Option<f64>, Fault> {
+        if clock.is_none() && self.times == Some(Times::Guessed) { Ok(None) } else { self.read_clock(table, clock) }
+    }
+
+    fn read_clock(&mut self, table: &Table, clock: Option<Clock>) -> Result<Option<f64>, Fault> {
         let with_role = clock.filter(|clock| clock.has_role);
         let times = *self.times.get_or_insert_with(|| match with_role {
             None => Times::Guessed,

@@ -8,6 +8,7 @@ use std::io::{self, BufWriter, Read, Seek, Write};
 use tempfile::SpooledTempFile;
 
 use super::{hash, restore, store};
+use crate::table::Key;
 
 const MOST_RUNS: usize = 1 << 20;
 const PARTS: usize = 128;
@@ -73,8 +74,8 @@ impl Seen {
 
     /// Records that an episode starts at `position`. Returns `false` if its name is already known to be a repeat.
     #[inline]
-    pub fn insert(&mut self, name: &str, position: u64) -> io::Result<bool> {
-        if let Some(number) = name.parse::<u64>().ok().filter(|_| name == "0" || !name.starts_with(['0', '+'])) {
+    pub fn insert(&mut self, name: &Key<'_>, position: u64) -> io::Result<bool> {
+        if let Key::Whole(number) = *name {
             let has_room = self.runs.len() < MOST_RUNS;
             match self.runs.last_mut() {
                 Some((_, last)) if has_room && number.checked_sub(1) == Some(*last) => *last = number,
@@ -86,13 +87,13 @@ impl Seen {
                     return if run.is_some_and(|(first, _)| *first <= number) {
                         Ok(false)
                     } else {
-                        self.insert_hashed((name, self.restarts + 1), position)
+                        self.insert_hashed((&name.text(), self.restarts + 1), position)
                     };
                 }
             }
             return Ok(true);
         }
-        self.insert_hashed((name, 0), position)
+        self.insert_hashed((&name.text(), 0), position)
     }
 
     fn insert_hashed(&mut self, (name, round): (&str, u32), position: u64) -> io::Result<bool> {

@@ -47,11 +47,39 @@ struct StateColumn {
     column: usize,
     /// For each state that it has named, whether that was in another form than the name.
     was_rewritten: Vec<Option<bool>>,
+    has_rewritten_any: bool,
 }
 
 impl StateColumn {
-    #[inline]
+    #[inline(always)]
     fn read<N: Number>(&mut self, table: &Table, builder: &mut MdpBuilder<N>, is_listed: bool) -> Result<usize, Fault> {
+        let known = table.whole_name(self.column).and_then(|number| builder.states().find_whole(number));
+        match known.filter(|&state| !self.has_rewritten_any && state < self.was_rewritten.len()) {
+            Some(state) => {
+                self.was_rewritten[state] = Some(false);
+                Ok(state)
+            }
+            None => self.read_text(table, builder, is_listed),
+        }
+    }
+
+    /// Sets `states` to those of the next `count` rows, as far as they are numbers that have been seen.
+    #[inline]
+    fn read_ahead<N: Number>(&mut self, table: &Table, builder: &MdpBuilder<N>, count: usize, states: &mut Vec<u32>) {
+        states.clear();
+        if !self.has_rewritten_any {
+            let known = table.whole_names_ahead(self.column, count).map_while(|name| builder.states().find_whole(name));
+            states.extend(known.take_while(|&state| state < self.was_rewritten.len()).map(|state| state as u32));
+            states.iter().for_each(|&state| self.was_rewritten[state as usize] = Some(false));
+        }
+    }
+
+    fn read_text<N: Number>(
+        &mut self,
+        table: &Table,
+        builder: &mut MdpBuilder<N>,
+        is_listed: bool,
+    ) -> Result<usize, Fault> {
         let text = table.text(self.column);
         let name =
             if is_listed { table.name_among(self.column, builder.states())? } else { table.name(self.column)? };
@@ -60,6 +88,7 @@ impl StateColumn {
             self.was_rewritten.resize(state + 1, None);
         }
         let is_rewritten = name.len() != text.len() && !text.starts_with('\'');
+        self.has_rewritten_any |= is_rewritten;
         if *self.was_rewritten[state].get_or_insert(is_rewritten) != is_rewritten {
             return Err(table.here().fault(
                 format!("the state {name:?} is written both as a whole number and as a decimal"),
@@ -100,10 +129,12 @@ pub fn from_table<N: Number>(
     roles.settle(&mut table, &[])?;
 
     let is_listed = states.is_some();
-    let [mut from_column, mut to_column] = [from, to].map(|column| StateColumn { column, was_rewritten: Vec::new() });
+    let [mut from_column, mut to_column] =
+        [from, to].map(|column| StateColumn { column, was_rewritten: Vec::new(), has_rewritten_any: false });
     let mut signals = vec![N::ZERO; signal_columns.len()];
     let mut builder = MdpBuilder::new(table.file().clone(), states, costs);
     let mut count = 0;
+    let (mut next_states, mut looked_up_to) = (Vec::new(), 0);
     while !faults.is_full() && faults.keep(table.advance()) == Some(true) {
         if count == 0 {
             builder.note_stored_kinds(table.stored_kind(from), table.stored_kind(action));
@@ -112,10 +143,12 @@ pub fn from_table<N: Number>(
         MdpBuilder::<N>::check_size(count, || table.here())?;
         let mut read_row = || {
             for (amount, column) in signals.iter_mut().zip(&signal_columns) {
-                *amount = column.map_or(Ok(N::ZERO), |column| table.number(column))?;
+                if let Some(column) = *column {
+                    *amount = table.number(column)?;
+                }
             }
             let outcome = Outcome {
-                probability: probability.map_or(Ok(N::ONE), |column| table.number(column))?,
+                probability: if let Some(column) = probability { table.number(column)? } else { N::ONE },
                 state: from_column.read(&table, &mut builder, is_listed)?,
                 action: &table.name(action)?,
                 next: to_column.read(&table, &mut builder, is_listed)?,
@@ -129,7 +162,21 @@ pub fn from_table<N: Number>(
             cause: format!("{}, for action {:?} in state {:?}", fault.cause, table.text(action), table.text(from)),
             ..fault
         };
-        faults.keep(read_row().map_err(|fault| in_context(fault, &table)));
+        if let Err(fault) = read_row() {
+            faults.push(in_context(fault, &table));
+        } else if let Some(probability) = probability.filter(|_| !N::EXACT && table.line() > looked_up_to) {
+            // The other outcomes of this action mostly follow, and are taken column by column.
+            let alike = table.rows_named_alike([from, action]);
+            looked_up_to = table.line() + alike as u64;
+            let going_on = endings.map_or(alike, |endings| table.rows_flagged(endings.column, !endings.mark, alike));
+            to_column.read_ahead(&table, &builder, going_on, &mut next_states);
+            let numbers = |column| table.numbers_ahead(column, next_states.len());
+            let signal = |index: usize| signal_columns[index].map_or(Some(&[][..]), numbers);
+            if numbers(probability).is_some_and(|chances| builder.push_more(&next_states, chances, signal)) {
+                table.skip(next_states.len());
+                count += next_states.len();
+            }
+        }
     }
     faults.keep(roles.settle_late_keys(&table));
     faults.or(Transitions::new(builder, signal_columns[0].is_some()))

@@ -103,10 +103,16 @@ impl DecimalMark {
         self.saw_comma = self.showing_comma.iter().any(|&column| holds_numbers(column));
     }
 
+    /// Whether a point can only be a decimal point.
+    #[inline]
+    pub fn is_point(&self) -> bool {
+        !self.semicolons && !self.saw_comma
+    }
+
     /// The number, or the cause and the help.
     #[inline]
     pub fn parse<N: Number>(&mut self, text: &str) -> Result<N, (String, &'static str)> {
-        if (self.semicolons || self.saw_comma) && may_be_grouped(text, b'.') {
+        if !self.is_point() && may_be_grouped(text, b'.') {
             self.saw_doubtful_point = true;
             if self.saw_comma {
                 return Err((

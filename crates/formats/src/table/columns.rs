@@ -1,5 +1,6 @@
 //! Rows out of batches of typed columns.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::fmt::{Display, Write};
 use std::rc::Rc;
@@ -8,7 +9,7 @@ use csv::StringRecord;
 use surestep_model::{Fault, NameKind, Place};
 
 use super::open::Extent;
-use super::{ColumnKind, Opened, Source};
+use super::{ColumnKind, Opened, Run, Source, Use};
 use crate::bytes::unreadable;
 
 /// Part of a column. A missing value is `None`, or NaN.
@@ -22,6 +23,13 @@ pub enum Column {
     Integers(Vec<Option<i64>>),
     /// Text.
     Texts(Vec<Option<String>>),
+    /// Text in one piece, which spares an allocation for each cell. A missing value is empty.
+    Joined {
+        /// One cell after another.
+        text: String,
+        /// Where each cell starts, and where the last ends.
+        starts: Vec<usize>,
+    },
 }
 
 impl Column {
@@ -62,6 +70,21 @@ impl Column {
         Self::Texts(cells.map(|cell| cell.map(written)).collect())
     }
 
+    /// Text, from its bytes.
+    pub fn joined<'a>(cells: impl Iterator<Item = Option<&'a [u8]>>) -> Self {
+        let (mut text, mut starts) = (String::new(), vec![0]);
+        let mut latest = (&b""[..], Cow::Borrowed(""));
+        for cell in cells.map(Option::unwrap_or_default) {
+            // An episode's name is the same for many rows.
+            if cell.is_empty() || cell != latest.0 {
+                latest = (cell, String::from_utf8_lossy(cell));
+            }
+            text.push_str(&latest.1);
+            starts.push(text.len());
+        }
+        Self::Joined { text, starts }
+    }
+
     /// The number of cells.
     pub fn length(&self) -> usize {
         match self {
@@ -69,6 +92,7 @@ impl Column {
             Self::Singles(cells) => cells.len(),
             Self::Integers(cells) => cells.len(),
             Self::Texts(cells) => cells.len(),
+            Self::Joined { starts, .. } => starts.len().saturating_sub(1),
         }
     }
 
@@ -87,6 +111,7 @@ impl Column {
             Self::Singles(cells) => written(cells.iter().map(|cell| Some(cell).filter(|cell| !cell.is_nan()))),
             Self::Integers(cells) => written(cells.iter().copied()),
             Self::Texts(cells) => written(cells.iter().map(Option::as_ref)),
+            Self::Joined { text, starts } => written(starts.windows(2).map(|ends| text.get(ends[0]..ends[1]))),
         }
     }
 }
@@ -110,22 +135,19 @@ struct Columns {
     wanted: Vec<bool>,
     /// Each wanted column of the current batch, and its text once that is asked for.
     batch: Vec<Option<(Column, OnceCell<StringRecord>)>>,
-    length: usize,
-    row: usize,
     extent: Rc<Extent>,
 }
 
 pub fn open(columns: Vec<(String, ColumnKind)>, batches: Box<dyn Batches>, extent: &Rc<Extent>) -> Opened {
     let (headers, kinds): (Vec<String>, Vec<ColumnKind>) = columns.into_iter().unzip();
     let wanted = kinds.iter().map(|kind| *kind != ColumnKind::Lists).collect();
-    let source = Columns { batches, wanted, batch: Vec::new(), length: 0, row: 0, extent: extent.clone() };
+    let source = Columns { batches, wanted, batch: Vec::new(), extent: extent.clone() };
     Opened { kinds, ..Opened::new(Box::new(source), headers) }
 }
 
 impl Source for Columns {
-    fn advance(&mut self, place: &Place) -> Result<Option<u64>, Fault> {
-        self.row += 1;
-        while self.row >= self.length {
+    fn advance(&mut self, place: &Place, run: &mut Run) -> Result<Option<u64>, Fault> {
+        loop {
             let Some(Batch { rows, columns }) =
                 self.batches.next(&self.wanted).map_err(|error| unreadable(place, error))?
             else {
@@ -134,23 +156,20 @@ impl Source for Columns {
             if columns.len() != self.wanted.len() || columns.iter().flatten().any(|column| column.length() != rows) {
                 return Err(place.fault("the columns differ in length", "give every column one value for each row"));
             }
-            self.row = 0;
-            self.length = rows;
-            self.batch = columns.into_iter().map(|column| column.map(|column| (column, OnceCell::new()))).collect();
+            if rows > 0 {
+                *run = numbers(rows, &columns);
+                self.batch = columns.into_iter().map(|column| column.map(|column| (column, OnceCell::new()))).collect();
+                return Ok(Some(1 + self.extent.done.replace(self.extent.done.get() + rows as u64)));
+            }
         }
-        self.extent.done.set(self.extent.done.get() + 1);
-        Ok(Some(self.extent.done.get()))
     }
 
-    fn text(&self, column: usize) -> &str {
-        self.batch[column].as_ref().map_or("", |(cells, text)| &text.get_or_init(|| cells.to_text())[self.row])
-    }
-
-    fn double(&self, column: usize) -> Option<f64> {
-        match &self.batch[column].as_ref()?.0 {
-            Column::Doubles(cells) => Some(cells[self.row]).filter(|cell| cell.is_finite()),
-            Column::Integers(cells) => cells[self.row].map(|cell| cell as f64),
-            Column::Singles(_) | Column::Texts(_) => None,
+    fn text(&self, row: usize, column: usize) -> &str {
+        match &self.batch[column] {
+            Some((Column::Texts(cells), _)) => cells[row].as_deref().unwrap_or_default(),
+            Some((Column::Joined { text, starts }, _)) => text.get(starts[row]..starts[row + 1]).unwrap_or_default(),
+            Some((cells, text)) => &text.get_or_init(|| cells.to_text())[row],
+            None => "",
         }
     }
 
@@ -158,11 +177,26 @@ impl Source for Columns {
         Some(match self.batch.get(column)?.as_ref()?.0 {
             Column::Doubles(_) | Column::Singles(_) => NameKind::Double,
             Column::Integers(_) => NameKind::Whole,
-            Column::Texts(_) => NameKind::Text,
+            Column::Texts(_) | Column::Joined { .. } => NameKind::Text,
         })
     }
 
-    fn focus(&mut self, wanted: Vec<bool>) {
-        self.wanted = wanted;
+    fn focus(&mut self, uses: &[Option<Use>]) {
+        self.wanted = uses.iter().map(Option::is_some).collect();
     }
+}
+
+fn numbers(rows: usize, columns: &[Option<Column>]) -> Run {
+    let mut run = Run::new(rows, columns.iter().flatten().count());
+    for (at, column) in columns.iter().enumerate() {
+        match column {
+            Some(Column::Doubles(cells)) => run.add_column(at).copy_from_slice(cells),
+            Some(Column::Integers(cells)) => {
+                let pairs = run.add_column(at).iter_mut().zip(cells);
+                pairs.for_each(|(number, cell)| *number = cell.map_or(f64::NAN, |cell| cell as f64));
+            }
+            Some(Column::Singles(_) | Column::Texts(_) | Column::Joined { .. }) | None => {}
+        }
+    }
+    run
 }

@@ -2,7 +2,7 @@
 
 use surestep_model::{Fault, NameKind, Place};
 
-use super::{ColumnKind, Source, Table, normalize_header};
+use super::{ColumnKind, Run, Source, Table, Use, normalize_header};
 
 struct WithConstants {
     own: Box<dyn Source>,
@@ -11,25 +11,20 @@ struct WithConstants {
 }
 
 impl Source for WithConstants {
-    fn advance(&mut self, place: &Place) -> Result<Option<u64>, Fault> {
-        self.own.advance(place)
+    fn advance(&mut self, place: &Place, run: &mut Run) -> Result<Option<u64>, Fault> {
+        self.own.advance(place, run)
     }
 
-    fn text(&self, column: usize) -> &str {
-        column.checked_sub(self.own_width).map_or_else(|| self.own.text(column), |added| &self.values[added])
-    }
-
-    fn double(&self, column: usize) -> Option<f64> {
-        (column < self.own_width).then(|| self.own.double(column))?
+    fn text(&self, row: usize, column: usize) -> &str {
+        column.checked_sub(self.own_width).map_or_else(|| self.own.text(row, column), |added| &self.values[added])
     }
 
     fn stored_kind(&self, column: usize) -> Option<NameKind> {
         (column < self.own_width).then(|| self.own.stored_kind(column))?
     }
 
-    fn focus(&mut self, mut wanted: Vec<bool>) {
-        wanted.truncate(self.own_width);
-        self.own.focus(wanted);
+    fn focus(&mut self, uses: &[Option<Use>]) {
+        self.own.focus(&uses[..self.own_width]);
     }
 
     fn late_keys(&self) -> Vec<(String, u64)> {

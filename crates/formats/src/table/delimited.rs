@@ -5,15 +5,17 @@ use std::io::{self, Cursor, Read};
 use csv::{ErrorKind, ReaderBuilder, StringRecord, Terminator};
 use surestep_model::{Fault, Place};
 
+use super::blocks::Blocks;
 use super::cell::{DecimalMark, trimmed};
-use super::{Opened, Source, normalize_header};
+use super::{Opened, Run, Source, normalize_header};
 use crate::bytes::{SAVE_AS_UTF8, unreadable};
 
 const MOST_TITLE_ROWS: usize = 100;
 const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
 pub const LONGEST_LINE: usize = 1 << 24;
 
-struct Delimited {
+/// Any delimited text, row by row.
+pub struct Delimited {
     reader: csv::Reader<LineLimit>,
     record: StringRecord,
     width: usize,
@@ -51,6 +53,11 @@ fn dialect(delimiter: u8, line_end: u8) -> ReaderBuilder {
 }
 
 fn cells(line: &[u8], delimiter: u8) -> Vec<String> {
+    // Setting up a parser costs as much as a thousand cells.
+    let bare = line.strip_suffix(b"\n").unwrap_or(line);
+    if !bare.is_empty() && !bare.contains(&b'"') {
+        return bare.split(|&byte| byte == delimiter).map(|cell| String::from_utf8_lossy(cell).into_owned()).collect();
+    }
     let record = dialect(delimiter, b'\n').from_reader(line).into_byte_records().flatten().next().unwrap_or_default();
     record.iter().map(|cell| String::from_utf8_lossy(cell).into_owned()).collect()
 }
@@ -72,14 +79,16 @@ pub fn open(
     let starts_with_row_name = lines.get(row + 1).is_some_and(|line| line.starts_with(b"\"1\""));
 
     let skipped: usize = lines[..row].iter().map(|line| line.len()).sum();
-    let text = Box::new(Cursor::new(head.split_off(skipped)).chain(text).chain(Cursor::new([line_end])));
-    let reader = dialect(delimiter, line_end).buffer_capacity(1 << 16).from_reader(LineLimit {
-        text,
-        since_line_end: 0,
-        exhausted: false,
-    });
-    let mut source =
-        Delimited { reader, record: StringRecord::new(), width: 0, lines_before: row as u64, last_line: 0, rows: 0 };
+    let header_end = skipped + lines[row].len();
+    // An odd number of quotes means that the header goes on in the next line.
+    let is_one_line = lines[row].ends_with(b"\n") && lines[row].iter().filter(|&&byte| byte == b'"').count() % 2 == 0;
+    let (first_text, later_text): (Box<dyn Read>, Option<Box<dyn Read>>) = if is_one_line {
+        let rows = Cursor::new(head.split_off(header_end)).chain(text);
+        (Box::new(Cursor::new(head.split_off(skipped))), Some(Box::new(rows)))
+    } else {
+        (Box::new(Cursor::new(head.split_off(skipped)).chain(text)), None)
+    };
+    let mut source = Delimited::new(first_text, delimiter, line_end, 0, row as u64);
     let header_line = source.read(place)?;
     let mut headers = header.commented.unwrap_or_else(|| source.record.iter().map(str::to_owned).collect());
     // R's write.table puts quoted row numbers under no header at all.
@@ -92,8 +101,13 @@ pub fn open(
     while headers.last().is_some_and(|header| header.trim().is_empty()) {
         headers.pop();
     }
-    source.width = headers.len();
-    Ok(Opened { header_line, mark, ..Opened::new(Box::new(source), headers) })
+    let (width, lines_before) = (headers.len(), row as u64 + 1);
+    let source: Box<dyn Source> = match later_text {
+        Some(rows) if width > 1 => Box::new(Blocks::new(rows, delimiter, width, lines_before)),
+        Some(rows) => Box::new(Delimited::new(rows, delimiter, line_end, width, lines_before)),
+        None => Box::new(Delimited { width, ..source }),
+    };
+    Ok(Opened { header_line, mark, ..Opened::new(source, headers) })
 }
 
 /// A line that may be the header.
@@ -148,7 +162,7 @@ fn find_header(lines: &[&[u8]], known: &dyn Fn(&str) -> bool) -> Option<Header> 
 }
 
 impl Source for Delimited {
-    fn advance(&mut self, place: &Place) -> Result<Option<u64>, Fault> {
+    fn advance(&mut self, place: &Place, _: &mut Run) -> Result<Option<u64>, Fault> {
         let is_blank = |cell: &str| trimmed(cell).is_empty();
         loop {
             let (bytes_before, line_before) = (self.reader.position().byte(), self.last_line);
@@ -176,12 +190,20 @@ impl Source for Delimited {
         }
     }
 
-    fn text(&self, column: usize) -> &str {
+    fn text(&self, _: usize, column: usize) -> &str {
         &self.record[column]
     }
 }
 
 impl Delimited {
+    /// The rows of `text`, which has `width` columns and comes after so many lines.
+    pub fn new(text: Box<dyn Read>, delimiter: u8, line_end: u8, width: usize, lines_before: u64) -> Self {
+        let text = Box::new(text.chain(Cursor::new([line_end])));
+        let limited = LineLimit { text, since_line_end: 0, exhausted: false };
+        let reader = dialect(delimiter, line_end).buffer_capacity(1 << 16).from_reader(limited);
+        Self { reader, record: StringRecord::new(), width, lines_before, last_line: 0, rows: 0 }
+    }
+
     #[inline]
     fn read(&mut self, place: &Place) -> Result<Option<u64>, Fault> {
         let (line_before, result) = (self.reader.position().line(), self.reader.read_record(&mut self.record));

@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 use surestep_model::{Fault, FaultKind, Names, Place};
 
 use super::delimited::LONGEST_LINE;
-use super::{Opened, Source};
+use super::{Opened, Run, Source};
 use crate::bytes::unreadable;
 
 /// An object that is nested deeper is one value.
@@ -125,7 +125,7 @@ fn malformed(place: &Place, line: u64, error: &serde_json::Error) -> Fault {
 }
 
 impl Source for JsonLines {
-    fn advance(&mut self, place: &Place) -> Result<Option<u64>, Fault> {
+    fn advance(&mut self, place: &Place, _: &mut Run) -> Result<Option<u64>, Fault> {
         self.buffer.clear();
         while self.buffer.trim_ascii().is_empty() {
             self.buffer.clear();
@@ -151,7 +151,7 @@ impl Source for JsonLines {
         Ok(Some(self.line))
     }
 
-    fn text(&self, column: usize) -> &str {
+    fn text(&self, _: usize, column: usize) -> &str {
         &self.cells[column]
     }
 

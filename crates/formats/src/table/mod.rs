@@ -1,15 +1,20 @@
 //! The one table reader. It streams rows, and gives a table as people save it the same meaning as a clean one.
 
+mod ahead;
+mod block;
+mod blocks;
 pub(crate) mod calendar;
 mod cell;
 mod columns;
 mod constants;
 mod delimited;
 mod json_lines;
+mod key;
 pub(crate) mod library;
 mod list;
 mod open;
 mod parquet;
+mod run;
 #[cfg(test)]
 mod tests;
 mod write;
@@ -23,8 +28,10 @@ use surestep_numeric::Number;
 use cell::DecimalMark;
 pub(crate) use cell::{flag, name as plain_name};
 pub use columns::{Batch, Batches, Column};
+pub(crate) use key::Key;
 pub(crate) use list::entries;
 use open::Extent;
+use run::Run;
 pub use write::{Cell, NameColumn, write_table};
 
 use crate::lookalike::{Content, words};
@@ -49,22 +56,18 @@ const OTHER_TRUTH_WORDS: [&str; 14] = [
     "ложь",
 ];
 
-/// A format, standing on one of its rows.
+/// A format, standing on a run of its rows.
 trait Source {
-    /// Moves to the next row, and returns its line.
-    fn advance(&mut self, place: &Place) -> Result<Option<u64>, Fault>;
-    /// A cell as text.
-    fn text(&self, column: usize) -> &str;
-    /// A cell that is stored as a finite number, which spares the way through text.
-    fn double(&self, _column: usize) -> Option<f64> {
-        None
-    }
+    /// Moves to the next rows, and returns the line of the first. A format that reads one at a time leaves `run` alone.
+    fn advance(&mut self, place: &Place, run: &mut Run) -> Result<Option<u64>, Fault>;
+    /// A cell of the run as text.
+    fn text(&self, row: usize, column: usize) -> &str;
     /// The type in which a column is stored, if the format has types.
     fn stored_kind(&self, _column: usize) -> Option<NameKind> {
         None
     }
-    /// Before the first row: says which columns will be read.
-    fn focus(&mut self, _wanted: Vec<bool>) {}
+    /// Before the first row: says how each column will be read, if at all.
+    fn focus(&mut self, _uses: &[Option<Use>]) {}
     /// Whether it is JSON Lines, whose cells may hold JSON.
     fn is_json(&self) -> bool {
         false
@@ -129,6 +132,10 @@ pub struct Table {
     header_line: Option<u64>,
     mark: DecimalMark,
     extent: Rc<Extent>,
+    uses: Vec<Option<Use>>,
+    run: Run,
+    /// The current row within the run, and its line.
+    row: usize,
     line: u64,
     /// Whether there is a first row, if the source has moved there ahead of the reader.
     peeked: Option<bool>,
@@ -146,6 +153,13 @@ fn is_row_number(header: &str) -> bool {
     matches!(header, "" | "#" | "row_nr" | "level_0" | "...1")
         || header.starts_with("unnamed:")
         || header.starts_with("__index_level")
+}
+
+/// From 2⁵³ on, a double may stand for several names.
+#[inline(always)]
+fn as_whole_name(number: f64) -> Option<u64> {
+    let whole = number as i64;
+    ((0..1 << 53).contains(&whole) && (whole as f64).to_bits() == number.to_bits()).then_some(whole as u64)
 }
 
 /// A header in its plain form: `Next State` is `next_state`.
@@ -182,10 +196,11 @@ impl Table {
     /// Before the first row: reads only the columns that have a use.
     pub(crate) fn focus(&mut self, uses: &[Option<Use>]) {
         self.mark.heed(|column| uses.get(column) == Some(&Some(Use::Value)));
-        let is_wanted = |(usage, kind): (&Option<Use>, &ColumnKind)| {
-            usage.is_some_and(|usage| usage == Use::List || *kind != ColumnKind::Lists)
+        let readable = |(usage, kind): (&Option<Use>, &ColumnKind)| {
+            usage.filter(|usage| *usage == Use::List || *kind != ColumnKind::Lists)
         };
-        self.source.focus(uses.iter().zip(&self.kinds).map(is_wanted).collect());
+        self.uses = uses.iter().zip(&self.kinds).map(readable).collect();
+        self.source.focus(&self.uses);
     }
 
     /// Shows the first row, to which the next [`advance`](Self::advance) still moves. Returns whether there is one.
@@ -215,12 +230,24 @@ impl Table {
     }
 
     /// Moves to the next row that is not blank. Returns whether there is one.
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self) -> Result<bool, Fault> {
-        match self.peeked.take() {
-            Some(has_row) => Ok(has_row),
-            None => Ok(self.source.advance(&self.place)?.map(|line| self.line = line).is_some()),
+        if self.peeked.is_none() && self.row + 1 < self.run.rows {
+            self.row += 1;
+            self.line += 1;
+            return Ok(true);
         }
+        self.advance_source()
+    }
+
+    fn advance_source(&mut self) -> Result<bool, Fault> {
+        if let Some(has_row) = self.peeked.take() {
+            return Ok(has_row);
+        }
+        let Some(line) = self.source.advance(&self.place, &mut self.run)? else { return Ok(false) };
+        self.row = 0;
+        self.line = line;
+        Ok(true)
     }
 
     /// Tells `watch` how far reading has come, and fails if it asks to stop.
@@ -233,6 +260,7 @@ impl Table {
     }
 
     /// The line of the current row.
+    #[inline]
     pub fn line(&self) -> u64 {
         self.line
     }
@@ -245,7 +273,7 @@ impl Table {
     /// A cell's text.
     #[inline]
     pub fn text(&self, column: usize) -> &str {
-        cell::trimmed(self.source.text(column))
+        cell::trimmed(self.source.text(self.row, column))
     }
 
     /// A cell that names something. A whole number saved as `3.0` is the name `3`.
@@ -254,6 +282,26 @@ impl Table {
         Some(cell::name(self.text(column)))
             .filter(|name| !name.is_empty())
             .ok_or_else(|| self.bad_cell(column, "is empty", "fill it in"))
+    }
+
+    /// A name that the format has already read as a whole number, which spares the way through text.
+    #[inline(always)]
+    pub(crate) fn whole_name(&self, column: usize) -> Option<u64> {
+        as_whole_name(self.run.number(self.row, column).filter(|_| self.holds_names(column))?)
+    }
+
+    #[inline(always)]
+    fn holds_names(&self, column: usize) -> bool {
+        self.uses.get(column) == Some(&Some(Use::Name))
+    }
+
+    /// The same as [`name`](Self::name), for a name that is only compared.
+    #[inline(always)]
+    pub(crate) fn key(&self, column: usize) -> Result<Key<'_>, Fault> {
+        match self.whole_name(column) {
+            Some(number) => Ok(Key::Whole(number)),
+            None => self.name(column).map(Key::new),
+        }
     }
 
     /// The type in which the current row stores a name, if the format has types.
@@ -272,24 +320,28 @@ impl Table {
     /// A cell's number, if it has one that needs no interpretation.
     #[inline]
     pub(crate) fn plain_number(&self, column: usize) -> Option<f64> {
-        self.source.double(column).or_else(|| f64::parse(self.text(column)).ok())
+        self.run.number(self.row, column).or_else(|| f64::parse(self.text(column)).ok())
     }
 
     /// A cell that holds a finite number.
-    #[inline]
+    #[inline(always)]
     pub fn number<N: Number>(&mut self, column: usize) -> Result<N, Fault> {
-        if let Some(number) = self.source.double(column).and_then(N::from_stored) {
-            return Ok(number);
+        match self.run.number(self.row, column).filter(|_| self.mark.is_point()).and_then(N::from_stored) {
+            Some(number) => Ok(number),
+            None => self.number_from_text(column),
         }
+    }
+
+    fn number_from_text<N: Number>(&mut self, column: usize) -> Result<N, Fault> {
         self.mark
-            .parse(cell::trimmed(self.source.text(column)))
+            .parse(cell::trimmed(self.source.text(self.row, column)))
             .map_err(|(cause, help)| self.bad_cell(column, &cause, help))
     }
 
     /// A cell that is true or false.
     #[inline]
     pub fn flag(&self, column: usize) -> Result<bool, Fault> {
-        (self.source.double(column).filter(|&number| number == 0.0 || number == 1.0).map(|number| number == 1.0))
+        (self.run.number(self.row, column).filter(|&number| number == 0.0 || number == 1.0).map(|number| number == 1.0))
             .or_else(|| flag(self.text(column)))
             .ok_or_else(|| self.bad_cell(column, "is neither true nor false", "write true, false, 1 or 0"))
     }

@@ -9,7 +9,7 @@ use std::rc::Rc;
 use flate2::read::MultiGzDecoder;
 use surestep_model::{Fault, Place};
 
-use super::{Batches, ColumnKind, Opened, Table, cell, columns, delimited, is_row_number, json_lines};
+use super::{Batches, ColumnKind, Opened, Run, Table, cell, columns, delimited, is_row_number, json_lines};
 use super::{normalize_header, parquet};
 use crate::bytes::{GZIP_SIGNATURE, PARQUET_SIGNATURE, ZIP_SIGNATURE, decoded, first_bytes, sniffed, unreadable};
 use crate::foreign;
@@ -118,6 +118,9 @@ impl Table {
             header_line,
             mark,
             extent,
+            uses: Vec::new(),
+            run: Run::new(1, 0),
+            row: 0,
             line: 0,
             peeked: None,
             how_to_add_target: None,

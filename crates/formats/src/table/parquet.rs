@@ -18,7 +18,7 @@ use super::open::Extent;
 use super::{Batch, Batches, Column, ColumnKind, Opened, columns};
 use crate::bytes::unreadable;
 
-const CELLS_IN_A_BATCH: usize = 1 << 17;
+const CELLS_IN_A_BATCH: usize = 1 << 15;
 
 struct RowGroups {
     file: SerializedFileReader<File>,
@@ -141,7 +141,7 @@ fn read_column(reader: &mut ColumnReader, column: &ColumnDescriptor, rows: usize
         match meaning {
             Meaning::Decimal { scale } => Column::decimals(cells.map(|cell| cell.map(IBig::from_be_bytes)), scale),
             Meaning::Half => Column::halves(cells.map(|cell| Some(u16::from_le_bytes(cell?.try_into().ok()?)))),
-            Meaning::Text => Column::Texts(cells.map(|cell| Some(String::from_utf8_lossy(cell?).into())).collect()),
+            Meaning::Text => Column::joined(cells),
             Meaning::Plain | Meaning::Unsigned | Meaning::Date => Column::binary(cells),
         }
     };
@@ -213,11 +213,13 @@ fn cells<T: DataType, C>(
     rows: usize,
     convert: impl Fn(Option<T::T>) -> C,
 ) -> Result<Vec<C>> {
-    let (mut levels, mut values) = (Vec::new(), Vec::new());
+    let (mut levels, mut values) = (Vec::with_capacity(rows), Vec::with_capacity(rows));
     if reader.read_records(rows, Some(&mut levels), None, &mut values)?.0 != rows {
         return Err(ParquetError::EOF("a column ends early".into()));
     }
-    levels.resize(rows, present);
+    if values.len() == rows {
+        return Ok(values.into_iter().map(|value| convert(Some(value))).collect());
+    }
     let mut values = values.into_iter();
     Ok(levels.into_iter().map(|level| convert(if level == present { values.next() } else { None })).collect())
 }

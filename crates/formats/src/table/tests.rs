@@ -84,6 +84,23 @@ fn doubtful_tables_are_refused_at_their_line() {
 }
 
 #[test]
+fn a_file_that_is_cut_short_fails_at_its_line_and_after_any_earlier_fault() {
+    let cut_short = |bad_row: usize, threads: usize| {
+        let row = |at: usize| format!("{at},{},0\n", if at == bad_row { "x" } else { "0.25" });
+        let text = "next_state,cost,terminated\n".to_owned() + &String::from_iter((2..50_000).map(row));
+        let mut gzipped = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::none());
+        gzipped.write_all(text.as_bytes()).unwrap();
+        let bytes = gzipped.finish().unwrap();
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        pool.install(|| read(&bytes[..bytes.len() * 9 / 10]).unwrap_err())
+    };
+    let fault = cut_short(0, 1);
+    assert!(fault.cause.contains("cannot be read") && fault.place.line > Some(44_000), "{fault}");
+    assert_eq!(cut_short(0, 3), fault);
+    assert_eq!([1, 3].map(|threads| cut_short(43_000, threads).place.line), [Some(43_000); 2]);
+}
+
+#[test]
 fn a_format_that_is_not_read_is_named_beside_those_that_are() {
     let tar = [&b"log.csv"[..], &[0; 250], b"ustar\0"].concat();
     let mut gzipped = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());

@@ -11,7 +11,7 @@ mod segments;
 mod show;
 mod state;
 
-use surestep_formats::{EpisodeSink, Input, LogFindings, Policies, Refusal, Step, ignored_note};
+use surestep_formats::{EpisodeSink, Input, LogFindings, Policies, Refusal, Step, Stretch, ignored_note};
 use surestep_gate::{Choice, Episode, Gate, GateError, Report, Specification, Timeline, Weights};
 use surestep_gate::{MOST_HELD_EPISODES, MOST_SEGMENTS, Overflow, Segments};
 use surestep_model::{Faults, Watch, listing};
@@ -105,6 +105,30 @@ fn overflowed(overflow: Overflow) -> Refusal {
     Refusal { cause, help: help.to_owned() }
 }
 
+#[cold]
+fn refused(error: &GateError, gate: &Gate) -> Refusal {
+    let is_reward = |name: &str| matches!(name, "reward" | "baseline_reward");
+    let help = match error {
+        GateError::OutOfRange { name, .. } if is_reward(name) => {
+            "declare the range that is really possible, with --min-reward and --max-reward"
+        }
+        GateError::OutOfRange { .. } => "declare the range that is really possible, with --min-cost and --max-cost",
+        GateError::OverEpisodeCap { name, .. } if is_reward(name) => {
+            "leave out --max-episode-reward, or raise it to what is really possible"
+        }
+        GateError::OverTotalCap { name, .. } if is_reward(name) => {
+            "leave out --max-total-reward, or raise it to what is really possible"
+        }
+        GateError::OverTotalCap { .. } => "leave out --max-total-cost, or raise it to what is really possible",
+        GateError::OverEpisodeCap { .. } => "leave out --max-episode-cost, or raise it to what is really possible",
+        GateError::BadRatio(_) if matches!(gate.specification().weights, Weights::Capped(_)) => {
+            "leave out --max-weight, or raise it to what is really possible"
+        }
+        _ => "check the row's probabilities",
+    };
+    Refusal { cause: error.to_string(), help: help.to_owned() }
+}
+
 impl EpisodeSink for Gated {
     type Episode = Episode;
 
@@ -112,7 +136,7 @@ impl EpisodeSink for Gated {
         self.0.gate().begin()
     }
 
-    #[inline]
+    #[inline(always)]
     fn step(&self, episode: &mut Episode, step: Step<'_>) -> Result<(), Refusal> {
         let gate = self.0.gate();
         let stepped = match step.policies {
@@ -121,32 +145,15 @@ impl EpisodeSink for Gated {
             }
             None => gate.step(episode, step.amounts, step.ratio, step.terminated),
         };
-        stepped.map_err(|error| {
-            let is_reward = |name: &str| matches!(name, "reward" | "baseline_reward");
-            let help = match &error {
-                GateError::OutOfRange { name, .. } if is_reward(name) => {
-                    "declare the range that is really possible, with --min-reward and --max-reward"
-                }
-                GateError::OutOfRange { .. } => {
-                    "declare the range that is really possible, with --min-cost and --max-cost"
-                }
-                GateError::OverEpisodeCap { name, .. } if is_reward(name) => {
-                    "leave out --max-episode-reward, or raise it to what is really possible"
-                }
-                GateError::OverTotalCap { name, .. } if is_reward(name) => {
-                    "leave out --max-total-reward, or raise it to what is really possible"
-                }
-                GateError::OverTotalCap { .. } => "leave out --max-total-cost, or raise it to what is really possible",
-                GateError::OverEpisodeCap { .. } => {
-                    "leave out --max-episode-cost, or raise it to what is really possible"
-                }
-                GateError::BadRatio(_) if matches!(gate.specification().weights, Weights::Capped(_)) => {
-                    "leave out --max-weight, or raise it to what is really possible"
-                }
-                _ => "check the row's probabilities",
-            };
-            Refusal { cause: error.to_string(), help: help.to_owned() }
-        })
+        match stepped {
+            Ok(()) => Ok(()),
+            Err(error) => Err(refused(&error, gate)),
+        }
+    }
+
+    #[inline]
+    fn stretch(&self, episode: &mut Episode, stretch: &Stretch) -> bool {
+        self.0.gate().steps(episode, &stretch.amounts, &stretch.ratios)
     }
 
     #[inline]
@@ -154,7 +161,7 @@ impl EpisodeSink for Gated {
         self.0.finish(episode, began, segment);
     }
 
-    #[inline]
+    #[inline(always)]
     fn require_room(&self) -> Result<(), Refusal> {
         self.0.overflow().map(overflowed).map_or(Ok(()), Err)
     }

@@ -3,6 +3,7 @@
 use surestep_model::{Fault, Place};
 
 use super::{ColumnKind, Sought, Source, Table};
+use crate::table::{Run, Use};
 use crate::table::{flag, list, plain_name};
 
 const COST: &str = "_label_cost";
@@ -116,23 +117,23 @@ fn by_number(ranked: &str, probabilities: &str) -> Option<String> {
 }
 
 impl Source for Decisions {
-    fn advance(&mut self, place: &Place) -> Result<Option<u64>, Fault> {
-        let Some(line) = self.lines.advance(place)? else { return Ok(None) };
+    fn advance(&mut self, place: &Place, run: &mut Run) -> Result<Option<u64>, Fault> {
+        let Some(line) = self.lines.advance(place, run)? else { return Ok(None) };
         for &(column, warning) in &self.warnings {
-            let text = self.lines.text(column);
+            let text = self.lines.text(0, column);
             if !text.is_empty() && flag(text) != Some(false) {
                 return Err(place.at(line).fault(warning.cause, warning.help).in_column(warning.key));
             }
         }
         if let Some((ranked, probabilities)) = self.ranking {
             self.probabilities =
-                by_number(self.lines.text(ranked), self.lines.text(probabilities)).ok_or_else(|| {
+                by_number(self.lines.text(0, ranked), self.lines.text(0, probabilities)).ok_or_else(|| {
                     let help =
                         "list each action once in a, by its number from 1, and its probability at the same place in p";
                     place.at(line).fault("the keys a and p do not give a probability for each action", help)
                 })?;
         }
-        let cost = self.lines.text(self.cost);
+        let cost = self.lines.text(0, self.cost);
         self.reward = match cost.strip_prefix('-') {
             None if !cost.is_empty() => format!("-{cost}"),
             negated => negated.unwrap_or_default().to_owned(),
@@ -140,17 +141,17 @@ impl Source for Decisions {
         Ok(Some(line))
     }
 
-    fn text(&self, column: usize) -> &str {
+    fn text(&self, _: usize, column: usize) -> &str {
         match self.origins[column] {
-            Origin::Key(key) => self.lines.text(key),
+            Origin::Key(key) => self.lines.text(0, key),
             Origin::Probabilities => &self.probabilities,
             Origin::Reward => &self.reward,
         }
     }
 
-    fn focus(&mut self, wanted: Vec<bool>) {
+    fn focus(&mut self, uses: &[Option<Use>]) {
         let is_wanted =
-            self.origins.iter().zip(wanted).any(|(origin, wanted)| wanted && *origin == Origin::Probabilities);
+            self.origins.iter().zip(uses).any(|(origin, usage)| usage.is_some() && *origin == Origin::Probabilities);
         self.ranking = self.ranking.filter(|_| is_wanted);
     }
 

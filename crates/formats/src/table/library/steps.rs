@@ -6,6 +6,7 @@ use surestep_model::{Fault, Names, Place};
 use super::rllib::{self, POLICY_BATCHES, TIME_LIMIT};
 use super::{ColumnKind, Sought, Source, Table};
 use crate::table::json_lines::{for_each_entry, store_value};
+use crate::table::{Run, Use};
 
 /// A list in one of these roles can only be a list of steps, where a list of costs may be one step's.
 const NUMBERING: [&str; 5] = ["episode", "step", "terminated", "continues", "truncated"];
@@ -153,10 +154,10 @@ impl Steps {
         }
         let uneven =
             |cause: String| place.fault(cause, "give each key a list with one entry for each step of its line");
-        let steps = entries(self.lines.text(self.shape.counter));
+        let steps = entries(self.lines.text(0, self.shape.counter));
         self.length = steps.ok_or_else(|| uneven(format!("line {line} holds no list of steps")))?.len();
         for field in self.fields.iter_mut().filter(|field| field.is_wanted) {
-            let text = self.lines.text(field.source);
+            let text = self.lines.text(0, field.source);
             field.cells = match entries(text) {
                 Some(steps) if steps.len() == self.length => steps.iter().map(|step| field.cell(step)).collect(),
                 _ if field.is_per_step => {
@@ -192,10 +193,11 @@ impl Field {
 }
 
 impl Source for Steps {
-    fn advance(&mut self, place: &Place) -> Result<Option<u64>, Fault> {
+    fn advance(&mut self, place: &Place, run: &mut Run) -> Result<Option<u64>, Fault> {
         self.step += 1;
         while self.step >= self.length {
-            let line = if self.first_line.is_some() { self.first_line.take() } else { self.lines.advance(place)? };
+            let line =
+                if self.first_line.is_some() { self.first_line.take() } else { self.lines.advance(place, run)? };
             let Some(line) = line else { return Ok(None) };
             self.split(line, place)?;
             self.step = 0;
@@ -204,13 +206,13 @@ impl Source for Steps {
         Ok(Some(self.rows))
     }
 
-    fn text(&self, column: usize) -> &str {
+    fn text(&self, _: usize, column: usize) -> &str {
         let cells = &self.fields[column].cells;
         cells.get(self.step).or(cells.first()).map_or("", String::as_str)
     }
 
-    fn focus(&mut self, wanted: Vec<bool>) {
-        self.fields.iter_mut().zip(wanted).for_each(|(field, is_wanted)| field.is_wanted = is_wanted);
+    fn focus(&mut self, uses: &[Option<Use>]) {
+        self.fields.iter_mut().zip(uses).for_each(|(field, usage)| field.is_wanted = usage.is_some());
     }
 
     fn late_keys(&self) -> Vec<(String, u64)> {
