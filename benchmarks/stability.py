@@ -3,8 +3,10 @@
 import math
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import flint
+import gymnasium
 import numpy as np
 from measure import print_table, surestep, timed
 from numpy.typing import NDArray
@@ -93,12 +95,54 @@ def sampled_runs(states: int, count: int) -> list[object]:
     return [states, count, usual.seconds, full.seconds, f"{proved / limit:.0%}", megabytes, checked.seconds]
 
 
+def write_taxi(folder: Path, count: int) -> None:
+    """Gymnasium's rainy Taxi with random features, and two softmax policies that are saved as floats."""
+    rng = np.random.default_rng(0)
+    name = max(name for name in gymnasium.registry if name.startswith("Taxi-"))
+    taxi: Any = gymnasium.make(name, is_rainy=True).unwrapped
+    rows = [
+        f"{state},{action},{following},{chance},{reward},{ends}"
+        for state, actions in taxi.P.items()
+        for action, outcomes in actions.items()
+        for chance, following, reward, ends in outcomes
+    ]
+    (folder / "taxi.csv").write_text("\n".join(["state,action,next_state,probability,reward,terminated", *rows]))
+    table = np.c_[np.arange(len(taxi.P)), rng.standard_normal((len(taxi.P), count))]
+    header = ",".join(map(str, ["state", *range(count)]))
+    np.savetxt(folder / "features.csv", table, "%.17g", ",", header=header, comments="")
+    for name in ["behavior", "target"]:
+        odds = np.exp(rng.standard_normal((len(taxi.P), 6)))
+        chances = np.ndenumerate(odds / odds.sum(axis=1, keepdims=True))
+        lines = [f"{state},{action},{chance}" for (state, action), chance in chances]
+        (folder / f"{name}.csv").write_text("\n".join(["state,action,probability", *lines]))
+    start = ", ".join(f"{state} = {chance}" for state, chance in enumerate(taxi.initial_state_distrib) if chance)
+    (folder / "problem.toml").write_text(
+        f'discount = 0.99\nstart = {{ {start} }}\ntransitions = "taxi.csv"\n'
+        '[policies]\nbehavior = "behavior.csv"\ntarget = "target.csv"\n'
+        '[prediction]\nbehavior = "behavior"\ntarget = "target"\nfeatures = "features.csv"\n'
+    )
+
+
+def taxi(method: str) -> list[object]:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        write_taxi(folder, 32)
+        options = ["--method", method, "--lambda", 0.9, "--certificate", folder / "proof.json"]
+        ours = surestep("analyze", folder / "problem.toml", *options)
+        checked = surestep("verify", folder / "proof.json")
+    found = ours.result["stability"]
+    assert checked.result["verdict"] == "valid"
+    return [f"`{method}`", found["verdict"], found["evidence"], ours.seconds, checked.seconds]
+
+
 if __name__ == "__main__":
     flint.ctx.threads = 1
     print_table(
         ["Features", "Problem", "Verdict", "`analyze`, s", "MB", "`verify`, s", "FLINT, s", "Speed-up"],
         (compare(count, kind) for count in (128, 256) for kind in KINDS),
     )
+    print()
+    print_table(["Method", "Verdict", "Evidence", "`analyze`, s", "`verify`, s"], map(taxi, ["td", "etd", "tdc"]))
     print()
     print_table(
         ["States", "Features", "Limit, s", "With `--full`, s", "Share proved", "Certificate, MB", "`verify`, s"],

@@ -1,6 +1,6 @@
 //! The Markov chain of a policy: its values, its visits and its stationary distribution.
 
-use surestep_numeric::{Dense, Number, SolveError, Sparse};
+use surestep_numeric::{Dense, Number, SolveError, Solver, Sparse};
 
 use crate::{Mdp, Policy, Signal};
 
@@ -101,14 +101,32 @@ impl<'a, N: Number> Chain<'a, N> {
 
     /// The stationary distribution, restarting from `start` after each ending. It must be unique.
     pub fn stationary(&self, start: &[N]) -> Result<Vec<N>, SolveError> {
-        // It is proportional to the visits between two returns to a recurrent state.
-        let root = self.recurrent_state(start).map_err(|_| SolveError::Singular)?;
+        self.stationary_by(start, self.recurrent_state(start).map_err(|_| SolveError::Singular)?, Dense::divided_by)
+    }
+
+    /// The restarted `chain` without its moves into `root`.
+    fn until_return(chain: &Sparse<N>, root: usize) -> Sparse<N> {
+        let row = |state| chain.row(state).iter().filter(|(to, _)| *to != root).cloned().collect();
+        Sparse::from_rows((0..chain.size()).map(row))
+    }
+
+    /// The expected steps from each state until the restarted chain is at `root`. A restart takes no step of its own.
+    pub fn hitting_times(&self, start: &[N], root: usize, solve: Solver<N>) -> Result<Vec<N>, SolveError> {
+        let size = self.mdp.size();
+        let steps = N::Matrix::from_fn(size + 1, 1, |state, _| if state < size { N::ONE } else { N::ZERO });
+        let mut times =
+            solve(&steps, &Self::until_return(&self.restarting(start), root).identity_minus(&N::ONE))?.to_vec();
+        times[root] = N::ZERO;
+        times.truncate(size);
+        Ok(times)
+    }
+
+    /// The stationary distribution, which is proportional to the visits between two returns to a recurrent `root`.
+    pub fn stationary_by(&self, start: &[N], root: usize, solve: Solver<N>) -> Result<Vec<N>, SolveError> {
         let chain = self.restarting(start);
-        let until_return =
-            (0..chain.size()).map(|state| chain.row(state).iter().filter(|(to, _)| *to != root).cloned().collect());
-        let system = Sparse::from_rows(until_return).restricted(&chain.reachable([root])).identity_minus(&N::ONE);
+        let system = Self::until_return(&chain, root).restricted(&chain.reachable([root])).identity_minus(&N::ONE);
         let unit = N::Matrix::from_fn(chain.size(), 1, |state, _| if state == root { N::ONE } else { N::ZERO });
-        let visits = unit.divided_by(&system.transposed())?;
+        let visits = solve(&unit, &system.transposed())?;
         let size = self.mdp.size();
         let total =
             N::Matrix::from_fn(1, size + 1, |_, state| if state < size { N::ONE } else { N::ZERO }).times(&visits);

@@ -16,6 +16,9 @@ pub enum SolveError {
     Singular,
 }
 
+/// Solves `system · x = right`, given `right` and `system`.
+pub type Solver<N> = fn(&<N as Number>::Matrix, &Sparse<N>) -> Result<<N as Number>::Matrix, SolveError>;
+
 /// A dense matrix of one kind of [`Number`].
 pub trait Dense: Clone + Send + Sync + Sized {
     /// The kind of the entries.

@@ -35,6 +35,9 @@ pub fn rational(text: &str) -> Result<Rational, NumberError> {
     if text.len() > MOST_CHARACTERS {
         return Err(NumberError::OutOfRange);
     }
+    if let Ok(whole) = text.parse::<i64>() {
+        return Ok(whole.into());
+    }
     let value = match text.split_once('/') {
         None => decimal(text)?,
         Some((above, below)) => {

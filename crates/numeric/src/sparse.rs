@@ -48,6 +48,11 @@ impl<N: Number> Sparse<N> {
         (0..self.size()).flat_map(|row| self.row(row).iter().map(move |(column, value)| (row, *column, value)))
     }
 
+    /// The matrix with `change` applied to each entry that is not zero.
+    pub fn map<M: Number>(&self, change: impl Fn(&N) -> M) -> Sparse<M> {
+        Sparse::from_rows((0..self.size()).map(|row| self.row(row).iter().map(|(at, x)| (*at, change(x))).collect()))
+    }
+
     /// The transpose.
     pub fn transposed(&self) -> Self {
         let mut rows = vec![Vec::new(); self.size()];

@@ -87,7 +87,7 @@ pub fn analyze(
     let judge = Judge::new(problem, prediction);
     let settings = &options.settings;
     let start = prediction.initial_weights.as_deref();
-    let update = judge.exact_update(settings);
+    let update = judge.quick_update(settings);
     let decision = judge.decide(settings, update.as_ref(), start, prover);
 
     let iterate = options.step_size.as_ref().zip(options.steps).and_then(|(step_size, steps)| {

@@ -36,7 +36,7 @@ pub fn find(
         let normals = update.a.transposed().null_space().ok()?.transposed();
         let right = update.increment(start).above(&normals.times(&update.b));
         let weights = update.a.above(&normals).any_solution(&right).ok()?.plus(&Rational::ONE, &update.padded(start));
-        assess(judge.exact.as_ref()?, &settings.discount, &weights)
+        assess(judge.exact()?, &settings.discount, &weights)
     };
     exactly().or_else(|| {
         let (doubles, update) = judge.float_update(settings)?;

@@ -125,7 +125,7 @@ impl Search<'_, '_> {
     fn diverges(&mut self, settings: &Settings) -> bool {
         let mut verdict = Verdict::Undecided;
         self.prover.attempt(|prover| {
-            verdict = self.judge.decide(settings, self.judge.exact_update(settings).as_ref(), None, prover).verdict;
+            verdict = self.judge.decide(settings, self.judge.quick_update(settings).as_ref(), None, prover).verdict;
             None::<()>
         });
         verdict == Verdict::Diverges
@@ -135,7 +135,7 @@ impl Search<'_, '_> {
         let Self { judge, runs, .. } = *self;
         let limit =
             runs.limit(&settings).inspect_err(|obstacle| self.is_cut_short |= *obstacle == Obstacle::OutOfWork)?;
-        let update = judge.exact_update(&settings);
+        let update = judge.quick_update(&settings);
         let fix = self.prover.attempt(|prover| {
             let decision = Some(judge.decide(&settings, update.as_ref(), None, prover))
                 .filter(|decision| decision.verdict == Verdict::Converges)?;

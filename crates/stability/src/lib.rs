@@ -5,6 +5,7 @@
 
 mod advice;
 mod analysis;
+mod approximate;
 mod blow_up;
 mod decision;
 mod finding;

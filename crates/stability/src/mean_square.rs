@@ -60,7 +60,7 @@ impl Subject<'_> {
     fn claim(&self, step_sizes: format::StepSizes, Witness { parts, escape }: Witness) -> Option<Claim> {
         let Self { judge, settings, .. } = *self;
         // Past the size for exact work, the numbers are too long for the checker.
-        let task = judge.exact.as_ref()?;
+        let task = judge.exact_for_runs(settings, self.runs.is_full)?;
         let (sampling, draws_from_weighting) = match self.runs.source.sampling {
             Sampling::Trajectory => (format::Sampling::Trajectory, judge.problem.start.is_none()),
             Sampling::Independent => (format::Sampling::Independent, true),

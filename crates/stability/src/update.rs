@@ -1,7 +1,7 @@
 //! The matrices of the expected update, in either kind of number.
 
 use surestep_model::{Features, Prediction, Problem, Signal};
-use surestep_numeric::{Dense, Number, SolveError, Sparse};
+use surestep_numeric::{Dense, Number, SolveError, Solver, Sparse};
 
 use crate::{Method, Settings};
 
@@ -20,6 +20,7 @@ pub struct Task<N: Number> {
     pub rewards: N::Matrix,
     /// Each state's moves under the behaviour: the next state, the probabilities b and π of the action, and that of the outcome.
     steps: Vec<Vec<(usize, [N; 3])>>,
+    solve: Solver<N>,
 }
 
 /// The update w ← w + α(b − Aw). With second weights, w stands for (w, h).
@@ -39,6 +40,17 @@ pub struct ExpectedUpdate<N: Number> {
 impl<N: Number> Task<N> {
     /// Builds the task of a validated `prediction` whose features are given, with the state weights `weights`.
     pub fn new(problem: &Problem<N>, prediction: &Prediction<N>, weights: Vec<N>) -> Self {
+        Self::rounded(problem, prediction, weights, N::clone, Dense::divided_by)
+    }
+
+    /// The same with each probability and expected reward rounded by `round`, and each system solved by `solve`.
+    pub(crate) fn rounded(
+        problem: &Problem<N>,
+        prediction: &Prediction<N>,
+        weights: Vec<N>,
+        round: fn(&N) -> N,
+        solve: Solver<N>,
+    ) -> Self {
         let mdp = &problem.mdp;
         let count = prediction.feature_count;
         let Features::Given(rows) = &prediction.features else {
@@ -52,7 +64,9 @@ impl<N: Number> Task<N> {
             })
         };
         let row = |state| {
-            weighted_outcomes(state).filter_map(|(outcome, weight)| Some((mdp.next(outcome)?, weight))).collect()
+            weighted_outcomes(state)
+                .filter_map(|(outcome, weight)| Some((mdp.next(outcome)?, round(&weight))))
+                .collect()
         };
         let reward = |state| {
             N::total(weighted_outcomes(state).map(|(outcome, weight)| weight * &mdp.amount(Signal::Reward, outcome)))
@@ -63,8 +77,7 @@ impl<N: Number> Task<N> {
                 .taken(mdp, state)
                 .flat_map(|(choice, _)| mdp.outcomes(choice).map(move |outcome| (choice, outcome)));
             let chances = |choice: usize, outcome: usize| {
-                [&prediction.behavior.0[choice], &prediction.target.0[choice], &mdp.probabilities()[outcome]]
-                    .map(N::clone)
+                [&prediction.behavior.0[choice], &prediction.target.0[choice], &mdp.probabilities()[outcome]].map(round)
             };
             outcomes.filter_map(|(choice, outcome)| Some((mdp.next(outcome)?, chances(choice, outcome)))).collect()
         };
@@ -73,7 +86,8 @@ impl<N: Number> Task<N> {
             features: Dense::from_fn(mdp.size(), count, |state, feature| rows[state * count + feature].clone()),
             weights,
             moves: Sparse::from_rows((0..mdp.size()).map(row)),
-            rewards: Dense::from_fn(mdp.size(), 1, |state, _| reward(state)),
+            rewards: Dense::from_fn(mdp.size(), 1, |state, _| round(&reward(state))),
+            solve,
         }
     }
 
@@ -107,7 +121,7 @@ impl<N: Number> Task<N> {
         let bellman = self.moves.identity_minus(&discount);
         let trace_system = tracing.identity_minus(&decay).transposed();
         // (I − γP)ᵀm = (I − γλP)ᵀμ.
-        let emphasis = || N::Matrix::vector(&self.weights).after(&trace_system).divided_by(&bellman.transposed());
+        let emphasis = || (self.solve)(&N::Matrix::vector(&self.weights).after(&trace_system), &bellman.transposed());
         let emphasis = settings.method.is_emphatic().then(emphasis).transpose()?;
         let (states, count) = self.features.shape();
         let weights = emphasis.clone().unwrap_or_else(|| Dense::vector(&self.weights));
@@ -118,7 +132,7 @@ impl<N: Number> Task<N> {
         };
         check_size(&weights)?;
         let weighted = self.features.after(&Sparse::diagonal(&weights.to_vec()));
-        let traces = (decay != N::ZERO).then(|| weighted.divided_by(&trace_system)).transpose()?;
+        let traces = (decay != N::ZERO).then(|| (self.solve)(&weighted, &trace_system)).transpose()?;
         let z = traces.as_ref().unwrap_or(&weighted);
         check_size(z)?;
         let z = z.transposed();
@@ -132,7 +146,7 @@ impl<N: Number> Task<N> {
         let (c, behavior_traces) = if settings.method.has_behavior_trace() {
             let moves = self.moves_with(|behavior, _| behavior.clone());
             let traces = (decay != N::ZERO)
-                .then(|| weighted.divided_by(&moves.identity_minus(&decay).transposed()))
+                .then(|| (self.solve)(&weighted, &moves.identity_minus(&decay).transposed()))
                 .transpose()?;
             check_size(traces.as_ref().unwrap_or(&weighted))?;
             (

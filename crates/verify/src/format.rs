@@ -184,6 +184,18 @@ pub struct Update {
     pub emphasis: Option<Matrix>,
     pub traces: Option<Matrix>,
     pub behavior_traces: Option<Matrix>,
+    /// Present if the solutions are only approximate.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approximate: Option<Approximate>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Approximate {
+    /// The binary places to which the chance of each step is rounded down.
+    pub precision: u32,
+    /// With `stationary`: bounds on the expected steps until the behaviour reaches one state.
+    pub hitting_times: Option<Matrix>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

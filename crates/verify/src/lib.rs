@@ -6,10 +6,12 @@
 //!
 //! To read it, begin at [`Checker::check`], which hands each kind of claim to one function. That function states its
 //! claim, and each `require` in it is one step of the proof. `model` checks the problem, `update` rebuilds a learner's
-//! matrices, and `matrix`, `definite`, `routh` and `logarithm` hold the arithmetic.
+//! matrices, `approximate` bounds their error where the witnesses are rounded, and `matrix`, `product`, `definite`, `routh`
+//! and `logarithm` hold the arithmetic.
 
 #![deny(clippy::float_arithmetic)]
 
+mod approximate;
 mod blow_up;
 mod control;
 mod definite;
@@ -21,6 +23,7 @@ mod model;
 mod number;
 mod optimum;
 mod plan;
+mod product;
 mod proposal;
 mod routh;
 mod sampled;
@@ -68,6 +71,11 @@ impl<'a> Checker<'a> {
     /// A and b of the last stability claim, as the checker rebuilt them.
     pub fn last_update(&self) -> Option<[&Matrix; 2]> {
         self.last_system.as_ref().map(|(_, system)| [&system.a, &system.b])
+    }
+
+    /// How far their entries can be from the true ones. It is 0 unless the claim's solutions are approximate.
+    pub fn last_miss(&self) -> Option<&BigRational> {
+        self.last_system.as_ref().map(|(_, system)| &system.miss)
     }
 
     /// C, G and b of a control claim, as the checker rebuilds them.

@@ -1,17 +1,15 @@
 //! Matrices of integers over one positive denominator. An operation on shapes that do not fit is an error.
 
-use num_bigint::{BigInt, BigUint};
+use std::borrow::Cow;
+
+use num_bigint::BigInt;
 use num_integer::Integer;
 use num_rational::BigRational;
 use num_traits::{One, Signed, Zero};
 use serde::{Deserialize, Serialize};
 
+use crate::product::Digits;
 use crate::{Checked, Fraction, number, require};
-
-/// Products cut their entries into digits of this many bits.
-const DIGIT_BITS: usize = 48;
-/// A product of two digits is below 2⁹⁶, so a sum of fewer than this many fits an `i128`.
-const MOST_TERMS: usize = 1 << 31;
 
 /// The entries of a matrix. Entries at one place add up.
 pub type Sparse = Vec<Entry>;
@@ -130,25 +128,28 @@ impl Matrix {
     }
 
     /// Both matrices over one denominator.
-    fn aligned(&self, other: &Self) -> [Self; 2] {
+    fn aligned<'a>(&'a self, other: &'a Self) -> [Cow<'a, Self>; 2] {
         let denominator = lcm(self.denominator.clone(), &other.denominator);
-        [self, other].map(|matrix| {
-            let factor = &denominator / &matrix.denominator;
-            matrix.map(denominator.clone(), |x| x * &factor)
+        [self, other].map(|matrix| match &denominator / &matrix.denominator {
+            factor if factor.is_one() => Cow::Borrowed(matrix),
+            factor => Cow::Owned(matrix.map(denominator.clone(), |x| x * &factor)),
         })
     }
 
-    pub(crate) fn plus(&self, other: &Self) -> Checked<Self> {
+    /// The matrix with `join` applied to each pair of entries, over one denominator.
+    fn joined(&self, other: &Self, join: impl Fn(&BigInt, &BigInt) -> BigInt) -> Checked<Self> {
         require(self.shape() == other.shape(), "a witness has the wrong shape")?;
-        let [mut sum, other] = self.aligned(other);
-        for (x, y) in sum.rows.iter_mut().flatten().zip(other.rows.into_iter().flatten()) {
-            *x += y;
-        }
-        Ok(sum)
+        let [left, right] = self.aligned(other);
+        let row = |(xs, ys): (&Vec<BigInt>, &Vec<BigInt>)| xs.iter().zip(ys).map(|(x, y)| join(x, y)).collect();
+        Self::new(left.rows.iter().zip(&right.rows).map(row).collect(), left.denominator.clone())
+    }
+
+    pub(crate) fn plus(&self, other: &Self) -> Checked<Self> {
+        self.joined(other, |x, y| x + y)
     }
 
     pub(crate) fn minus(&self, other: &Self) -> Checked<Self> {
-        self.plus(&other.scaled(&-BigRational::one()))
+        self.joined(other, |x, y| x - y)
     }
 
     /// `self + shift · I`.
@@ -158,11 +159,14 @@ impl Matrix {
 
     pub(crate) fn above(&self, below: &Self) -> Checked<Self> {
         let [above, below] = self.aligned(below);
-        Self::new(above.rows.into_iter().chain(below.rows).collect(), above.denominator)
+        Self::new([&above.rows[..], &below.rows].concat(), above.denominator.clone())
     }
 
     pub(crate) fn beside(&self, right: &Self) -> Checked<Self> {
-        Ok(self.transposed().above(&right.transposed())?.transposed())
+        require(self.rows.len() == right.rows.len(), "a matrix is empty or ragged")?;
+        let [left, right] = self.aligned(right);
+        let rows = left.rows.iter().zip(&right.rows).map(|(left, right)| [&left[..], right].concat());
+        Self::new(rows.collect(), left.denominator.clone())
     }
 
     /// `left · self`, where `left` has `size` rows and columns.
@@ -199,53 +203,62 @@ impl Matrix {
         Ok(BigRational::new(product.rows[0][0].clone(), product.denominator))
     }
 
+    fn row_digits(&self) -> Vec<Digits> {
+        self.rows.iter().map(|row| Digits::of(&Vec::from_iter(row))).collect()
+    }
+
+    fn column_digits(&self) -> Vec<Digits> {
+        (0..self.shape().1).map(|j| Digits::of(&Vec::from_iter(self.rows.iter().map(|row| &row[j])))).collect()
+    }
+
+    /// The inner product of each of `own` with each of `others`, which are of `right`.
+    fn products(&self, own: &[Digits], right: &Self, others: &[Digits]) -> Checked<Self> {
+        let rows = own.iter().map(|own| others.iter().map(|other| own.dot(other)).collect());
+        Self::new(rows.collect(), &self.denominator * &right.denominator)
+    }
+
     pub(crate) fn times(&self, right: &Self) -> Checked<Self> {
-        self.times_t(&right.transposed())
+        require(self.shape().1 == right.shape().0, "a witness has the wrong shape")?;
+        self.products(&self.row_digits(), right, &right.column_digits())
     }
 
     /// `selfᵀ · right`.
     pub(crate) fn t_times(&self, right: &Self) -> Checked<Self> {
-        self.transposed().times(right)
+        require(self.shape().0 == right.shape().0, "a witness has the wrong shape")?;
+        self.products(&self.column_digits(), right, &right.column_digits())
     }
 
     /// `self · rightᵀ`.
     pub(crate) fn times_t(&self, right: &Self) -> Checked<Self> {
-        let width = self.shape().1;
-        require(width == right.shape().1, "a witness has the wrong shape")?;
-        require(width < MOST_TERMS, "a matrix is too large")?;
-        let right_rows: Vec<Vec<i64>> = right.rows.iter().map(|row| digits(row)).collect();
-        let mut rows = Vec::new();
-        for row in &self.rows {
-            let left_row = digits(row);
-            rows.push(right_rows.iter().map(|right_row| inner_product(&left_row, right_row, width)).collect());
+        require(self.shape().1 == right.shape().1, "a witness has the wrong shape")?;
+        self.products(&self.row_digits(), right, &right.row_digits())
+    }
+
+    /// `selfᵀ · right`, where that is symmetric whatever the witnesses are. Half of it is copied.
+    pub(crate) fn symmetric_t_times(&self, right: &Self) -> Checked<Self> {
+        require(self.shape() == right.shape(), "a witness has the wrong shape")?;
+        let (own, others) = (self.column_digits(), right.column_digits());
+        let mut rows: Vec<Vec<BigInt>> = Vec::new();
+        for (i, own) in own.iter().enumerate() {
+            let entry = |j: usize| if j < i { rows[j][i].clone() } else { own.dot(&others[j]) };
+            rows.push((0..others.len()).map(entry).collect());
         }
         Self::new(rows, &self.denominator * &right.denominator)
     }
-}
 
-/// The lowest digit of each entry of `row`, then the next digit of each, and so on. A digit has its entry's sign.
-fn digits(row: &[BigInt]) -> Vec<i64> {
-    let most_bits = row.iter().map(BigInt::magnitude).map(BigUint::bits).max().unwrap_or(0) as usize;
-    let places = most_bits / DIGIT_BITS + 1;
-    let mut digits = vec![0; places * row.len()];
-    for (column, entry) in row.iter().enumerate() {
-        for (place, bytes) in entry.magnitude().to_bytes_le().chunks(DIGIT_BITS / 8).enumerate() {
-            let digit = bytes.iter().rev().fold(0, |digit, &byte| digit << 8 | i64::from(byte));
-            digits[place * row.len() + column] = if entry.is_negative() { -digit } else { digit };
-        }
+    pub(crate) fn is_symmetric(&self) -> bool {
+        let (height, width) = self.shape();
+        height == width && (0..height).all(|i| (0..i).all(|j| self.rows[i][j] == self.rows[j][i]))
     }
-    digits
-}
 
-/// The inner product of two rows of `width` entries, from their [`digits`], by long multiplication.
-fn inner_product(left: &[i64], right: &[i64], width: usize) -> BigInt {
-    let mut sum_by_place = vec![0i128; (left.len() + right.len()) / width];
-    for (left_place, left_digits) in left.chunks(width).enumerate() {
-        for (right_place, right_digits) in right.chunks(width).enumerate() {
-            let products = left_digits.iter().zip(right_digits).map(|(&x, &y)| i128::from(x) * i128::from(y));
-            // The inner sum has fewer than `MOST_TERMS` terms, so it cannot wrap. The outer one is checked.
-            sum_by_place[left_place + right_place] += products.fold(0, i128::wrapping_add);
-        }
+    /// The largest absolute entry.
+    pub(crate) fn largest(&self) -> BigRational {
+        BigRational::new(self.largest_numerator(), self.denominator.clone())
     }
-    sum_by_place.into_iter().rev().fold(BigInt::zero(), |value, sum| (value << DIGIT_BITS) + sum)
+
+    /// The largest sum of the absolute entries of a column.
+    pub(crate) fn column_norm(&self) -> BigRational {
+        let sums = (0..self.shape().1).map(|j| self.rows.iter().map(|row| row[j].abs()).sum::<BigInt>());
+        BigRational::new(sums.max().unwrap_or_default(), self.denominator.clone())
+    }
 }

@@ -187,6 +187,17 @@ impl Chain<'_> {
         Matrix::vector(&sums)
     }
 
+    /// The chance that the step from each state ends the episode.
+    pub fn ending(&self) -> Checked<Matrix> {
+        self.expected(|row| if row.terminated { BigRational::one() } else { BigRational::zero() })
+    }
+
+    /// What flows into each state from these `weights`, by a move or by a restart.
+    pub fn inflow(&self, model: &Model, weights: &Matrix) -> Checked<Matrix> {
+        let (moved, ending) = (weights.after(&transposed(&self.moves), self.size)?, self.ending()?);
+        if ending.is_zero() { Ok(moved) } else { moved.plus(&model.start()?.scaled(&weights.dot(&ending)?)) }
+    }
+
     /// The chain from `roots` on: what they cannot reach is left out.
     pub fn onward_from(&self, roots: impl IntoIterator<Item = usize>) -> Self {
         let kept = reachable(edges(&self.moves), self.size, roots);

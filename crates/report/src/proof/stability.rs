@@ -31,7 +31,7 @@ pub fn argue(problem: &Problem, claim: &StabilityClaim, system: Option<[&Matrix;
     let first = first_increment(&mut proof, update, start, [a, b]);
     match (claim.verdict, &claim.step_size) {
         (Stability::Converges, Some(step_size)) => {
-            let shrinks = shrinking(&mut proof, &claim.witness, a, &step_size.0, first);
+            let shrinks = shrinking(&mut proof, claim, a, &step_size.0, first);
             let convex = proof.fact(r"$|1 - \alpha z|$ is convex in $\alpha$, and is 1 at $\alpha = 0$.");
             let smaller = proof.step(
                 r"So $|1 - \alpha z| < 1$ for those eigenvalues at every $\alpha$ with $0 < \alpha \le \alpha_{\max}$.",
@@ -80,6 +80,8 @@ fn expected_update(
 
     let source = if prediction.weighting.is_some() {
         "as the problem gives them"
+    } else if update.approximate.is_some() {
+        "which are close to the one stationary distribution of the behaviour. That moves by $P_b$, and starts afresh after each ending"
     } else {
         "which the checker confirms to be the one stationary distribution of the behaviour. That moves by $P_b$, and starts afresh after each ending"
     };
@@ -109,9 +111,15 @@ fn expected_update(
     let (words, formulas) = definition(update);
     let definition = proof.fact(&words);
     proof.show(definition, formulas);
-    let step = proof.step("Exact arithmetic gives $A$ and $b$.", &[model, target, features, method, definition]);
+    let how = match update.approximate {
+        None => "Exact arithmetic gives $A$ and $b$.",
+        Some(_) => {
+            "The certificate solves the linear systems behind $A$ and $b$ only nearly. What its solutions leave of their equations bounds the error in each entry, and each inequality below is checked for all matrices within that bound."
+        }
+    };
+    let step = proof.step(how, &[model, target, features, method, definition]);
     proof.show(step, update.emphasis.iter().map(|it| matrix("m", it)).chain([matrix("A", a), matrix("b", b)]));
-    if let Some(polynomial) = factored(a) {
+    if let Some(polynomial) = factored(a).filter(|_| update.approximate.is_none()) {
         let aside = proof.step("The eigenvalues $z$ of $A$ are the roots of its characteristic polynomial. This is for the reader: no later step needs it.", &[step]);
         proof.show(aside, [polynomial]);
     }
@@ -188,7 +196,8 @@ fn polynomial_witness(proof: &mut Argument, coefficients: &[Fraction], first: It
 }
 
 /// The step which says that |1 − ᾱz| < 1 wherever the increments reach.
-fn shrinking(proof: &mut Argument, witness: &Witness, a: &Matrix, step_size: &BigRational, first: Item) -> Item {
+fn shrinking(proof: &mut Argument, claim: &StabilityClaim, a: &Matrix, step_size: &BigRational, first: Item) -> Item {
+    let witness = &claim.witness;
     let size = proof.given(&format!(r"The step size $\alpha_{{\max}} = {}$.", number(step_size)));
     let Witness::Contraction { split, norm, preconditioner, .. } = witness else {
         let coefficients =
@@ -200,7 +209,13 @@ fn shrinking(proof: &mut Argument, witness: &Witness, a: &Matrix, step_size: &Bi
     let (acting, name) = split.as_ref().map_or((first, "A"), |split| {
         let witness = proof.given("Witnesses $N$, $M$ and $W$ for the directions that the increments never enter.");
         proof.show(witness, [matrix("N", &split.normals), matrix("M", &split.coupling), matrix("W", &split.shift)]);
-        (proof.step(r"$N^\top U = 0$ and $N^\top A = M N^\top$, so $N^\top u_k = 0$ for ever. On the increments, $A$ acts as $A' = A + W N^\top$.", &[first, witness]), "A'")
+        let reason = match claim.update.approximate {
+            None => r"$N^\top U = 0$ and $N^\top A = M N^\top$",
+            Some(_) => r"The increments combine rows of $\Phi$, which are orthogonal to $N$",
+        };
+        let words =
+            format!(r"{reason}, so $N^\top u_k = 0$ for ever. On the increments, $A$ acts as $A' = A + W N^\top$.");
+        (proof.step(&words, &[first, witness]), "A'")
     });
     let witness = proof.given("The witnesses $R$, for a norm, and $T$.");
     proof.show(witness, [matrix("R", norm), matrix("T", preconditioner)]);

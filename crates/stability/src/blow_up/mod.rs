@@ -22,7 +22,11 @@ pub fn strengthened(sampled: Sampled, judge: &Judge<'_>, options: &Options, prov
     let is_stable = sampled.finding.as_ref().is_some_and(|finding| finding.verdict == SampledVerdict::Stable);
     // A certificate holds one draw of random features, and the problem's own discount.
     let is_about_the_problem = options.random_features.is_none() && options.settings.discount == judge.problem.discount;
-    let Some(task) = judge.exact.as_ref().filter(|_| !is_stable && is_about_the_problem) else { return sampled };
+    let Some(task) =
+        (!is_stable && is_about_the_problem).then(|| judge.exact_for_runs(&options.settings, options.full)).flatten()
+    else {
+        return sampled;
+    };
     let run = Run { judge, task, sampling: sampled.sampling };
     let proved = if options.settings.is_one_step() {
         divergence::prove(&run, options, prover)

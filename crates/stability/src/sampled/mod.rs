@@ -135,7 +135,8 @@ pub struct Runs<'a> {
     prediction: &'a Prediction<f64>,
     pub source: Source,
     random_features: Option<RandomFeatures>,
-    is_full: bool,
+    /// Whether side results are asked for at any size.
+    pub is_full: bool,
 }
 
 impl<'a> Runs<'a> {

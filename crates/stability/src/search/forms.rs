@@ -48,16 +48,17 @@ impl Search<'_, '_> {
 
     pub(super) fn prove_contraction_everywhere(&mut self) -> Option<Decision> {
         let normals = self.left_null_space().filter(|normals| normals.t_times(&self.update.b).is_zero())?.clone();
-        let count = normals.shape().1;
-        let mut decision = self.prove_contraction(
-            Starts::EveryStart,
-            &normals,
-            &ExactMatrix::eye(count, count).scaled(&Number::ZERO),
-        )?;
+        let mut decision = self.prove_contraction_off(&normals)?;
         if self.update.a.is_zero() {
             decision.step_size_limit = Some(f64::INFINITY);
         }
         Some(decision)
+    }
+
+    /// Proves convergence from every start, given that no increment enters the directions N = `normals`.
+    pub(super) fn prove_contraction_off(&mut self, normals: &ExactMatrix) -> Option<Decision> {
+        let count = normals.shape().1;
+        self.prove_contraction(Starts::EveryStart, normals, &ExactMatrix::eye(count, count).scaled(&Number::ZERO))
     }
 
     /// Splits off everything outside the span of u, Au, A²u, …

@@ -30,6 +30,11 @@ fn generic_weights(count: usize) -> Vec<Rational> {
     (0..count).map(|_| random.random_range(1..1u32 << 30).into()).collect()
 }
 
+fn diverges(start: &Start, cause: Cause) -> Decision {
+    let from_initial_weights = (start.name == Starts::InitialWeights).then_some(Verdict::Diverges);
+    Decision { cause: Some(cause), from_initial_weights, ..Decision::new(Verdict::Diverges, Evidence::Proved) }
+}
+
 /// The search on one update.
 pub struct Search<'a, 'p> {
     update: &'a ExpectedUpdate<Rational>,
@@ -54,20 +59,41 @@ impl<'a, 'p> Search<'a, 'p> {
         }
     }
 
-    /// The proved verdict, if one is found. `features` is the length of w.
-    pub fn decide(mut self, features: usize, initial_weights: Option<&[Rational]>) -> Option<Decision> {
+    /// The starts to try. Divergence from the initial weights settles both questions with one claim, so they come first.
+    fn starts(&self, features: usize, initial_weights: Option<&[Rational]>) -> Vec<Start> {
         let initial = initial_weights
             .map(|weights| Start { name: Starts::InitialWeights, increment: self.update.increment(weights) });
         let chosen = [vec![Rational::ONE; features], generic_weights(features)].map(|weights| Start {
             increment: self.update.increment(&weights),
             name: Starts::Weights(fractions(&weights)),
         });
-        // Divergence from the initial weights settles both questions with one claim, so they come first.
-        let starts: Vec<&Start> = initial.iter().chain(&chosen).collect();
-        let diverges = |start: &Start, cause| {
-            let from_initial_weights = (start.name == Starts::InitialWeights).then_some(Verdict::Diverges);
-            Decision { cause: Some(cause), from_initial_weights, ..Decision::new(Verdict::Diverges, Evidence::Proved) }
-        };
+        initial.into_iter().chain(chosen).collect()
+    }
+
+    /// The proved verdict on an update that is known only nearly, whose increments never enter the `idle` directions.
+    pub fn decide_with_margin(
+        mut self,
+        features: usize,
+        initial_weights: Option<&[Rational]>,
+        idle: &ExactMatrix,
+    ) -> Option<Decision> {
+        let starts = self.starts(features, initial_weights);
+        let growth_rate = growth_rates(&self.eigenvalues).first().copied();
+        let mut decision = (starts.iter().find(|start| self.prove_growth(start)))
+            .map(|start| Decision { growth_rate, ..diverges(start, Cause::Growth) })
+            .or_else(|| self.prove_contraction_off(idle))?;
+        if initial_weights.is_some() {
+            let converges_everywhere = decision.verdict == Verdict::Converges;
+            let otherwise = if converges_everywhere { Verdict::Converges } else { Verdict::Undecided };
+            decision.from_initial_weights.get_or_insert(otherwise);
+        }
+        Some(Decision { eigenvalues: self.eigenvalues, ..decision })
+    }
+
+    /// The proved verdict, if one is found. `features` is the length of w.
+    pub fn decide(mut self, features: usize, initial_weights: Option<&[Rational]>) -> Option<Decision> {
+        let starts = self.starts(features, initial_weights);
+        let initial = initial_weights.map(|_| &starts[0]);
         let mut decision = starts
             .iter()
             .find(|start| self.prove_growth(start))
@@ -79,7 +105,7 @@ impl<'a, 'p> Search<'a, 'p> {
             .or_else(|| {
                 starts.iter().find_map(|start| Some(diverges(start, self.prove_divergence_by_polynomial(start)?)))
             })?;
-        if let (Some(initial), None) = (&initial, decision.from_initial_weights) {
+        if let (Some(initial), None) = (initial, decision.from_initial_weights) {
             let converges_everywhere = decision.verdict == Verdict::Converges;
             decision.from_initial_weights =
                 Some(if converges_everywhere { Verdict::Converges } else { self.decide_from(initial) });

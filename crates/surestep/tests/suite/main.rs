@@ -2,6 +2,7 @@
 
 mod accounting;
 mod advice;
+mod approximate;
 mod bad_problems;
 mod baird;
 mod blow_up;
@@ -22,6 +23,7 @@ mod gate_nightly;
 mod gate_order;
 mod gate_questions;
 mod gate_state;
+mod large_tables;
 mod learners;
 mod library;
 mod mean_square;
