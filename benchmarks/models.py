@@ -1,4 +1,4 @@
-"""The Garnet and grid models, as arrays, as CSV and as DRN."""
+"""The Garnet, ring and grid models, as arrays, as CSV and as DRN."""
 
 from dataclasses import dataclass
 from fractions import Fraction
@@ -66,6 +66,15 @@ def garnet(states: int, costs: int, seed: int = 0) -> Model:
     successors = np.sort(rng.integers(0, states - 9, (choices, 10)), axis=1) + np.arange(10)
     gaps = np.diff(np.sort(rng.random((choices, 9)), axis=1), prepend=0, append=1, axis=1)
     return Model(successors, gaps, rng.random(choices), [rng.random(choices) for _ in range(costs)])
+
+
+def ring(states: int, jump: float) -> Model:
+    """An action moves one or two places to one side, a quarter of the time to the other, or rarely anywhere."""
+    rng, here = np.random.default_rng(0), np.arange(states).repeat(ACTIONS)
+    stride = np.tile([1, -1, 2, -2], states)
+    successors = np.c_[(here + stride) % states, (here - stride) % states, rng.integers(0, states, len(here))]
+    chances = np.tile([0.75 - jump, 0.25, jump], (len(here), 1))
+    return Model(successors, chances, rng.random(len(here)), [])
 
 
 def grid(side: int, costs: int) -> Model:

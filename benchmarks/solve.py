@@ -1,4 +1,4 @@
-"""`solve` beside Storm, QuantEcon and mdpsolver. Name `limits`, `free`, `exact` or `scale` to run one part."""
+"""`solve` beside Storm, QuantEcon and mdpsolver. Name `limits`, `free`, `exact`, `scale` or `ring` for one part."""
 
 import sys
 import tempfile
@@ -12,8 +12,8 @@ import numpy as np
 import quantecon
 import scipy.sparse
 import stormpy
-from measure import Run, print_table, surestep, timed
-from models import ACTIONS, DISCOUNT, Model, garnet, grid
+from measure import Run, polars_reading, print_table, surestep, timed
+from models import ACTIONS, DISCOUNT, Model, garnet, grid, ring
 
 TOLERANCE = 1e-6
 Row = list[object]
@@ -96,6 +96,18 @@ def without_a_limit(folder: Path) -> Iterator[Row]:
         run, truth = ours(path), ours(path, "--tolerance", 1e-9, repeats=1).result["return"]
         for peer in free_peers(model, folder):
             yield row(f"{case}, no limit", run, truth, *peer)
+            if peer[0] == "QuantEcon":
+                both = polars_reading(path) + peer[2]
+                yield [
+                    f"{case}, no limit",
+                    "",
+                    "",
+                    "polars, then QuantEcon",
+                    both,
+                    "",
+                    "",
+                    f"{both / run.seconds:.1f}×",
+                ]
 
 
 def exactly(folder: Path) -> Iterator[Row]:
@@ -118,6 +130,16 @@ def at_scale(folder: Path) -> Iterator[Row]:
         yield [f"{10**power:,}", solve_time(one), solve_time(two), one.seconds, round(one.megabytes)]
 
 
+def rings(folder: Path) -> Iterator[Row]:
+    for power in (3, 4, 5):
+        ring(10**power, 1e-3).write_csv(path := folder / "model.csv")
+        runs = [
+            surestep("solve", path, "--start", 0, "--discount", it, "--timing", repeats=1) for it in (0.999, 0.9999)
+        ]
+        assert all(run.result["verdict"] == "optimal" for run in runs)
+        yield [f"{10**power:,}", *map(solve_time, runs)]
+
+
 if __name__ == "__main__":
     sys.set_int_max_str_digits(0)
     beside = ["Case", "Solve, s", "Error", "Peer", "Peer, s", "Peer's error", "Speed-up", "With our reading"]
@@ -126,6 +148,7 @@ if __name__ == "__main__":
         "free": (beside, without_a_limit),
         "exact": (beside, exactly),
         "scale": (["Garnet states, one limit", "Solve, s", "On two threads, s", "With reading, s", "MB"], at_scale),
+        "ring": (["Ring states", "Solve at discount 0.999, s", "At 0.9999, s"], rings),
     }
     for part in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as name:

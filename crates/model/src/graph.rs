@@ -19,7 +19,13 @@ impl<N: Number> Mdp<N> {
         found.iter().for_each(|&state| seen[state] = true);
         let mut expanded = 0;
         let acting = self.acting_states().count();
+        let mut level_end = 0;
         while expanded < found.len() && found.len() < acting {
+            // A level that is taken in order reads the outcomes as they lie in memory.
+            if expanded == level_end {
+                found[expanded..].sort_unstable();
+                level_end = found.len();
+            }
             for next in self
                 .choices(found[expanded])
                 .filter(|&choice| allowed(choice))

@@ -1,5 +1,7 @@
 //! The chain of one policy, packed for sweeps: its values and its visits.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 use surestep_model::Mdp;
 use surestep_numeric::{Dense, Matrix, Sparse};
@@ -8,6 +10,13 @@ use super::{CHUNK, LONG_HORIZON, horizon_from, largest, rounding};
 
 /// Sweeps in place that a direct solve is taken to be worth.
 pub const SWEEPS_BEFORE_DIRECT: usize = 1_500;
+
+/// Neighbouring states that sit out a sweep together once their values stand still.
+const BLOCK: usize = 64;
+/// One sweep in so many takes in every state.
+const FULL_SWEEP_EVERY: usize = 4;
+/// A large chain's visits are passed on in so many parts, each into a sum of its own, whatever the number of threads.
+const PARTS: usize = 4;
 
 /// Which iteration suits a process. It starts as `Fast`, and the first iteration that crawls changes it for good.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -133,21 +142,24 @@ impl PolicyChain {
         }
     }
 
-    /// Writes b + γPv − v.
-    fn residuals(&self, amounts: &[f64], values: &[f64], residuals: &mut [f64]) {
-        residuals.par_chunks_mut(CHUNK).enumerate().for_each(|(chunk, residuals)| {
-            for (state, residual) in (chunk * CHUNK..).zip(residuals) {
+    /// Writes b + γPv − v. Returns the sum of these residuals, and the largest size of one.
+    fn residuals(&self, amounts: &[f64], values: &[f64], residuals: &mut [f64]) -> (f64, f64) {
+        let in_chunk = |(chunk, residuals): (usize, &mut [f64])| {
+            for (state, residual) in (chunk * CHUNK..).zip(&mut *residuals) {
                 *residual =
                     amounts[state] + self.stay[state] * values[state] + self.onward(state, values) - values[state];
             }
-        });
+            (residuals.iter().sum::<f64>(), largest(residuals))
+        };
+        let (sums, sizes): (Vec<f64>, Vec<f64>) = residuals.par_chunks_mut(CHUNK).enumerate().map(in_chunk).unzip();
+        (sums.iter().sum(), largest(&sizes))
     }
 
     /// Bounds on the true residual in every state, rounding included.
     pub fn residual_range(&self, amounts: &[f64], amount_size: f64, values: &[f64]) -> [f64; 2] {
         let mut residuals = vec![0.0; self.size()];
-        self.residuals(amounts, values, &mut residuals);
-        let error = rounding(self.terms, amount_size, values) + 0.0 * largest(&residuals);
+        let (_, size) = self.residuals(amounts, values, &mut residuals);
+        let error = rounding(self.terms, amount_size, values) + 0.0 * size;
         [residuals.iter().copied().fold(0.0, f64::min) - error, residuals.iter().copied().fold(0.0, f64::max) + error]
     }
 
@@ -178,10 +190,9 @@ impl PolicyChain {
                 .map(|state| 1.0 - self.kept[state]);
             let total_leak: f64 = leaks.sum();
             loop {
-                self.residuals(amounts, &trial, &mut residuals);
+                let (sum, error) = self.residuals(amounts, &trial, &mut residuals);
                 // Adding this constant to the values of all states in the chain makes the residuals add up to zero.
-                let shift = if total_leak > 0.0 { residuals.iter().sum::<f64>() / total_leak } else { 0.0 };
-                let error = largest(&residuals);
+                let shift = if total_leak > 0.0 { sum / total_leak } else { 0.0 };
                 let crawls = pace.crawls(error);
                 let target = target(&trial).max(if sweeps < SWEEPS_BEFORE_DIRECT { 0.01 * pace.0[0] } else { 0.0 });
                 if error <= target || (crawls && error <= 8.0 * target) {
@@ -190,27 +201,24 @@ impl PolicyChain {
                     *mixing = Mixing::Slow;
                     break;
                 }
-                trial
-                    .iter_mut()
-                    .zip(&residuals)
-                    .zip(&self.kept)
+                (trial.par_iter_mut().zip(&residuals).zip(&self.kept).with_min_len(CHUNK))
                     .for_each(|((value, residual), kept)| *value += residual + shift * kept);
             }
         }
         let scales: Vec<f64> = self.stay.iter().map(|stay| (1.0 - stay).recip()).collect();
+        let mut changes = vec![f64::INFINITY; size.div_ceil(BLOCK)];
         for (sweep, &backwards) in self.directions().iter().cycle().take(sweeps.min(SWEEPS_BEFORE_DIRECT)).enumerate() {
-            let mut change = 0.0f64;
-            let update = |state: usize| {
-                let value = (amounts[state] + self.onward(state, values)) * scales[state];
-                let step = (std::mem::replace(&mut values[state], value) - value).abs();
-                change = if step > change { step } else { change };
-            };
-            if backwards {
-                (0..size).rev().for_each(update)
-            } else {
-                (0..size).for_each(update)
+            // Changes mostly travel as a front, with little to do before or behind it.
+            let is_full = sweep % FULL_SWEEP_EVERY == 0 || largest(&changes) <= accuracy;
+            for index in 0..changes.len() {
+                let block = if backwards { changes.len() - 1 - index } else { index };
+                if is_full || changes[block] > accuracy {
+                    let states = block * BLOCK..size.min((block + 1) * BLOCK);
+                    changes[block] = self.sweep_in_place(states, backwards, amounts, &scales, values);
+                }
             }
-            if change <= accuracy || (sweep % 8 == 7 && change <= target(values)) {
+            let change = largest(&changes);
+            if is_full && (change <= accuracy || (sweep % 8 == 4 && change <= target(values))) {
                 return;
             }
         }
@@ -219,6 +227,58 @@ impl PolicyChain {
         {
             values[..size].copy_from_slice(solution.entries());
         }
+    }
+
+    /// Gauss–Seidel on some `states`, where `scales` solve their self-loops. Returns the largest change.
+    #[inline]
+    fn sweep_in_place(
+        &self,
+        states: Range<usize>,
+        backwards: bool,
+        amounts: &[f64],
+        scales: &[f64],
+        values: &mut [f64],
+    ) -> f64 {
+        let mut change = 0.0f64;
+        let update = |state: usize| {
+            let value = (amounts[state] + self.onward(state, values)) * scales[state];
+            let step = (std::mem::replace(&mut values[state], value) - value).abs();
+            change = if step > change { step } else { change };
+        };
+        if backwards {
+            states.rev().for_each(update)
+        } else {
+            states.for_each(update)
+        }
+        change
+    }
+
+    /// Multiplies `visits` by `scale`, and replaces them by the start and what then flows in. Returns how much they
+    /// moved, and their sum.
+    fn pass_on(&self, start: &[f64], scale: f64, visits: &mut [f64], inflows: &mut [Vec<f64>]) -> (f64, f64) {
+        let share = self.size().div_ceil(inflows.len());
+        inflows.par_iter_mut().zip(visits.par_chunks_mut(share)).enumerate().for_each(|(part, (inflow, visits))| {
+            if part == 0 {
+                inflow.copy_from_slice(start)
+            } else {
+                inflow.fill(0.0)
+            }
+            for (state, visits) in (part * share..).zip(visits).filter(|(_, visits)| **visits > 0.0) {
+                *visits *= scale;
+                inflow[state] += self.stay[state] * *visits;
+                self.row(state).for_each(|(to, weight)| inflow[to] += weight * *visits);
+            }
+        });
+        let add = |(error, total): (f64, f64), (more, new): (f64, f64)| (error + more, total + new);
+        let in_chunk = |(chunk, visits): (usize, &mut [f64])| {
+            let renew = |(state, visits): (usize, &mut f64)| {
+                let new: f64 = inflows.iter().map(|inflow| inflow[state]).sum();
+                ((std::mem::replace(visits, new) - new).abs(), new)
+            };
+            (chunk * CHUNK..).zip(visits).map(renew).fold((0.0, 0.0), add)
+        };
+        let by_chunk: Vec<(f64, f64)> = visits.par_chunks_mut(CHUNK).enumerate().map(in_chunk).collect();
+        by_chunk.into_iter().fold((0.0, 0.0), add)
     }
 
     /// I − γP.
@@ -235,23 +295,13 @@ impl PolicyChain {
         let accuracy = accuracy.max(f64::EPSILON);
         if *mixing == Mixing::Fast {
             let mut visits = guess.unwrap_or_else(|| start.to_vec());
-            let mut inflow = vec![0.0; size];
+            let mut inflows = vec![vec![0.0; size]; if size > PARTS * CHUNK { PARTS } else { 1 }];
             let mut pace = Pace(Vec::new());
             for sweep in 0.. {
                 // Whatever starts must leave, by the discount or by an ending.
                 let outflow: f64 = visits.iter().zip(&self.kept).map(|(visits, kept)| visits * (1.0 - kept)).sum();
                 let scale = if outflow > 1e-9 { outflow.recip() } else { 1.0 };
-                inflow.copy_from_slice(start);
-                for (state, visits) in visits.iter_mut().enumerate().filter(|(_, visits)| **visits > 0.0) {
-                    *visits *= scale;
-                    inflow[state] += self.stay[state] * *visits;
-                    self.row(state).for_each(|(to, weight)| inflow[to] += weight * *visits);
-                }
-                let (error, total) = visits
-                    .iter()
-                    .zip(&inflow)
-                    .fold((0.0, 0.0), |(error, total), (old, new)| (error + (old - new).abs(), total + new));
-                std::mem::swap(&mut visits, &mut inflow);
+                let (error, total) = self.pass_on(start, scale, &mut visits, &mut inflows);
                 // The total is right, so the error is not amplified by the horizon.
                 if error <= (accuracy * total).max(16.0 * f64::EPSILON * total) {
                     return visits;

@@ -6,6 +6,7 @@
 mod chain;
 mod planner;
 
+use rayon::prelude::*;
 use surestep_model::{Mdp, Signal, support};
 use surestep_numeric::{Number, Rational};
 
@@ -32,15 +33,16 @@ pub struct Amounts {
 
 impl Amounts {
     pub fn of(mdp: &Mdp<f64>, signal: Signal) -> Self {
-        let mut gains = 0.0f64;
-        let mut losses = 0.0f64;
-        let mean = |choice| {
+        let mut by_choice = vec![0.0; mdp.choice_count()];
+        let write = |(choice, mean): (usize, &mut f64)| {
             let [gain, loss] = parts(mdp, signal, choice);
-            gains = gains.max(gain);
-            losses = losses.max(loss);
-            gain - loss
+            *mean = gain - loss;
+            (gain, loss)
         };
-        Self { by_choice: (0..mdp.choice_count()).map(mean).collect(), gains, losses }
+        let greater = |one: (f64, f64), other: (f64, f64)| (one.0.max(other.0), one.1.max(other.1));
+        let (gains, losses) =
+            by_choice.par_iter_mut().enumerate().with_min_len(CHUNK).map(write).reduce(|| (0.0, 0.0), greater);
+        Self { by_choice, gains, losses }
     }
 
     pub fn size(&self) -> f64 {

@@ -155,8 +155,9 @@ impl<'a> Planner<'a> {
         self.pack(&self.policy.clone());
         let amounts: Vec<f64> = self
             .policy
-            .iter()
+            .par_iter()
             .zip(self.active)
+            .with_min_len(CHUNK)
             .map(|(&choice, &active)| if active { rewards[choice as usize] } else { 0.0 })
             .collect();
         self.chain.solve_values(&amounts, &mut self.values, accuracy, sweeps, &mut self.mixing);
