@@ -64,6 +64,33 @@ def numba_tdc(data: tuple[Array, ...], alpha: Array, second: Array, lam: Array) 
     return total[:count] / STEPS
 
 
+@numba.njit(fastmath={"contract", "reassoc", "nsz", "arcp"}, error_model="numpy")  # type: ignore[untyped-decorator]
+def numba_td(data: tuple[Array, ...], alpha: Array, lam: Array) -> Array:
+    """The same for TD(λ), with its settings padded to whole vectors."""
+    features, xs, nexts, rewards, rhos, carried = data
+    count = len(alpha)
+    state, total = np.zeros((14, 80)), np.zeros(80)
+    state[12, :count], state[13, :count] = alpha, lam
+    for t in range(STEPS):
+        x, following, reward, rho, fade = xs[t], nexts[t], rewards[t], rhos[t], GAMMA * carried[t]
+        for k in range(80):
+            delta = reward
+            for i in range(6):
+                delta += (following[i] - x[i]) * state[i, k]
+                state[6 + i, k] = rho * (fade * state[13, k] * state[6 + i, k] + x[i])
+            for i in range(6):
+                state[i, k] += state[12, k] * delta * state[6 + i, k]
+        for k in range(80):
+            squares = 0.0
+            for s in range(8):
+                miss = -VALUES[s]
+                for i in range(6):
+                    miss += features[s, i] * state[i, k]
+                squares += MU[s] * miss * miss
+            total[k] += np.sqrt(squares)
+    return total[:count] / STEPS
+
+
 def jax_tdc(data: tuple[Array, ...], alpha: Any, second: Any, lam: Any) -> Any:
     def step(state: Any, row: Any) -> Any:
         (w, h, z), (x, following, reward, rho, carried) = state, row
@@ -96,6 +123,18 @@ def speed() -> Iterator[list[object]]:
         yield [name, round(rate), f"{rates[0] / rate:.1f}×"]
 
 
+def td_speed() -> Iterator[list[object]]:
+    lams, alphas = (axis.ravel() for axis in np.meshgrid([0, 0.5, 0.9, 1], 2.0 ** np.arange(-18, 1), indexing="ij"))
+    data = trajectory(np.random.default_rng(0))
+    by_numba, seconds = timed(lambda: numba_td(data, alphas, lams), repeats=50)
+    grid = ["--step-size", "2^-18..2^0", "--lambda", "0,0.5,0.9,1", "--steps", STEPS]
+    ours = surestep("learn", "collision", "--method", "td", *grid, "--runs", 500)
+    assert len(ours.results) == len(alphas) and abs(ours.result["mean_error"] - by_numba[0]) < 0.01
+    rates = [len(alphas) * STEPS / time / 1e6 for time in (ours.seconds / 500, seconds)]
+    for name, rate in zip(["surestep", "numba"], rates, strict=True):
+        yield [name, round(rate), f"{rates[0] / rate:.1f}×"]
+
+
 def whole_grid() -> Iterator[list[object]]:
     sweeps = [
         ["--method", "td,tdrc,etd,vtrace,tree-backup,abtd"],
@@ -115,6 +154,7 @@ def whole_grid() -> Iterator[list[object]]:
 
 if __name__ == "__main__":
     if sys.argv[1:] != ["grid"]:
+        print_table(["TD(λ) with its error", "Million updates a second", "Our speed-up"], td_speed())
         print_table(["TDC(λ) with its error", "Million updates a second", "Our speed-up"], speed())
     if sys.argv[1:] != ["speed"]:
         print_table(["Method", "Best mean error", "Published", "Best at λ = 0"], whole_grid())

@@ -150,7 +150,7 @@ impl<S: Simd, const VECTORS: usize, const WIDTH: usize> Block<S, VECTORS, WIDTH>
         })
     }
 
-    /// Learns from `steps`, which come after `done` others, and measures the error after each.
+    /// Learns from one or more `steps`, which come after `done` others, and measures the error after each.
     pub fn advance(&mut self, run: &Run<'_>, steps: &[Step], done: u64) {
         macro_rules! vectorized {
             ($kind:ident) => {
@@ -175,6 +175,10 @@ impl<S: Simd, const VECTORS: usize, const WIDTH: usize> Block<S, VECTORS, WIDTH>
     #[inline(always)]
     fn advance_as<const KIND: u8>(&mut self, run: &Run<'_>, steps: &[Step], done: u64) {
         let simd = self.simd;
+        // Weights that have overflowed stay so, and nothing more is read of them.
+        if (0..self.count).all(|lane| self.readings.error.lane(lane).is_nan()) {
+            return;
+        }
         // A closure would not inherit the instruction set.
         macro_rules! all {
             ($value:expr) => {
@@ -187,15 +191,28 @@ impl<S: Simd, const VECTORS: usize, const WIDTH: usize> Block<S, VECTORS, WIDTH>
         let decay = lambda.times(all!(gamma));
         let correction = lambda.minus(one).times(all!(gamma));
         let kept = one.minus(second_alpha);
-        let Reading { mut error, mut sum, mut peak, mut last_finite, mut last_finite_step } = self.readings;
+        let Reading { mut sum, mut peak, mut last_finite, mut last_finite_step, .. } = self.readings;
+        let mut error;
         let mut in_registers: [Weights<S, VECTORS>; WIDTH] = std::array::from_fn(|feature| self.weights[feature]);
         let weights = if WIDTH > 0 { &mut in_registers[..] } else { &mut self.weights[..] };
         let rows = if WIDTH > 0 { &run.padded_features[..] } else { run.features.entries() };
         let width = weights.len();
         let triangle = &run.error.triangle[..WIDTH * (WIDTH + 1)];
+        // Each step's error is noted during the next, so that its root does not hold the processor up.
+        let mut squares = zero;
+        macro_rules! note_error {
+            ($steps:expr) => {
+                error = squares.root();
+                sum = sum.plus(error);
+                peak = peak.most(error);
+                last_finite = last_finite.replaced_if_finite(error, error);
+                last_finite_step = last_finite_step.replaced_if_finite(error, all!((done + $steps as u64) as f64));
+            };
+        }
         for (index, step) in steps.iter().enumerate() {
             let features = &rows[step.state as usize * width..][..width];
             let next = &rows[step.next as usize * width..][..width];
+            let known_differences = if WIDTH > 0 { &run.differences[index * WIDTH..][..WIDTH] } else { &[][..] };
             let rho = all!(step.rho);
             let carried = decay.times(all!(step.rho * step.goes_on));
             // z ← fade · z + gain · x, and the step is along ratio · z. Every kind with second weights has TD's
@@ -229,6 +246,8 @@ impl<S: Simd, const VECTORS: usize, const WIDTH: usize> Block<S, VECTORS, WIDTH>
 
             // For HTD, `xh` holds y·h.
             let mut delta = all!(step.reward);
+            // Each step waits for the δ of the last, which two partial sums reach sooner than one.
+            let mut other_delta = zero;
             let mut xh = zero;
             let mut zh = zero;
             let mut xz = zero;
@@ -236,9 +255,9 @@ impl<S: Simd, const VECTORS: usize, const WIDTH: usize> Block<S, VECTORS, WIDTH>
             let mut xx = 0.0;
             let mut along_x = 0.0;
             let mut along_next = 0.0;
-            for (it, (&x, &next)) in weights.iter_mut().zip(features.iter().zip(next)) {
-                let difference = gamma * next - x;
-                delta = delta.add_product(all!(difference), it.w);
+            for (at, (it, (&x, &next))) in weights.iter_mut().zip(features.iter().zip(next)).enumerate() {
+                let difference = if WIDTH > 0 { known_differences[at] } else { gamma * next - x };
+                (delta, other_delta) = (other_delta, delta.add_product(all!(difference), it.w));
                 it.z = gain.times(all!(x)).add_product(fade, it.z);
                 if KIND == HTD {
                     it.y = all!(x).add_product(decay.times(all!(step.goes_on)), it.y);
@@ -255,6 +274,7 @@ impl<S: Simd, const VECTORS: usize, const WIDTH: usize> Block<S, VECTORS, WIDTH>
                     along_next += difference * next;
                 }
             }
+            delta = delta.plus(other_delta);
             if KIND == PROXIMAL {
                 // The trial step changes δ, x·h and z·h by inner products that are already known.
                 let delta_change = xh.times(all!(along_x)).add_product(correction.times(zh), all!(along_next));
@@ -265,7 +285,7 @@ impl<S: Simd, const VECTORS: usize, const WIDTH: usize> Block<S, VECTORS, WIDTH>
                 zh = zh.add_product(second_alpha, zh_change);
             }
 
-            let w_by_z = alpha.times(if KIND == TD { ratio.times(delta) } else { delta });
+            let w_by_z = if KIND == TD { alpha.times(ratio) } else { alpha }.times(delta);
             let w_by_x = alpha.times(xh);
             let w_by_next = alpha.times(correction).times(zh);
             let h_by_z = second_alpha.times(delta);
@@ -287,8 +307,11 @@ impl<S: Simd, const VECTORS: usize, const WIDTH: usize> Block<S, VECTORS, WIDTH>
                 }
             }
 
+            if index > 0 {
+                note_error!(index);
+            }
             // The error of the new weights.
-            let mut squares = all!(run.error.rest);
+            squares = all!(run.error.rest);
             let mut first = 0;
             for row in 0..WIDTH {
                 let mut miss = all!(-triangle[row * (WIDTH + 1) + WIDTH]);
@@ -305,12 +328,8 @@ impl<S: Simd, const VECTORS: usize, const WIDTH: usize> Block<S, VECTORS, WIDTH>
                 squares = squares.add_product(miss, miss);
                 first = end;
             }
-            error = squares.root();
-            sum = sum.plus(error);
-            peak = peak.most(error);
-            last_finite = last_finite.replaced_if_finite(error, error);
-            last_finite_step = last_finite_step.replaced_if_finite(error, all!((done + 1 + index as u64) as f64));
         }
+        note_error!(steps.len());
         self.weights[..WIDTH].copy_from_slice(&in_registers);
         self.readings = Reading { error, sum, peak, last_finite, last_finite_step };
     }

@@ -104,12 +104,13 @@ pub fn run(world: &World<'_>, plan: &Plan, settings: &[Setting], index: u64, wat
     } else {
         settings.iter().map(plain).collect()
     };
-    follow(&mut Group { run, weights, learners, steps: Vec::new() }, plan, settings, watch)
+    follow(&mut Group { run, discount, weights, learners, steps: Vec::new() }, plan, settings, watch)
 }
 
 /// Learners that all see the transitions of one run.
 struct Group<'a> {
     run: Run<'a>,
+    discount: f64,
     /// The initial weights.
     weights: Vec<f64>,
     learners: Vec<Box<dyn Learners>>,
@@ -122,8 +123,7 @@ impl Course for Group<'_> {
     }
 
     fn advance(&mut self, done: u64, stop: u64) {
-        self.steps.clear();
-        self.steps.extend((done..stop).map(|_| self.run.step()));
+        self.run.take_steps(stop - done, self.discount, &mut self.steps);
         self.learners.iter_mut().for_each(|learners| learners.advance(&self.run, &self.steps, done));
     }
 

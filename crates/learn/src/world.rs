@@ -43,6 +43,8 @@ pub struct Run<'a> {
     pub features: Matrix,
     /// The same with the padded width, if there is one.
     pub padded_features: Vec<f64>,
+    /// With a padded width, γx′ − x for each of the latest steps.
+    pub differences: Vec<f64>,
     pub error: Error,
     random: Random,
     previous: Option<Step>,
@@ -65,13 +67,27 @@ impl<'a> Run<'a> {
             world,
             error: Error::new(&features, &world.weights, &world.values),
             padded_features: padded.entries().to_vec(),
+            differences: Vec::new(),
             features,
             random,
             previous: None,
         }
     }
 
-    pub fn step(&mut self) -> Step {
+    /// Replaces `steps` by the next `count`.
+    pub fn take_steps(&mut self, count: u64, discount: f64, steps: &mut Vec<Step>) {
+        steps.clear();
+        steps.extend((0..count).map(|_| self.step()));
+        let width = self.padded_features.len() / self.features.rows();
+        let row = |state: u32| &self.padded_features[state as usize * width..][..width];
+        self.differences.clear();
+        for step in steps {
+            self.differences.extend(row(step.next).iter().zip(row(step.state)).map(|(next, x)| discount * next - x));
+        }
+    }
+
+    #[inline]
+    fn step(&mut self) -> Step {
         let world = self.world;
         let mdp = &self.world.problem.mdp;
         let previous =

@@ -10,12 +10,12 @@ mod target;
 mod uncertain;
 
 use rand::RngExt;
-use surestep_linalg::length;
+use surestep_linalg::Matrix;
 use surestep_model::{Fault, Faults, FeatureLog, Place, stream};
 use surestep_numeric::Dense;
 
 use drivers::Drivers;
-use moments::{Blocks, Moments, RowSizes, WeightedRows};
+use moments::{Blocks, Moments, RowSizes, WeightedRows, square};
 use reduced::Reduced;
 use sampled::two_digits;
 pub use sparse::{DenseLimits, Obstacle, diagnose_sparse};
@@ -141,7 +141,7 @@ pub fn diagnose(
 ) -> Result<Diagnosis, Faults> {
     let mut blocks = Blocks::default();
     log.for_each_batch(&mut |batch| blocks.add(batch, discount))?;
-    let total = blocks.blocks.iter().cloned().reduce(|sum, block| sum.plus(1.0, &block));
+    let total = blocks.blocks.iter().cloned().reduce(|sum, block| sum.plus(&block));
     let (total, row_sizes) = total.zip(blocks.row_sizes.take()).ok_or_else(|| empty_log(place))?;
     let unusable = || unusable_log(place);
     let reduced = Reduced::new(&total, &row_sizes).ok_or_else(unusable)?;
@@ -185,7 +185,7 @@ pub fn diagnose(
     let mut rows = WeightedRows::default();
     let mut drivers = Drivers::new(&reduced, &diagnosis.stability);
     log.for_each_batch(&mut |batch| {
-        let size = |features: &[f64]| Some(length(features)).filter(|&length| length > 0.0).unwrap_or(1.0);
+        let size = |features: &[f64]| Some(square(features).sqrt()).filter(|&length| length > 0.0).unwrap_or(1.0);
         rows.fill(batch, 0..batch.rows.len(), discount, size);
         normalized.add(&rows);
         normalized_sizes.add(&mut rows);
@@ -236,17 +236,25 @@ fn resample(blocks: &[Moments], whole: &Reduced, resamples: usize, seed: u64) ->
     for index in 0..resamples {
         let random = &mut stream(seed, index as u64);
         // Exponential weights keep every block, so the span of the features stays the same.
-        let drawn = blocks.iter().fold(Moments::zeros(whole.basis.rows()), |sum, block| {
-            sum.plus(-(1.0 - random.random::<f64>()).ln(), block)
-        });
+        let mut drawn = Moments::zeros(whole.basis.rows());
+        blocks.iter().for_each(|block| drawn.add_scaled(-(1.0 - random.random::<f64>()).ln(), block));
         let [a, c, _] = drawn.means();
         let a = a.congruent(&whole.basis);
         let c = c.congruent(&whole.basis);
-        resampling.td_diverges +=
-            usize::from(a.eigenvalues().is_some_and(|eigenvalues| !growth_rates(&eigenvalues).is_empty()));
-        let fitted = crate::lyapunov::whitening(&c).and_then(|t| a.congruent(&t).eigenvalues());
-        resampling.fitted_diverges +=
-            usize::from(fitted.is_some_and(|eigenvalues| eigenvalues.iter().any(|z| (1.0 - z).norm() > 1.0)));
+        resampling.td_diverges += usize::from(td_diverges(&a));
+        let whitened = crate::lyapunov::whitening(&c).map(|t| a.congruent(&t));
+        resampling.fitted_diverges += usize::from(whitened.is_some_and(|a| fitted_diverges(&a)));
     }
     resampling
+}
+
+/// A + Aᵀ ≻ 0 rules that out at a small share of the cost of the eigenvalues.
+fn td_diverges(a: &Matrix) -> bool {
+    a.plus_transpose().cholesky().is_none() && a.eigenvalues().is_some_and(|all| !growth_rates(&all).is_empty())
+}
+
+/// Given A where C = I. Likewise, ‖I − A‖ < 1 rules it out.
+fn fitted_diverges(a: &Matrix) -> bool {
+    a.plus_transpose().plus(-1.0, &a.t_times(a)).cholesky().is_none()
+        && a.eigenvalues().is_some_and(|all| all.iter().any(|z| (1.0 - z).norm() > 1.0))
 }

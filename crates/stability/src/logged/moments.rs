@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use surestep_linalg::{Matrix, View, add_lower_product, dot, multiply_into};
+use surestep_linalg::{Matrix, View, add_lower_product, add_scaled, multiply_into};
 use surestep_model::FeatureBatch;
 
 /// Neighbouring blocks merge when there are this many.
@@ -10,6 +10,14 @@ const MOST_BLOCKS: usize = 32;
 /// Rows this wide, with at most one entry in `SPARSE_SHARE` not zero, are multiplied entry by entry.
 const LEAST_SPARSE_WIDTH: usize = 128;
 const SPARSE_SHARE: usize = 12;
+
+/// The sum of the squares, in partial sums that can be added side by side.
+pub fn square(vector: &[f64]) -> f64 {
+    let (chunks, rest) = vector.as_chunks::<8>();
+    let mut sums = [0.0; 8];
+    chunks.iter().for_each(|chunk| sums.iter_mut().zip(chunk).for_each(|(sum, x)| *sum += x * x));
+    sums.into_iter().chain(rest.iter().map(|x| x * x)).sum()
+}
 
 /// Some transitions, each scaled by √ρ. Those with ρ = 0 are only counted.
 #[derive(Default)]
@@ -86,13 +94,16 @@ impl Moments {
         Self { count: 0.0, a: Matrix::zeros(width, width), c: Matrix::zeros(width, width), b: Matrix::zeros(width, 1) }
     }
 
-    pub fn plus(&self, factor: f64, other: &Self) -> Self {
-        Self {
-            count: self.count + factor * other.count,
-            a: self.a.plus(factor, &other.a),
-            c: self.c.plus(factor, &other.c),
-            b: self.b.plus(factor, &other.b),
+    pub fn add_scaled(&mut self, factor: f64, other: &Self) {
+        self.count += factor * other.count;
+        for (sum, term) in [(&mut self.a, &other.a), (&mut self.c, &other.c), (&mut self.b, &other.b)] {
+            add_scaled(sum.entries_mut(), factor, term.entries());
         }
+    }
+
+    pub fn plus(mut self, other: &Self) -> Self {
+        self.add_scaled(1.0, other);
+        self
     }
 
     pub fn add(&mut self, rows: &WeightedRows) {
@@ -148,9 +159,9 @@ impl RowSizes {
         self.parts += 1;
         let width = self.difference_squares.len();
         for (features, difference) in rows.features.chunks(width).zip(rows.differences.chunks_mut(width)) {
-            let square = dot(features, features);
-            self.largest = self.largest.max(2.0 * square + dot(difference, difference));
-            let length = square.sqrt();
+            let squared_length = square(features);
+            self.largest = self.largest.max(2.0 * squared_length + square(difference));
+            let length = squared_length.sqrt();
             for (sum, entry) in self.difference_squares.iter_mut().zip(difference) {
                 *sum += *entry * *entry;
                 *entry *= length;
@@ -205,7 +216,7 @@ impl Blocks {
         while done < batch.rows.len() {
             if self.blocks.last().is_none_or(|block| block.count as usize == 1 << self.doublings) {
                 if self.blocks.len() == MOST_BLOCKS {
-                    self.blocks = self.blocks.chunks(2).map(|pair| pair[0].plus(1.0, &pair[1])).collect();
+                    self.blocks = self.blocks.chunks(2).map(|pair| pair[0].clone().plus(&pair[1])).collect();
                     self.doublings += 1;
                 }
                 self.blocks.push(Moments::zeros(width));
