@@ -1,4 +1,4 @@
-"""Training on Hopper beside the bare simulator and OmniSafe's CPO. The argument is a Python that has OmniSafe."""
+"""Training on Hopper beside the bare simulator and OmniSafe's CPO, if a Python that has OmniSafe is given."""
 
 import os
 import subprocess
@@ -11,7 +11,6 @@ import polars as pl
 import psutil
 from measure import print_table
 
-STEPS = 400_000
 BARE = """
 import time, numpy as np, {module} as module
 env = module.make("{task}")
@@ -61,9 +60,9 @@ def bare(python: str, module: str, task: str) -> float:
         return float(run(python, BARE.format(module=module, task=task), 1, folder)[0])
 
 
-def ours(threads: int) -> tuple[float, int]:
+def ours(threads: int, budget: int) -> tuple[float, int]:
     with tempfile.TemporaryDirectory() as folder:
-        steps, seconds, megabytes = run(sys.executable, OURS.format(steps=STEPS, threads=threads), threads, folder)
+        steps, seconds, megabytes = run(sys.executable, OURS.format(steps=budget, threads=threads), threads, folder)
     return int(steps) / seconds, megabytes
 
 
@@ -76,11 +75,13 @@ def omnisafe(python: str) -> tuple[float, int]:
 if __name__ == "__main__":
     simulator = bare(sys.executable, "gymnasium", "Hopper-v4")
     measured = [
-        ("surestep, one core", *ours(1), simulator),
-        ("surestep, two workers on two cores", *ours(2), simulator),
+        ("surestep, one core, 120,000 steps", *ours(1, 120_000), simulator),
+        ("surestep, one core", *ours(1, 400_000), simulator),
+        ("surestep, two workers on two cores", *ours(2, 400_000), simulator),
     ]
-    its_simulator = bare(sys.argv[1], "safety_gymnasium", "SafetyHopperVelocity-v1")
-    measured.append(("OmniSafe's CPO, one core", *omnisafe(sys.argv[1]), its_simulator))
+    for python in sys.argv[1:]:
+        its_simulator = bare(python, "safety_gymnasium", "SafetyHopperVelocity-v1")
+        measured.append(("OmniSafe's CPO, one core", *omnisafe(python), its_simulator))
     rows = (
         [name, f"{rate:,.0f}", f"{alone:,.0f}", f"{rate / alone:.0%}", megabytes]
         for name, rate, megabytes, alone in measured

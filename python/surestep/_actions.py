@@ -69,6 +69,8 @@ def unflattener(layout: dict[str, Any]) -> Unflatten:
         if "dtype" not in layout:
             return lambda flat: int(flat[first])
         dtype = np.dtype(layout["dtype"])
+        if first == 0 and len(shape) == 1:
+            return lambda flat: flat[:end].astype(dtype, copy=False)
         return lambda flat: flat[first:end].reshape(shape).astype(dtype, copy=False)
 
     return of(layout)

@@ -12,7 +12,7 @@ from ._steps import Disputed, agree
 
 def number(value: Any, what: str) -> float:
     """A reward or a cost as one float."""
-    if isinstance(value, float | int):
+    if isinstance(value, (float, int)):
         return float(value)
     array = plain(value, what)
     if array.size != 1 or (array.dtype.kind not in "biuf" and not hasattr(value, "__float__")):
@@ -23,8 +23,10 @@ def number(value: Any, what: str) -> float:
 
 def find(key: str, returned: Any, info: Mapping[str, Any]) -> float:
     """The cost `key`. `returned` is the third of six values, if there are six. A missing cost is never 0."""
-    short = key.removeprefix("cost_")
     whole: Any = info.get("cost") if returned is None else returned
+    if key == "cost" and returned is None and type(whole) is float:
+        return whole
+    short = key.removeprefix("cost_")
     if key == "cost":
         found = whole
         if returned is not None and isinstance(other := info.get("cost"), int | float | np.number):

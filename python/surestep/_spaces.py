@@ -113,7 +113,7 @@ def flattener(layout: dict[str, Any], where: str = "observation") -> Flatten:
                 raise misfit(value, f"the shape {shape}") from error
             if array.shape != shape:
                 raise misfit(array, f"the shape {shape}")
-            return array.ravel()
+            return array if len(shape) == 1 else array.ravel()
 
         return copied
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -12,15 +12,8 @@ from ._options import flag
 _FINAL_OBSERVATIONS = ("final_obs", "final_observation")
 
 
-class Step(NamedTuple):
-    """Safety-Gymnasium's six values. After Gymnasium's five, the cost is None."""
-
-    observation: Any
-    reward: Any
-    cost: Any
-    terminated: Any
-    truncated: Any
-    info: Any
+Step = tuple[Any, Any, Any, Any, Any, Any]
+"""The observation, reward, cost, terminated, truncated and info. After Gymnasium's five values, the cost is None."""
 
 
 @dataclass(frozen=True)
@@ -45,13 +38,17 @@ def started(env: Any, seed: int, is_batch: bool = False) -> Any:
 
 
 def checked_step(values: Any, is_batch: bool = False) -> Step:
+    if type(values) is tuple and len(values) == 5:
+        observation, reward, terminated, truncated, info = values
+        if terminated is False and truncated is False and type(info) is dict:
+            return observation, reward, None, False, False, info
     if not (isinstance(values, tuple | list) and len(values) in (5, 6) and _is_info(values[-1], is_batch)):
         help = "return observation, reward, terminated, truncated and an info dict, as Gymnasium does"
         raise refuse("step", f"it returned {values!r:.80}", help)
     terminated, truncated = values[-3:-1]
     if not is_batch:
         terminated, truncated = _ending(terminated, "terminated"), _ending(truncated, "truncated")
-    return Step(values[0], values[1], values[2] if len(values) == 6 else None, terminated, truncated, values[-1])
+    return values[0], values[1], values[2] if len(values) == 6 else None, terminated, truncated, values[-1]
 
 
 def _ending(value: Any, name: str) -> bool:

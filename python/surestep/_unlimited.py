@@ -51,7 +51,7 @@ class CostNames:
         """The costs without a limit in one step. `returned` is the third of six values, if there are six."""
         whole = info.get("cost") if returned is None else returned
         inner: tuple[Any, ...] | int | None = None
-        if not isinstance(whole, float | int | None):
+        if whole is not None and not isinstance(whole, (float, int)):
             inner = tuple(whole) if isinstance(whole, Mapping) else len(whole) if np.ndim(whole) == 1 else None
         layout = (tuple(info), inner, whole is None)
         if (finding := self._findings.get(layout)) is None:

@@ -154,10 +154,10 @@ class HeldLane:
 
     def step(self, action: Any) -> tuple[Any, ...]:
         values = self._step(action)
-        step = checked_step(values)
-        if not (step.terminated or step.truncated):
+        observation, _, _, terminated, truncated, info = checked_step(values)
+        if not (terminated or truncated):
             return tuple(values)
-        self._ending = observation, info = last_step(step.observation, step.info)
+        self._ending = observation, info = last_step(observation, info)
         return observation, *values[1:-1], info
 
     def reset(self, **keywords: Any) -> Any:
