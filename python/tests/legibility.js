@@ -5,6 +5,12 @@
   if (root.scrollWidth > root.clientWidth) faults.push("the page scrolls sideways");
   if (document.querySelector("script, img, iframe, merror, .untypeset")) faults.push("there is a stray element");
 
+  for (const link of document.querySelectorAll("a[href^='#']")) {
+    const [target, ...others] = document.querySelectorAll(`[id="${link.getAttribute("href").slice(1)}"]`);
+    const isNamed = link.closest("nav") || target?.textContent == link.textContent.replace("step ", "");
+    if (!target || others.length || !isNamed || target.closest("details") != link.closest("details")) faults.push(`the link ${link.textContent} goes astray`);
+  }
+
   // The contrast ratio of WCAG 2.
   const luminance = (colour) => colour.match(/[\d.]+/g).slice(0, 3).map((it) => ((it / 255 + 0.055) / 1.055) ** 2.4)
     .reduce((sum, it, at) => sum + it * [0.2126, 0.7152, 0.0722][at], 0.05);

@@ -1,9 +1,11 @@
 """The pages, in a real browser. UPDATE_DOCS=1 also redraws the README's picture."""
 
+import itertools
 import json
 import os
 import re
 import shutil
+import socket
 from fractions import Fraction
 from pathlib import Path
 
@@ -11,6 +13,7 @@ import gymnasium
 import numpy as np
 import pandas as pd
 import pytest
+from marionette_driver.marionette import Marionette
 from playwright.sync_api import sync_playwright
 
 import surestep
@@ -69,6 +72,20 @@ def lake():
     )
 
 
+def maze(side, name=lambda x, y: (x, y)):
+    """From the lower left to the upper right corner. `up` raises y, and the cells of the diagonal cost."""
+    moves = {"up": (0, 1), "down": (0, -1), "left": (-1, 0), "right": (1, 0), "wait": (0, 0)}
+    rows = []
+    for x, y, (action, (across, up)) in itertools.product(range(side), range(side), moves.items()):
+        there = (min(max(x + across, 0), side - 1), min(max(y + up, 0), side - 1))
+        is_goal = there == (side - 1, side - 1)
+        amounts = {"reward": int(is_goal), "cost": int(there[0] == there[1] and not is_goal)}
+        rows.append(
+            {"state": name(x, y), "action": action, "next_state": name(*there), "terminated": is_goal} | amounts
+        )
+    return {"discount": 0.99, "start": {name(0, 0): 1}, "transitions": rows}
+
+
 def monitored(growth, checks=60, reward=1):
     monitor, shares = surestep.Monitor(discount=0.9), np.linspace(-0.2, 1, 16)
     for check in range(checks):
@@ -108,6 +125,8 @@ RESULTS = {
     "evaluate": lambda: surestep.evaluate("surrogate-gap", "old", exact=True),
     "solve": lambda: surestep.solve("surrogate-gap", exact=True),
     "solve-large": lambda: surestep.solve(lake(), limit=0.02, frontier=True, points=300),
+    "solve-grid": lambda: surestep.solve(maze(30), limit=0),
+    "plan-grid": lambda: surestep.solve(maze(4, "x{}y{}".format), horizon=8, limit=0.5),
     "plan-mixture": lambda: surestep.solve(ICE, discount=1, limit=0.1, exact=True),
     "plan-chance": lambda: surestep.solve(ICE, horizon=3, chance=(0, 0.1), exact=True),
     "plan-infeasible": lambda: surestep.solve(ICE, horizon=3, limit=0.1, floor={"reward": 0.5}, exact=True),
@@ -134,6 +153,10 @@ RESULTS = {
     "gate-policy-hostile": lambda: pumps(surestep.gate, HOSTILE[1:4]),
     "improve": lambda: pumps(surestep.improve, limit=0.3, max_total_cost=1, states=3),
     "improve-unreleased": lambda: pumps(surestep.improve, limit=0.001),
+    "gate-segments": lambda: surestep.gate(
+        {"cost": np.arange(900) % 7 == 0, "site": [f"{'W' * 30}{at % 3}{'W' * 30}" for at in range(900)]},
+        **{"limit": 0.2, "max_cost": 1, "horizon": 1, "on_policy": True, "by": "site"},
+    ),
     "gate-empty": lambda: surestep.Gate(limit=1, max_cost=1, horizon=5, on_policy=True).result(),
     "diagnose": lambda: surestep.diagnose(ROOT / "docs/examples/critic.csv", discount=0.99),
     "monitor": lambda: monitored(1.2),
@@ -197,20 +220,48 @@ def tab(shared_tab):
     assert all(url.startswith(("file:", "data:")) for url in requests), requests
 
 
+@pytest.fixture(scope="module")
+def firefox(tmp_path_factory):
+    """A Firefox that is set to large text, if there is one. Playwright drives only a build of its own."""
+    path = shutil.which("firefox-esr") or shutil.which("firefox")
+    if not path:
+        yield None
+        return
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    log = str(tmp_path_factory.mktemp("firefox") / "log")
+    preferences = {"font.size.variable.x-western": 24, "font.size.variable.x-unicode": 24}
+    driver = Marionette(bin=path, port=port, headless=True, prefs=preferences, gecko_log=log)
+    driver.start_session()
+    driver.timeout.script = 600
+    yield driver
+    driver.cleanup()
+
+
+def in_firefox(firefox, html, function, widths):
+    """What `function` gives at each width of the window."""
+    Path("firefox.html").write_text(html, encoding="utf-8")
+    firefox.navigate(Path("firefox.html").resolve().as_uri())
+    for width in widths:
+        firefox.set_window_rect(width=width, height=800)
+        yield firefox.execute_script(f"return ({function})()", sandbox=None)
+
+
 def show(tab, html):
     Path("page.html").write_text(html, encoding="utf-8")
     tab.goto(Path("page.html").resolve().as_uri())
 
 
 @pytest.mark.parametrize("name", RESULTS)
-def test_a_page_is_legible_everywhere(name, tab):
+def test_a_page_is_legible_everywhere(name, tab, firefox):
     result = RESULTS[name]()
     show(tab, html := result.to_html())
     assert not re.search(r"[\x00-\x09\x0b-\x1f]", html)
     certificate = getattr(result, "certificate", None)
     assert len(html.encode()) - len(json.dumps(certificate, separators=(",", ":"))) < 2_000_000
     opening = tab.locator("article > *").evaluate_all("all => all.map((it) => it.className || it.textContent)")
-    assert opening[1].startswith("verdict") and "What to do next" in opening[2:4] and tab.inner_text(".advice")
+    verdicts = opening[1 : opening.index("What to do next")]
+    assert verdicts and all(it.startswith("verdict") for it in verdicts) and tab.inner_text(".advice")
     assert f"[{tab.inner_text('.evidence b')}]" in repr(result)
     assert tab.locator("details").count() == len(certificate["claims"] if certificate else [])
     assert tab.locator("details:has(dd:has-text('∎'))").count() == tab.locator("details").count()
@@ -224,6 +275,20 @@ def test_a_page_is_legible_everywhere(name, tab):
             tab.emulate_media(color_scheme=scheme, media=media)
             assert tab.evaluate(FAULTS) == [], (fonts, width, scheme, media)
     assert tab.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(255, 255, 255)"
+
+    style.evaluate("(it) => { it.textContent = 'body.surestep { font-size: 28px }'; }")
+    tab.set_viewport_size({"width": 390, "height": 800})
+    tab.emulate_media(media="screen")
+    assert tab.evaluate(FAULTS) == [], "large text"
+    if firefox:
+        assert list(in_firefox(firefox, html.replace("<details", "<details open"), FAULTS, [520, 1100])) == [[], []]
+
+
+def test_a_page_follows_the_readers_text_size(firefox):
+    if not firefox:
+        pytest.skip("there is no Firefox on the PATH")
+    size = "() => getComputedStyle(document.querySelector('.advice')).fontSize"
+    assert list(in_firefox(firefox, RESULTS["gate"]().to_html(), size, [1100])) == ["24px"]
 
 
 def test_the_check_of_legibility_sees_faults(tab):
@@ -265,9 +330,47 @@ def test_the_saved_certificate_is_the_certificate(name, tab):
     show(tab, result.to_html())
     with tab.expect_download() as download:
         tab.click("a.save")
-    download.value.save_as("saved.json")
-    assert json.loads(Path("saved.json").read_text(encoding="utf-8")) == result.certificate
-    assert program("verify", "saved.json").returncode == 0
+    download.value.save_as(saved := download.value.suggested_filename)
+    assert json.loads(Path(saved).read_text(encoding="utf-8")) == result.certificate
+    assert program(*tab.inner_text("a.save + code").split()[1:]).returncode == 0
+
+
+def test_several_problems_begin_with_their_verdicts_and_keep_their_proofs_apart(tab):
+    assert program("analyze", "baird", "rare-risk", "--trial-steps", "0", "--report", "both.html").returncode == 0
+    tab.set_viewport_size({"width": 390, "height": 800})
+    tab.goto(Path("both.html").resolve().as_uri())
+    verdicts = tab.locator("nav strong")
+    assert verdicts.all_inner_texts() == ["✗ TD(0) diverges", "✗ The proposed policy is infeasible"]
+    assert verdicts.last.bounding_box()["y"] < 800
+    tab.locator("nav a").last.click()
+    assert tab.inner_text(":target h1").startswith("rare-risk")
+    names = tab.locator("a.save").evaluate_all("all => all.map((it) => it.download)")
+    assert [name.rsplit("-", 1)[0] for name in names] == ["baird", "rare-risk"]
+
+    assert "with probability about 36.6%." in tab.inner_text(":target")
+    tab.locator(":target details svg a").first.click()
+    assert tab.inner_text(":target") == "G1" and tab.locator("#result-2 :target").count() == 1
+
+
+def test_a_grids_policy_is_drawn_where_it_goes(tab):
+    """With y first or x first, the way from the start to the goal leads up and to the right on the screen."""
+    for name in [lambda x, y: (x, y), lambda x, y: f"r{4 - y}c{x}", lambda x, y: 5 * (4 - y) + x]:
+        result = surestep.solve(maze(5, name), limit=0)
+        show(tab, result.to_html())
+        cells = tab.locator(".cell").evaluate_all(
+            """all => all.map((it) => {
+                const [tile, shape] = [...it.querySelectorAll('path')].map((it) => it.getScreenCTM());
+                return [Math.round(tile.e), Math.round(tile.f), Math.sign(Math.round(shape.a)),
+                    Math.sign(Math.round(shape.b)), it.matches('.unvisited'), !!it.querySelector('.ending')];
+            })"""
+        )
+        columns, rows = (sorted({cell[axis] for cell in cells}) for axis in (0, 1))
+        drawn = {(columns.index(x), rows.index(y)): rest for x, y, *rest in cells}
+        path = [(0, 4)]
+        while not drawn[path[-1]][3] and len(path) < 25:
+            path.append(tuple(np.add(path[-1], drawn[path[-1]][:2])))
+        assert len(drawn) == 25 and len(path) == 9 and path[-1] == (4, 0)
+        assert {place for place, (_, _, is_unvisited, _) in drawn.items() if not is_unvisited} == set(path)
 
 
 def test_names_stay_text(tab):
@@ -288,3 +391,11 @@ def test_a_notebook_shows_the_same_and_keeps_its_own_styles(tab):
     show(tab, "<meta charset=utf-8><h1>Notes</h1>" + result._repr_html_() + pd.DataFrame({"a": [1]}).to_html())
     assert tab.inner_text("article") == whole
     assert tab.evaluate("getComputedStyle(document.querySelector('h1')).fontSize") == "32px"
+
+
+def test_results_in_one_notebook_link_to_their_own_proofs(tab):
+    """The classic notebook sets a root font of 10 pixels, and keeps its outputs in a narrow column."""
+    outputs = "".join(RESULTS[name]()._repr_html_() for name in ["solve", "evaluate", "rare-risk"])
+    style = "<style>html { font-size: 10px } body { background: #fff; width: 600px }</style>"
+    show(tab, "<!doctype html><meta charset=utf-8>" + style + outputs.replace("<details", "<details open"))
+    assert tab.locator(".rests a").count() > 20 and tab.evaluate(FAULTS) == []

@@ -2,11 +2,10 @@
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use surestep_numeric::short;
-use surestep_verify::format::Certificate;
 
 use crate::table::{self, LONGEST_CELL, table};
-use crate::text::{printable, shortened};
-use crate::{Block, Figure, Page, Picture, Share, Tone, chart, graph, proof};
+use crate::text::{printable, shortened, shortened_apart};
+use crate::{Block, Figure, Page, Picture, Share, Tone, chart, download, graph, grid, proof};
 
 const STYLE: &str = include_str!("style.css");
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
@@ -16,21 +15,35 @@ const MOST_WORD_BYTES: usize = 400_000;
 /// A notebook keeps its outputs in its own file, so a larger certificate is left out there.
 const MOST_CERTIFICATE_IN_A_NOTEBOOK: usize = 500_000;
 const MOST_COLUMNS_IN_HALF_A_PAGE: usize = 3;
+const LONGEST_ROW_NAME: usize = 40;
 const MOST_BLOCKS: usize = 60;
 const LONGEST_PARAGRAPH: usize = 1_000;
 
-/// A whole file, with each of `pages` in turn.
+/// Where a result is shown.
+#[derive(Clone, Copy, PartialEq)]
+enum Setting<'a> {
+    /// In a file, under this id.
+    Document(&'a str),
+    /// Among other outputs, of which it knows nothing.
+    Notebook,
+}
+
+/// A whole file, with each of `pages` in turn. If there are several, their verdicts come first.
 pub fn document<'a>(pages: impl ExactSizeIterator<Item = Page<'a>>) -> String {
     let count = pages.len();
     let mut room = MOST_PICTURE_BYTES;
     let mut words = 0;
     let mut title = None;
     let mut shown = Vec::new();
-    for page in pages {
+    let mut contents = Vec::new();
+    for (number, page) in (1..).zip(pages) {
         title = title.or_else(|| Some(shortened(&page.summary.title, LONGEST_CELL)));
+        let id = format!("result-{number}");
         let opening = opening(&page);
-        words += opening.0.len();
-        shown.push(html! { article { (opening) (pictures(&page, &mut room, usize::MAX)) } });
+        let entry = entry(&page, &id);
+        words += opening.0.len() + entry.0.len();
+        contents.push(entry);
+        shown.push(html! { article id=(id) { (opening) (pictures(&page, Setting::Document(&id), &mut room)) } });
         if words > MOST_WORD_BYTES {
             break;
         }
@@ -47,6 +60,7 @@ pub fn document<'a>(pages: impl ExactSizeIterator<Item = Page<'a>>) -> String {
                 style { (PreEscaped(STYLE)) (PreEscaped(table::style())) }
             }
             body.surestep {
+                @if count > 1 { nav { h1 { (count) " results" } ul { @for entry in &contents { (entry) } } } }
                 @for page in &shown { (page) }
                 @if shown.len() < count { p { "This page is full. Report the other " (count - shown.len()) " results on another." } }
                 footer { "surestep " (env!("CARGO_PKG_VERSION")) }
@@ -58,7 +72,8 @@ pub fn document<'a>(pages: impl ExactSizeIterator<Item = Page<'a>>) -> String {
 
 /// One page for a notebook, whose own styles and typesetter it leaves alone.
 pub fn fragment(page: &Page<'_>) -> String {
-    let article = html! { article { (opening(page)) (pictures(page, &mut { MOST_PICTURE_BYTES }, MOST_CERTIFICATE_IN_A_NOTEBOOK)) } };
+    let article =
+        html! { article { (opening(page)) (pictures(page, Setting::Notebook, &mut { MOST_PICTURE_BYTES })) } };
     html! { style { (PreEscaped(STYLE)) (PreEscaped(table::style())) } div.surestep.tex2jax_ignore.mathjax_ignore { (article) } }.into_string()
 }
 
@@ -83,6 +98,32 @@ fn meaning(evidence: &str) -> &'static str {
     }
 }
 
+fn class_and_sign(tone: Tone) -> (&'static str, &'static str) {
+    match tone {
+        Tone::Good => ("good", "✓"),
+        Tone::Bad => ("bad", "✗"),
+        Tone::Open => ("open", "?"),
+    }
+}
+
+/// A result in the list of all, with a link to its `id`.
+fn entry(page: &Page<'_>, id: &str) -> Markup {
+    html! {
+        li {
+            a href=(format!("#{id}")) { (shortened(&page.summary.title, 2 * LONGEST_CELL)) }
+            @for block in &page.summary.blocks {
+                @if let Block::Verdict { text, evidence, tone } = block {
+                    @let (class, sign) = class_and_sign(*tone);
+                    div.(class) {
+                        strong { span aria-hidden="true" { (sign) " " } (shortened(text, 2 * LONGEST_CELL)) }
+                        " " span.evidence { b { (evidence) } }
+                    }
+                }
+            }
+        }
+    }
+}
+
 /// The verdicts, what to do next, and the findings.
 fn opening(page: &Page<'_>) -> Markup {
     let blocks = &page.summary.blocks;
@@ -91,7 +132,7 @@ fn opening(page: &Page<'_>) -> Markup {
         h1 { (shortened(&page.summary.title, 2 * LONGEST_CELL)) }
         @for block in blocks {
             @if let Block::Verdict { text, evidence, tone } = block {
-                @let (class, sign) = match tone { Tone::Good => ("good", "✓"), Tone::Bad => ("bad", "✗"), Tone::Open => ("open", "?") };
+                @let (class, sign) = class_and_sign(*tone);
                 div.verdict.(class) {
                     strong { span aria-hidden="true" { (sign) " " } (shortened(text, LONGEST_PARAGRAPH)) }
                     span.evidence { b { (evidence) } " " (meaning(evidence)) }
@@ -113,7 +154,7 @@ fn opening(page: &Page<'_>) -> Markup {
 }
 
 /// The figures and the proofs, as far as there is `room` for them.
-fn pictures(page: &Page<'_>, room: &mut usize, most_certificate: usize) -> Markup {
+fn pictures(page: &Page<'_>, setting: Setting<'_>, room: &mut usize) -> Markup {
     html! {
         @if *room == 0 {
             p { "This page is full. Report this result on its own for its pictures and proofs." }
@@ -121,42 +162,34 @@ fn pictures(page: &Page<'_>, room: &mut usize, most_certificate: usize) -> Marku
             div.figures { @for it in &page.figures { (spend(room, figure(it))) } }
             @if let Some(certificate) = page.certificate {
                 h2 { "Proof" }
-                (download(certificate, most_certificate))
-                (proof::claims(certificate, room))
+                @let json = certificate.to_json();
+                @let stem = download::file_stem(&page.summary.title, &json);
+                @if setting == Setting::Notebook && json.len() > MOST_CERTIFICATE_IN_A_NOTEBOOK {
+                    p { "The certificate is too large to show here. The result has it as " code { "certificate" } "." }
+                } @else {
+                    (download::link(&json, &stem))
+                }
+                p { "Below, a long number is cut off with “…”, and a large matrix is given by its size. The checks use all of each. A matrix that is wider than the page goes on below with its next columns, up to its closing bracket." }
+                (proof::claims(certificate, if let Setting::Document(id) = setting { id } else { &stem }, room))
             }
         }
     }
 }
 
-/// A link that holds the file itself. Between single quotes, JSON needs almost no escapes, and so keeps its size.
-fn download(certificate: &Certificate, most: usize) -> Markup {
-    let json = certificate.to_json();
-    if json.len() > most {
-        return html! { p { "The certificate is too large to show here. The result has it as " code { "certificate" } "." } };
-    }
-    let mut link = String::from("<a class=save download=certificate.json href='data:application/json,");
-    for byte in json.bytes() {
-        if (byte.is_ascii_graphic() || byte == b' ') && !b"'&#%<>?".contains(&byte) {
-            link.push(byte.into());
-        } else {
-            link += &format!("%{byte:02X}");
-        }
-    }
-    let link = PreEscaped(link + "'>Save the certificate</a>");
-    html! {
-        p { (link) " and check it with " code { "surestep verify certificate.json" } ". It holds the problem and every witness." }
-        p { "Below, a long number is cut off with “…”, and a large matrix is given by its size. The checks use all of each. A matrix that is wider than the page goes on below with its next columns, up to its closing bracket." }
-    }
-}
-
 fn shares(rows: &[(String, Vec<Share>)]) -> Markup {
+    let names = shortened_apart(&Vec::from_iter(rows.iter().map(|(name, _)| name.as_str())), LONGEST_ROW_NAME);
+    let parts = || rows.iter().flat_map(|(_, parts)| parts);
+    let mut part_names =
+        shortened_apart(&Vec::from_iter(parts().map(|(_, name, _)| name.as_str())), LONGEST_ROW_NAME).into_iter();
+    let mut words =
+        |(.., share): &Share| format!("{}:\u{a0}{}%", part_names.next().unwrap_or_default(), short(100.0 * share));
     html! {
         table.shares {
-            @for (name, parts) in rows {
+            @for ((_, parts), name) in rows.iter().zip(names) {
                 tr {
-                    th { (shortened(name, 24)) }
+                    th { (name) }
                     td { div { @for (style, _, share) in parts { span.(chart::colour(*style)) style=(format!("flex: {share:.6}")) {} } } }
-                    td { (parts.iter().map(|(_, part, share)| format!("{}:\u{a0}{}%", shortened(part, 24), short(100.0 * share))).collect::<Vec<_>>().join(", ")) }
+                    td { (parts.iter().map(&mut words).collect::<Vec<_>>().join(", ")) }
                 }
             }
         }
@@ -167,6 +200,7 @@ fn figure(Figure { title, picture, caption }: &Figure) -> Markup {
     let title = shortened(title, LONGEST_CELL);
     let is_wide = match picture {
         Picture::Table(rows) => rows.iter().any(|row| row.len() > MOST_COLUMNS_IN_HALF_A_PAGE),
+        Picture::Grid(grid) => grid.is_wide(),
         other => matches!(other, Picture::Listing(_)),
     };
     html! {
@@ -176,9 +210,10 @@ fn figure(Figure { title, picture, caption }: &Figure) -> Markup {
                 Picture::Chart(chart) => (chart::chart(chart, &title)),
                 Picture::Bars(bars) => (chart::bars(bars, &title)),
                 Picture::Graph(it, styles) => {
-                    (graph::draw(it, &title))
+                    (graph::draw(it, &title, &[]))
                     (chart::legend(styles.iter().map(|(style, label)| (chart::line_sample(*style), label.as_str()))))
                 }
+                Picture::Grid(it) => (grid::draw(it, &title)),
                 Picture::Table(rows) => (table(rows)),
                 Picture::Shares(rows) => (shares(rows)),
                 Picture::Listing(text) => pre { @for line in text.lines() { (printable(line)) "\n" } },

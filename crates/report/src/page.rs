@@ -2,7 +2,7 @@
 
 use surestep_verify::format::Certificate;
 
-use crate::{Bars, Chart, Graph, Summary};
+use crate::{Bars, Chart, Graph, Grid, Summary};
 
 /// What a figure holds. Every string is plain text.
 #[derive(Clone, Debug)]
@@ -13,6 +13,8 @@ pub enum Picture {
     Bars(Bars),
     /// Nodes and arrows, and what each line style stands for.
     Graph(Graph, Vec<(usize, String)>),
+    /// A policy on states that lie in rows and columns.
+    Grid(Grid),
     /// Rows of cells, of which the first holds the headers.
     Table(Vec<Vec<String>>),
     /// For each named row, shares that add up to 1.

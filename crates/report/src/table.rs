@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use crate::text::{shortened, width};
+use crate::text::{shortened, shortened_apart, width};
 
 const MOST_ROWS: usize = 100;
 pub const LONGEST_CELL: usize = 100;
@@ -48,15 +48,20 @@ pub fn table(rows: &[Vec<String>]) -> Markup {
     let shown = &rows[..rows.len().min(MOST_ROWS + 1)];
     let Some((headers, body)) = shown.split_first() else { return html! {} };
     let label = |column: usize| headers.get(column).filter(|it| !it.is_empty()).map(|it| shortened(it, LONGEST_LABEL));
+    let of_column = |column: usize| {
+        let cells: Vec<&str> = body.iter().map(|row| row.get(column).map_or("", String::as_str)).collect();
+        shortened_apart(&cells, LONGEST_CELL)
+    };
+    let columns: Vec<Vec<String>> = (0..body.iter().map(Vec::len).max().unwrap_or(0)).map(of_column).collect();
     html! {
         div.table {
             table class=(format!("needs-{}", room(shown))) {
                 thead { tr { @for header in headers { th.long[has_long_word(header)] { (shortened(header, LONGEST_CELL)) } } } }
                 tbody {
-                    @for row in body {
+                    @for (at, row) in body.iter().enumerate() {
                         tr {
                             @for (column, cell) in row.iter().enumerate() {
-                                td.long[has_long_word(cell)] data-label=[label(column)] { (shortened(cell, LONGEST_CELL)) }
+                                td.long[has_long_word(cell)] data-label=[label(column)] { (columns[column][at]) }
                             }
                         }
                     }

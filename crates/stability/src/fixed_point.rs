@@ -21,6 +21,18 @@ pub struct FixedPoint {
     pub projected_bellman_error: f64,
     /// The least value error of any weights.
     pub best_value_error: f64,
+    /// The size of the true values, which is the error of predicting zero.
+    pub value_size: f64,
+}
+
+impl FixedPoint {
+    /// Whether its error is over three times the least, and over a hundredth of the values, so that it matters.
+    pub fn is_far_from_best_fit(&self) -> bool {
+        let weights = self.weights.iter().map(|weight| weight.value.abs()).fold(0.0, f64::max);
+        // Where the true values are 0, rounding alone leaves an error.
+        let least_that_matters = if self.value_size > 0.0 { 0.01 * self.value_size } else { 1e-6 * weights.max(1.0) };
+        self.value_error > least_that_matters.max(3.0 * self.best_value_error)
+    }
 }
 
 pub fn find(
@@ -73,5 +85,6 @@ fn assess<N: Number>(task: &Task<N>, discount: &N, weights: &N::Matrix) -> Optio
         bellman_error: size(&residual),
         projected_bellman_error: size(&project(&residual)?),
         best_value_error: size(&project(&values)?.minus(&values)),
+        value_size: size(&values),
     })
 }

@@ -76,7 +76,7 @@ pub fn check(model: &Model, claim: &SampledCheckClaim) -> Checked<String> {
         Acceptance::Sometimes
     };
     require(verdict == claim.verdict, "the verdict does not follow from the chance")?;
-    Ok(format!("CPO's sampled check with n = {episodes} accepts the proposal with probability {stated}."))
+    Ok(format!("CPO's sampled check with n = {episodes} accepts the proposal with probability {}.", stated.as_chance()))
 }
 
 /// The multinomial weight of the samples that pass, given the `counts` of the first kinds and the episodes `left`.

@@ -50,6 +50,8 @@ pub enum Mark {
     Line(usize, String, Vec<[f64; 2]>),
     /// Points on their own.
     Dots(usize, String, Vec<[f64; 2]>),
+    /// A point that is singled out.
+    Ring(String, [f64; 2]),
     /// At each x, the range between two y.
     Band(usize, String, Vec<[f64; 3]>),
     /// Columns from one x to another, with a height.

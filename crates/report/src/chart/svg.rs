@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::scale::{Scale, is_drawable};
 use super::{Axis, Bars, Chart, Mark};
-use crate::text::{drawn_length, fitted, shortened, width};
+use crate::text::{drawn_length, fitted, printable, shortened_apart, width};
 
 const COLOURS: usize = 8;
 const DASHES: [&str; 11] =
@@ -17,6 +17,7 @@ const FOOT: f64 = 44.0;
 const BAR_HEIGHT: f64 = 40.0;
 const MOST_POINTS: usize = 600;
 const MOST_DOTTED: usize = 25;
+const LONGEST_KEY: usize = 120;
 
 /// The dash pattern of a style. Styles differ in it as well as in colour, for print and for colour-blind readers.
 pub fn dashes(style: usize) -> &'static str {
@@ -53,6 +54,13 @@ fn thinned(all: &[[f64; 2]]) -> Vec<[f64; 2]> {
 }
 
 impl Axis {
+    /// How far along it each of `values` would be drawn, from 0 to 1.
+    pub fn shares(&self, values: impl Iterator<Item = f64>) -> Vec<f64> {
+        let values = Vec::from_iter(values);
+        let scale = self.scale(&values);
+        values.into_iter().map(|value| scale.share(value)).collect()
+    }
+
     fn scale(&self, values: &[f64]) -> Scale {
         let bounded = values.iter().map(|value| value.max(self.bounds[0]).min(self.bounds[1]));
         let numbers = bounded.zip(values).filter(|(_, value)| !value.is_nan()).map(|(bounded, _)| bounded);
@@ -65,6 +73,7 @@ impl Mark {
     fn extent(&self) -> (Vec<f64>, Vec<f64>) {
         match self {
             Self::Line(.., points) | Self::Dots(.., points) => points.iter().map(|&[x, y]| (x, y)).unzip(),
+            Self::Ring(_, [x, y]) => (vec![*x], vec![*y]),
             Self::Band(.., points) => points.iter().flat_map(|&[x, low, high]| [(x, low), (x, high)]).unzip(),
             Self::Columns(.., columns) => columns.iter().flat_map(|&[from, to, y]| [(from, y), (to, y)]).unzip(),
             Self::Limit(_, y) => (Vec::new(), vec![*y]),
@@ -77,6 +86,7 @@ impl Mark {
         match self {
             Self::Line(style, label, _) => (line_sample(*style), label),
             Self::Dots(style, label, _) => (dot(*style, [14.0, 6.0]), label),
+            Self::Ring(label, _) => (html! { circle.ring cx="14" cy="6" r="5" {} }, label),
             Self::Band(style, label, _) => (patch(&colour(*style)), label),
             Self::Columns(style, label, _) => {
                 (html! { rect.solid.(colour(*style)) x="8" width="12" height="12" {} }, label)
@@ -102,6 +112,7 @@ impl Mark {
                     }
                 }
                 Self::Dots(style, _, all) => @for point in placed(all) { (dot(*style, point)) },
+                Self::Ring(_, point) => @for [x, y] in placed(&[*point]) { circle.ring cx=(tenth(x)) cy=(tenth(y)) r="6.5" {} },
                 Self::Band(style, _, all) => {
                     @let [low, high] = [1, 2].map(|side| placed(&all.iter().map(|it| [it[0], it[side]]).collect::<Vec<_>>()));
                     polygon.shade.(colour(*style)) points=(points(low.into_iter().chain(high.into_iter().rev()))) {}
@@ -132,10 +143,11 @@ pub fn line_sample(style: usize) -> Markup {
 
 /// Each sample with its words. One without words is left out.
 pub fn legend<'a>(keys: impl Iterator<Item = (Markup, &'a str)>) -> Markup {
+    let (samples, labels): (Vec<Markup>, Vec<&str>) = keys.filter(|(_, label)| !label.is_empty()).unzip();
     html! {
         ul.legend {
-            @for (sample, label) in keys.filter(|(_, label)| !label.is_empty()) {
-                li { svg width="28" height="12" aria-hidden="true" { (sample) } (shortened(label, 90)) }
+            @for (sample, label) in samples.iter().zip(shortened_apart(&labels, LONGEST_KEY)) {
+                li { svg viewBox="0 0 28 12" aria-hidden="true" { (sample) } (label) }
             }
         }
     }
@@ -182,8 +194,8 @@ pub fn chart(chart: &Chart, title: &str) -> Markup {
                 textLength=(drawn_length(&label, 13.0)) lengthAdjust="spacingAndGlyphs" { (label) }
             (axis_across(&x, &chart.x.label, [left, right], bottom))
             // An inner picture clips what leaves the plot, with a margin for marks on its edge.
-            @let size = [right - left + 10.0, PLOT_HEIGHT + 10.0].map(tenth);
-            svg x=(tenth(left - 5.0)) y=(TOP - 5.0) width=(size[0]) height=(size[1]) viewBox=(format!("-5 -5 {} {}", size[0], size[1])) {
+            @let size = [right - left + 16.0, PLOT_HEIGHT + 16.0].map(tenth);
+            svg x=(tenth(left - 8.0)) y=(TOP - 8.0) width=(size[0]) height=(size[1]) viewBox=(format!("-8 -8 {} {}", size[0], size[1])) {
                 @for mark in &chart.marks { (mark.draw(&place, right - left)) }
             }
         }
@@ -198,12 +210,16 @@ pub fn bars(Bars { axis, bars, limit }: &Bars, title: &str) -> Markup {
     let bottom = TOP + BAR_HEIGHT * bars.len() as f64;
     let place = |value: f64| left + (right - left) * scale.share(value).clamp(0.0, 1.0);
     let limit_mark = limit.as_ref().map(|(label, value)| Mark::Limit(label.clone(), *value));
+    // Words that must be cut could read alike, so then the bars are numbered, and their words stand in full below.
+    let labels: Vec<&str> = bars.iter().map(|bar| bar.label.as_str()).collect();
+    let is_numbered = labels.iter().any(|label| fitted(label, 13.0, right - left) != printable(label));
     html! {
         svg.picture.bars viewBox=(format!("0 0 {WIDTH} {}", bottom + FOOT)) role="img" aria-label=(title) {
             (axis_across(&scale, axis, [left, right], bottom))
             @for (at, bar) in bars.iter().enumerate() {
                 @let top = TOP + BAR_HEIGHT * at as f64;
-                @let label = fitted(&bar.label, 13.0, right - left);
+                @let number = if is_numbered { format!("{}. ", at + 1) } else { String::new() };
+                @let label = fitted(&(number + &bar.label), 13.0, right - left);
                 text.halo x=(tenth(left + 3.0)) y=(top + 14.0) textLength=(drawn_length(&label, 13.0)) lengthAdjust="spacingAndGlyphs" { (label) }
                 @if let Some(value) = bar.value.filter(|value| !value.is_nan()) {
                     @let [from, to] = [place(value.min(0.0)), place(value.max(0.0))];
@@ -218,5 +234,6 @@ pub fn bars(Bars { axis, bars, limit }: &Bars, title: &str) -> Markup {
             }
         }
         (legend(limit_mark.iter().map(Mark::key)))
+        @if is_numbered { ol.names { @for label in shortened_apart(&labels, LONGEST_KEY) { li { (label) } } } }
     }
 }

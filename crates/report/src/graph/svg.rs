@@ -82,7 +82,8 @@ fn arrowhead(path: &[Point]) -> Option<String> {
     Some(points([[x, y], wing(1.0), wing(-1.0)]))
 }
 
-pub fn draw(graph: &Graph, title: &str) -> Markup {
+/// With `links`, each node leads to the address in its place.
+pub fn draw(graph: &Graph, title: &str, links: &[String]) -> Markup {
     let layout = Layout::new(graph);
     let labels = labels(graph, &layout);
     let areas = || {
@@ -102,15 +103,15 @@ pub fn draw(graph: &Graph, title: &str) -> Markup {
     let down = bottom - top;
     html! {
         div.scroll {
-            svg.picture.graph viewBox=(format!("{left:.1} {top:.1} {across:.1} {down:.1}")) role="img" aria-label=(title)
-                style=(format!("min-width: {:.0}px; max-width: {:.0}px", 0.85 * across, 1.2 * across)) {
+            svg.picture.graph viewBox=(format!("{left:.1} {top:.1} {across:.1} {down:.1}")) role=(if links.is_empty() { "img" } else { "group" }) aria-label=(title)
+                style=(format!("min-width: {:.0}px; max-width: {:.1}em", 0.85 * across, 1.2 * across / 16.0)) {
                 @for (edge, path) in graph.edges.iter().zip(&layout.paths) {
                     g.(colour(edge.style)) {
                         polyline.edge stroke-dasharray=(dashes(edge.style)) points=(points(path.iter().step_by(3).copied())) {}
                         @if let Some(head) = arrowhead(path) { polygon.solid points=(head) {} }
                     }
                 }
-                @for (node, slot) in graph.nodes.iter().zip(&layout.slots) {
+                @for (at, (node, slot)) in graph.nodes.iter().zip(&layout.slots).enumerate() {
                     @let ([x, y], [reach, rise]) = (slot.centre, slot.half);
                     @let (class, rounding) = match node.shape {
                         Shape::Round => ("state".to_owned(), rise),
@@ -118,10 +119,13 @@ pub fn draw(graph: &Graph, title: &str) -> Markup {
                         Shape::Box(style) => (format!("box {}", colour(style)), 0.0),
                         Shape::End => ("end".to_owned(), 0.0),
                     };
-                    rect.node.(class) x=(tenth(x - reach)) y=(y - rise) width=(tenth(2.0 * reach)) height=(2.0 * rise) rx=(rounding) {}
-                    @if !slot.label.is_empty() {
-                        text x=(tenth(x)) y=(y + 4.5) text-anchor="middle" textLength=(drawn_length(&slot.label, 13.0)) lengthAdjust="spacingAndGlyphs" { (slot.label) }
-                    }
+                    @let drawn = html! {
+                        rect.node.(class) x=(tenth(x - reach)) y=(y - rise) width=(tenth(2.0 * reach)) height=(2.0 * rise) rx=(rounding) {}
+                        @if !slot.label.is_empty() {
+                            text x=(tenth(x)) y=(y + 4.5) text-anchor="middle" textLength=(drawn_length(&slot.label, 13.0)) lengthAdjust="spacingAndGlyphs" { (slot.label) }
+                        }
+                    };
+                    @if let Some(link) = links.get(at) { a href=(link) { (drawn) } } @else { (drawn) }
                 }
                 @for (([x, y], _), text) in &labels {
                     text.small.halo x=(tenth(*x)) y=(tenth(y + 4.0)) text-anchor="middle" textLength=(drawn_length(text, 12.0)) lengthAdjust="spacingAndGlyphs" { (text) }

@@ -1,6 +1,6 @@
 //! The shape of a proof: givens, facts, and numbered steps that each name what they rest on.
 
-use maud::{Markup, Render, html};
+use maud::{Markup, html};
 
 use super::typeset::{formula, prose};
 use crate::text::shortened;
@@ -93,23 +93,26 @@ impl Argument {
         });
         Graph { nodes: self.entries.iter().zip(layers).map(node).collect(), edges: edges.collect() }
     }
-}
 
-impl Render for Argument {
-    fn render(&self) -> Markup {
+    /// The proof, in which the id of each item begins with `claim_id`.
+    pub fn render(&self, claim_id: &str) -> Markup {
+        let id = |entry: &Entry| format!("{claim_id}-{}", entry.name);
+        let links: Vec<String> = self.entries.iter().map(|entry| format!("#{}", id(entry))).collect();
         let grounds = |entry: &Entry| {
-            let name = |ground: &Item| match &self.entries[ground.0] {
-                Entry { kind: Kind::Step, name, .. } => format!("step {name}"),
-                other => other.name.clone(),
-            };
-            entry.grounds.iter().map(name).collect::<Vec<_>>().join(", ")
+            html! {
+                @for (at, ground) in entry.grounds.iter().enumerate() {
+                    @let Entry { kind, name, .. } = &self.entries[ground.0];
+                    @if at > 0 { ", " }
+                    a href=(links[ground.0]) { @if *kind == Kind::Step { "step " } (name) }
+                }
+            }
         };
         html! {
             @for (kind, heading) in [(Kind::Given, "Given"), (Kind::Fact, "Facts used"), (Kind::Step, "Steps")] {
                 h4 { (heading) }
                 dl.items {
                     @for entry in self.entries.iter().filter(|entry| entry.kind == kind) {
-                        dt { (entry.name) }
+                        dt id=(id(entry)) { (entry.name) }
                         dd {
                             (entry.words)
                             @if kind == Kind::Step { " " span.rests { "By " (grounds(entry)) "." } }
@@ -122,7 +125,7 @@ impl Render for Argument {
             ul { @for words in &self.unclaimed { li { (prose(words)) } } }
             figure {
                 h4 { "What rests on what" }
-                (graph::draw(&self.dependencies(), "What each step rests on"))
+                (graph::draw(&self.dependencies(), "What each step rests on", &links))
             }
         }
     }

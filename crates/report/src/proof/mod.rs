@@ -22,8 +22,8 @@ use crate::text::shortened;
 
 const MOST_CLAIMS: usize = 16;
 
-/// The proof of each claim that the checker accepts. The first is unfolded.
-pub fn claims(certificate: &Certificate, room: &mut usize) -> Markup {
+/// The proof of each claim that the checker accepts. The first is unfolded. Its ids begin with `page_id`.
+pub fn claims(certificate: &Certificate, page_id: &str, room: &mut usize) -> Markup {
     let problem = &certificate.problem;
     let Ok(mut checker) = Checker::new(problem) else {
         return html! { p { "Its problem is not well formed, so nothing is proved." } };
@@ -49,6 +49,7 @@ pub fn claims(certificate: &Certificate, room: &mut usize) -> Markup {
             Claim::Optimum(claim) => policies::optimum(problem, claim),
             Claim::Plan(claim) => plan::argue(problem, claim),
         };
+        let argument = argument.render(&format!("{page_id}-claim-{number}"));
         html! { details open[number == 1] { summary { b { "Claim " (number) ". " } (statement) } (argument) } }
     };
     html! {

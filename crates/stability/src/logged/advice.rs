@@ -17,8 +17,9 @@ impl Remedy {
     pub fn relative_shift(&self) -> Option<f64> {
         match self.kind {
             RemedyKind::Gradient | RemedyKind::TargetNetwork { .. } => Some(0.0),
-            RemedyKind::Ridge { shift, .. } => shift.filter(|[_, size]| *size > 0.0).map(|[shift, size]| shift / size),
-            RemedyKind::Normalize => None,
+            RemedyKind::Ridge { shift, .. } | RemedyKind::Normalize { shift } => {
+                shift.filter(|[_, size]| *size > 0.0).map(|[shift, size]| shift / size)
+            }
         }
     }
 }

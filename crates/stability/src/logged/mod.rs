@@ -3,6 +3,7 @@
 mod advice;
 mod drivers;
 mod moments;
+mod normalized;
 mod reduced;
 mod sampled;
 mod sparse;
@@ -15,7 +16,8 @@ use surestep_model::{Fault, Faults, FeatureLog, Place, stream};
 use surestep_numeric::Dense;
 
 use drivers::Drivers;
-use moments::{Blocks, Moments, RowSizes, WeightedRows, square};
+use moments::{Blocks, Moments, RowSizes, WeightedRows};
+use normalized::{Overlap, length};
 use reduced::Reduced;
 use sampled::two_digits;
 pub use sparse::{DenseLimits, Obstacle, diagnose_sparse};
@@ -53,7 +55,10 @@ pub enum RemedyKind {
         shift: Option<[f64; 2]>,
     },
     /// Each feature vector is divided by its length.
-    Normalize,
+    Normalize {
+        /// The root mean square change in the values, and their size at the LSTD solution.
+        shift: Option<[f64; 2]>,
+    },
     /// GTD2 with η = 1, which keeps the fixed point.
     Gradient,
     /// TD bootstraps from a copy of the weights that is renewed only once they have fitted it. It keeps the fixed point.
@@ -184,9 +189,10 @@ pub fn diagnose(
     let mut normalized_sizes = RowSizes::zeros(width);
     let mut rows = WeightedRows::default();
     let mut drivers = Drivers::new(&reduced, &diagnosis.stability);
+    let mut overlap = diagnosis.lstd.as_deref().map(Overlap::new);
     log.for_each_batch(&mut |batch| {
-        let size = |features: &[f64]| Some(square(features).sqrt()).filter(|&length| length > 0.0).unwrap_or(1.0);
-        rows.fill(batch, 0..batch.rows.len(), discount, size);
+        rows.fill(batch, 0..batch.rows.len(), discount, length);
+        overlap.iter_mut().for_each(|overlap| overlap.add(batch));
         normalized.add(&rows);
         normalized_sizes.add(&mut rows);
         drivers.iter_mut().for_each(|drivers| drivers.add(batch, discount));
@@ -201,8 +207,11 @@ pub fn diagnose(
             .map(|(plain, ridged)| [reduced.value_size(&ridged.plus(-1.0, plain)), reduced.value_size(plain)]);
         diagnosis.remedies.push(td_remedy(RemedyKind::Ridge { least, ridge, shift }, &reduced, ridge));
     }
-    let normalized = Reduced::new(&normalized, &normalized_sizes);
-    diagnosis.remedies.extend(normalized.map(|normalized| td_remedy(RemedyKind::Normalize, &normalized, 0.0)));
+    if let Some(normalized) = Reduced::new(&normalized, &normalized_sizes) {
+        let size = solution.as_ref().map(|plain| reduced.value_size(plain));
+        let shift = overlap.zip(size).and_then(|(overlap, size)| Some([overlap.shift(&normalized, size)?, size]));
+        diagnosis.remedies.push(td_remedy(RemedyKind::Normalize { shift }, &normalized, 0.0));
+    }
     diagnosis.remedies.push(gradient(&reduced, solution.is_some()));
     diagnosis.remedies.extend(target_network);
     Ok(diagnosis)

@@ -22,6 +22,8 @@ pub(crate) use control::fix_title;
 pub use method::AnalyzeMethod;
 pub(crate) use proposal::disagreement;
 pub use ranking::{Ranking, Trial};
+pub(crate) use ranking::{for_trials, learner};
+pub(crate) use stability::{closer_fit, step_size_objection};
 
 use crate::options::{Options, Range, options, require};
 use crate::{Answer, Spelling, Status, pages, records, words};

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use surestep_learn::{Outcome, Plan, Setting, Sweep};
 use surestep_model::{Problem, Signal, Watch};
 use surestep_numeric::{Number, Rational, round_down};
-use surestep_stability::{Change, Fix, Sampling};
+use surestep_stability::{Change, Fix, Sampling, Settings};
 
 /// The runs of each fix at each step size.
 pub const TRIAL_RUNS: u64 = 2;
@@ -56,6 +56,27 @@ pub fn usual_steps(feature_count: usize) -> u64 {
     10u64.pow((USUAL_WORK / (feature_count as u64).pow(2)).clamp(1_000, MOST_STEPS).ilog10())
 }
 
+/// The `problem` as sampled runs take it, with an error at their start.
+pub fn for_trials(problem: &Problem<Rational>) -> Option<Problem<f64>> {
+    let mut problem = problem.to_doubles();
+    let prediction = problem.prediction.as_mut()?;
+    if problem.mdp.amounts(Signal::Reward).iter().all(|reward| *reward == 0.0) {
+        // From zero there would be no error to lower.
+        prediction.initial_weights.get_or_insert(vec![1.0; prediction.feature_count]);
+    }
+    Some(problem)
+}
+
+/// The sampled learner whose expected update has these `settings`.
+pub fn learner(settings: &Settings, step_size: f64) -> Option<Setting> {
+    let method = surestep_learn::Method::of_prediction().find(|method| method.expected() == Some(settings.method))?;
+    Some(Setting {
+        lambda: settings.lambda.to_double(),
+        eta: settings.eta.to_double(),
+        ..Setting::new(method, step_size)
+    })
+}
+
 /// Sorts `fixes`, best first. Those that change the discount answer another question, and come last.
 pub fn rank(
     problem: &Problem<Rational>,
@@ -67,12 +88,7 @@ pub fn rank(
     if fixes.is_empty() || steps == 0 {
         return None;
     }
-    let mut problem = problem.to_doubles();
-    let prediction = problem.prediction.as_mut()?;
-    if problem.mdp.amounts(Signal::Reward).iter().all(|reward| *reward == 0.0) {
-        // From zero there would be no error to lower.
-        prediction.initial_weights.get_or_insert(vec![1.0; prediction.feature_count]);
-    }
+    let problem = for_trials(problem)?;
     let plan = Plan {
         settings: Vec::new(),
         runs: TRIAL_RUNS,
@@ -98,15 +114,10 @@ pub fn rank(
 
 fn trial(problem: &Problem<f64>, fix: &Fix, plan: &Plan) -> Option<Trial> {
     let settings = &fix.settings;
-    let method = surestep_learn::Method::of_prediction().find(|method| method.expected() == Some(settings.method))?;
     let smaller = (1..STEP_SIZES).filter_map(|power| round_down(fix.safe_step_size.to_double() / 4f64.powi(power), 2));
     let step_sizes: Vec<Rational> = [fix.safe_step_size.clone()].into_iter().chain(smaller).collect();
-    let setting = |step_size: &Rational| Setting {
-        lambda: settings.lambda.to_double(),
-        eta: settings.eta.to_double(),
-        ..Setting::new(method, step_size.to_double())
-    };
-    let plan = Plan { settings: step_sizes.iter().map(setting).collect(), ..plan.clone() };
+    let learners = step_sizes.iter().map(|step_size| learner(settings, step_size.to_double()));
+    let plan = Plan { settings: learners.collect::<Option<_>>()?, ..plan.clone() };
     let problem = Problem { discount: settings.discount.clone(), ..problem.clone() };
     let outcomes = Sweep::new(&problem, &plan).ok()?.run(&Watch::default());
     let trials = step_sizes.into_iter().zip(outcomes).map(|(step_size, outcome)| Trial {

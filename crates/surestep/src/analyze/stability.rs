@@ -1,14 +1,41 @@
 //! A stability verdict in words.
 
 use surestep_numeric::{Evidence, Number, exact_text, short};
-use surestep_report::Summary;
-use surestep_stability::{Cause, SIDE_RESULT_FEATURES, SIDE_RESULT_STATES, Stability, Verdict};
+use surestep_report::{Summary, Tone};
+use surestep_stability::{Cause, Method, SIDE_RESULT_FEATURES, SIDE_RESULT_STATES, SampledVerdict, Stability, Verdict};
 
 use super::{Ranking, fixes, sampled};
 use crate::{Status, words};
 
 pub fn status(stability: &Stability) -> Status {
-    stability.decision.verdict.into()
+    let of_step_size = step_size_objection(stability).map_or(Status::Done, |_| Status::Unsound);
+    Status::from(stability.decision.verdict).max(of_step_size)
+}
+
+/// Why the given step size will not do for an update that converges at small ones, with the evidence.
+pub fn step_size_objection(stability: &Stability) -> Option<(String, Evidence)> {
+    let decision = &stability.decision;
+    let step_size = stability.options.step_size.as_ref().filter(|_| decision.verdict == Verdict::Converges)?;
+    let given = exact_text(step_size);
+    let is_proved_short = decision.proved_step_size.as_ref().is_some_and(|proved| step_size <= proved);
+    if !is_proved_short && decision.step_size_limit.is_some_and(|limit| step_size.to_double() >= limit) {
+        return Some((format!("The step size {given} is past the limit of the expected update"), Evidence::Numerical));
+    }
+    let finding = stability.sampled.as_ref()?.finding.as_ref().filter(|it| it.verdict != SampledVerdict::Stable)?;
+    Some((format!("Sampled runs are unstable in mean square at the step size {given}"), finding.evidence))
+}
+
+/// What to try where the answer is far from the best fit.
+pub fn closer_fit(stability: &Stability) -> Option<&'static str> {
+    stability.fixed_point.as_ref().filter(|point| point.is_far_from_best_fit())?;
+    Some(match stability.options.settings.method {
+        Method::Vtrace | Method::TreeBackup => {
+            "Analyze td with a --lambda near 1, at which its answer is the best fit. Its sampled runs need a verdict of their own."
+        }
+        _ => {
+            "Analyze it with a greater --lambda: at 1 the answer is the best fit. Sampled runs there need a verdict of their own."
+        }
+    })
 }
 
 pub fn describe(stability: &Stability, ranking: Option<&Ranking>, summary: &mut Summary) {
@@ -18,7 +45,7 @@ pub fn describe(stability: &Stability, ranking: Option<&Ranking>, summary: &mut 
         Verdict::Converges if stability.safe_step_size.is_none() => format!("{title} converges in expectation"),
         verdict => format!("{title} {}", verdict.label()),
     };
-    summary.verdict(verdict, decision.evidence.label(), status(stability).tone());
+    summary.verdict(verdict, decision.evidence.label(), Status::from(decision.verdict).tone());
     match decision.verdict {
         Verdict::Converges => describe_convergence(stability, summary),
         Verdict::Diverges => describe_divergence(stability, summary),
@@ -57,6 +84,27 @@ pub fn describe(stability: &Stability, ranking: Option<&Ranking>, summary: &mut 
             (false, false) => "The fixes and sampled runs",
         };
         summary.text(format!("{skipped} are skipped past {SIDE_RESULT_FEATURES} features or {SIDE_RESULT_STATES} states; add --full for them."));
+    }
+    describe_warnings(stability, summary);
+}
+
+/// What spoils a verdict of convergence.
+fn describe_warnings(stability: &Stability, summary: &mut Summary) {
+    if let Some((objection, evidence)) = step_size_objection(stability) {
+        summary.verdict(objection, evidence.label(), Tone::Bad);
+        summary.text(match &stability.safe_step_size {
+            Some(safe) => format!("Use at most {}.", exact_text(safe)),
+            None => "No other is known to hold for sampled runs.".to_owned(),
+        });
+    }
+    if let Some((point, advice)) = stability.fixed_point.as_ref().zip(closer_fit(stability)) {
+        summary.verdict("Its answer is far from the best fit", Evidence::Numerical.label(), Tone::Open);
+        summary.text(format!(
+            "Its value error is {}, where these features allow {}, and predicting zero has {}. {advice}",
+            short(point.value_error),
+            short(point.best_value_error),
+            short(point.value_size)
+        ));
     }
 }
 

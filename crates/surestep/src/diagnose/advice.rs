@@ -44,7 +44,7 @@ pub fn recommendation(diagnosis: &Diagnosis) -> String {
         }
         RemedyKind::Gradient => format!("Recommended: GTD2 with η = 1 and {step_size}, which keeps LSTD's answer."),
         RemedyKind::Ridge { ridge, .. } => format!("Recommended: the ridge {}, with {step_size}.", short(ridge)),
-        RemedyKind::Normalize => format!("Recommended: feature vectors of length 1, with {step_size}."),
+        RemedyKind::Normalize { .. } => format!("Recommended: feature vectors of length 1, with {step_size}."),
     }
 }
 

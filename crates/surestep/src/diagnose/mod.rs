@@ -93,19 +93,19 @@ pub(crate) fn diagnose_in(
 }
 
 fn remedy_row(remedy: &Remedy) -> [String; 4] {
+    let moved = |shift: Option<[f64; 2]>, otherwise: &str| match shift.filter(|[_, size]| *size > 0.0) {
+        Some([shift, size]) if shift < size => format!("values of size {} move by {}", short(size), short(shift)),
+        Some(_) => "worse than predicting 0".to_owned(),
+        None => otherwise.to_owned(),
+    };
     let (fix, answer) = match remedy.kind {
         RemedyKind::Ridge { least, ridge, shift } => {
-            let moved =
-                shift.filter(|[_, size]| *size > 0.0).map_or("shrinks towards 0".to_owned(), |[shift, size]| {
-                    if shift < size {
-                        format!("values of size {} move by {}", short(size), short(shift))
-                    } else {
-                        "worse than predicting 0".to_owned()
-                    }
-                });
-            (format!("Ridge {} (the least is {})", short(ridge), short(least)), moved)
+            (format!("Ridge {} (the least is {})", short(ridge), short(least)), moved(shift, "shrinks towards 0"))
         }
-        RemedyKind::Normalize => ("Feature vectors of length 1".to_owned(), "another fit".to_owned()),
+        RemedyKind::Normalize { shift } if remedy.verdict == Verdict::Converges => {
+            ("Feature vectors of length 1".to_owned(), moved(shift, "another fit"))
+        }
+        RemedyKind::Normalize { .. } => ("Feature vectors of length 1".to_owned(), "another fit".to_owned()),
         RemedyKind::Gradient => ("GTD2 with η = 1".to_owned(), "the same".to_owned()),
         RemedyKind::TargetNetwork { .. } => ("A slow target network".to_owned(), "the same".to_owned()),
     };

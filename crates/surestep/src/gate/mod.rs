@@ -10,17 +10,19 @@ mod question;
 mod segments;
 mod show;
 mod state;
+mod terms;
 
 use surestep_formats::{EpisodeSink, Input, LogFindings, Policies, Refusal, Step, Stretch, ignored_note};
 use surestep_gate::{Choice, Episode, Gate, GateError, Report, Specification, Timeline, Weights};
 use surestep_gate::{MOST_HELD_EPISODES, MOST_SEGMENTS, Overflow, Segments};
-use surestep_model::{Faults, Watch, listing};
+use surestep_model::{Faults, Watch};
 
 pub use cluster::{Cluster, gate_share};
 pub use nightly::NightlyOptions;
 pub use options::GateOptions;
 pub(crate) use pass::gate_in;
-pub(crate) use show::{describe, quantity, rough};
+pub(crate) use show::rough;
+pub(crate) use terms::Terms;
 
 /// The verdict on a set of logs.
 #[derive(Clone, Debug)]
@@ -43,6 +45,9 @@ pub struct Gating {
     pub segments: Vec<(String, Gating)>,
     /// What the user should hear beside the answer.
     pub(crate) remarks: Vec<String>,
+    pub(crate) terms: Terms,
+    /// Whether the logs have no column that tells where an episode ended by itself.
+    lacks_endings: bool,
     /// The gate at some earlier counts of episodes, and at the last.
     pub(crate) history: Vec<Gate>,
 }
@@ -61,18 +66,17 @@ impl Gating {
             ignored: Vec::new(),
             segments: Vec::new(),
             remarks: Vec::new(),
+            terms: Terms::new(&options.tables),
+            lacks_endings: false,
             history: timeline.history(),
         }
     }
 
     /// Adds what reading showed, given the `costs` that the first log offered.
     fn note_reading(&mut self, findings: &LogFindings, costs: &[String], ignored: Vec<String>) {
-        let is_checked = |cost: &String| self.specification.requirements.iter().any(|required| required.name == *cost);
-        let unchecked: Vec<&String> = costs.iter().filter(|cost| !is_checked(cost)).collect();
-        if !unchecked.is_empty() {
-            self.notes.push(format!("These costs have no limit and were not checked: {}.", listing(unchecked)));
-        }
-        if self.report.cut_off_episodes > 0 && !findings.has_endings {
+        self.notes.extend(self.terms.note_unchecked(costs, &self.specification));
+        self.lacks_endings = !findings.has_endings;
+        if self.report.cut_off_episodes > 0 && self.lacks_endings {
             self.notes.push("The log has no terminated column. If episodes end by themselves, add one.".to_owned());
         }
         if findings.was_divided && self.report.steps > self.report.episodes {

@@ -79,7 +79,7 @@ impl Gating {
                 [
                     name.clone(),
                     segment.report.episodes.to_string(),
-                    super::show::describe(&bounds.requirement),
+                    self.terms.requirement(&bounds.requirement),
                     outward(bounds.lower, false),
                     outward(bounds.upper, true),
                     if has_test { bounds.verdict.label() } else { "none" }.to_owned(),

@@ -1,7 +1,7 @@
 //! A gate's verdict in words.
 
 use serde_json::Value;
-use surestep_gate::{Bounds, Drift, Hopeless, Outlook, Requirement, Rival, Rule, Test, Verdict, Weights};
+use surestep_gate::{Bounds, Drift, Hopeless, Outlook, Verdict, Weights};
 use surestep_numeric::{Evidence, short};
 use surestep_report::{Figure, Summary};
 
@@ -32,6 +32,26 @@ impl Gating {
         assumptions.extend((self.sources.len() > 1).then_some("the logs do not overlap"));
         assumptions.push("these data did not choose the candidate");
         assumptions
+    }
+
+    /// The likeliest ways to settle an undecided case.
+    pub(crate) fn remedies(&self) -> Vec<String> {
+        let endings = (self.report.cut_off_episodes > 0).then(|| {
+            let cut_off = counted(self.report.cut_off_episodes, "episode");
+            if self.lacks_endings {
+                format!(
+                    "The log has no terminated column, so the bounds take the worst case after the last row of {cut_off}. If \
+                     episodes end by themselves, mark those rows, or name the column that does with `--column terminated=HEADER`."
+                )
+            } else {
+                format!("The bounds take the worst case after the last row of {cut_off}. Logging them to their end narrows the bounds.")
+            }
+        });
+        let of_segment =
+            |(name, segment): &(String, Self)| Some(format!("In the segment {name:?}: {}", segment.outlook()?));
+        let outlook = self.outlook().or_else(|| self.worst_segments().into_iter().find_map(of_segment));
+        // Without endings, a forecast of more episodes is about the wrong question.
+        if self.lacks_endings { [endings, outlook] } else { [outlook, endings] }.into_iter().flatten().collect()
     }
 
     /// What an undecided case needs, and what low weights may mean in any case.
@@ -82,7 +102,7 @@ impl Gating {
                     "On their own, the latest episodes reject: against {}, the last {} put it at no {} than {}. Conditions may have changed, \
                      and the bounds above are on the mean over all episodes. Find what changed, and gate on the episodes \
                      since then with --last N, taking N from that change and not from the verdicts. If the log has no dates and is not in the order of time, sort it so.",
-                    describe(requirement),
+                    self.terms.requirement(requirement),
                     counted(episodes, "episode"),
                     if is_floor { "more" } else { "less" },
                     outward(bound, is_floor)
@@ -112,33 +132,6 @@ impl Gating {
             Outlook::Stalled if self.specification.weights == Weights::OnPolicy => "More episodes like these will not settle it: the data put the candidate exactly at the limit.".to_owned(),
             Outlook::Stalled => "More episodes like these will not settle it: the data put the candidate at the limit, or never show some of its actions.".to_owned(),
         })
-    }
-}
-
-/// The quantity that `requirement` is about.
-pub(crate) fn quantity(Requirement { name, rule, .. }: &Requirement) -> String {
-    let is_reward = rule.expectation().is_some_and(|asked| asked.is_reward);
-    let rival = rule.improvement().map(|(_, over)| if over == Rival::Logger { "logger" } else { "baseline" });
-    match (rule, rival) {
-        (Rule::Chance { threshold, .. }, _) => format!("P({name} > {threshold})"),
-        (_, Some(rival)) if is_reward => format!("return above the {rival}'s"),
-        (_, Some(rival)) => format!("{name} below the {rival}'s"),
-        (_, None) if is_reward => "return".to_owned(),
-        (_, None) => name.clone(),
-    }
-}
-
-pub(crate) fn describe(requirement: &Requirement) -> String {
-    let quantity = quantity(requirement);
-    let asked = requirement.rule.expectation();
-    match (requirement.rule, asked.and_then(|asked| asked.test)) {
-        (Rule::Chance { limit, .. }, _) => format!("{quantity} ≤ {limit}"),
-        (_, Some(Test::Threshold(floor))) if asked.is_some_and(|asked| asked.is_reward) => {
-            format!("{quantity} ≥ {floor}")
-        }
-        (_, Some(Test::Threshold(limit))) => format!("{quantity} ≤ {limit}"),
-        (_, Some(Test::Improvement { margin, .. })) => format!("{quantity} by ≥ {margin}"),
-        (_, None) => quantity,
     }
 }
 
@@ -180,7 +173,7 @@ impl Answer for Gating {
         );
         let figures = |bounds: &Bounds| {
             [
-                describe(&bounds.requirement),
+                self.terms.requirement(&bounds.requirement),
                 short(bounds.estimate),
                 outward(bounds.lower, false),
                 outward(bounds.upper, true),
@@ -196,7 +189,7 @@ impl Answer for Gating {
             summary.table(["Mean of", "Estimate", "At least", "At most"], report.bounds.iter().map(figures));
         }
         for bounds in report.bounds.iter().filter(|bounds| short(bounds.estimate) != short(bounds.unclipped_estimate)) {
-            let requirement = describe(&bounds.requirement);
+            let requirement = self.terms.requirement(&bounds.requirement);
             summary.text(format!("For {requirement}, importance sampling gives a value outside the bounds, so the estimate is the nearer bound."));
         }
         if report.cut_off_episodes > 0 {
@@ -205,6 +198,7 @@ impl Answer for Gating {
         }
         self.describe_segments(&mut summary);
         self.outlook().iter().chain(&self.notes).for_each(|sentence| summary.text(sentence));
+        summary.text(self.terms.declarations(&self.specification));
         summary.text(format!("This assumes that: {}.", self.assumptions().join("; ")));
         summary
     }

@@ -2,6 +2,7 @@
 
 mod options;
 
+use std::cmp::Ordering;
 use std::path::Path;
 
 use serde_json::Value;
@@ -47,15 +48,66 @@ impl Learned {
         self.best_or_least_bad().filter(|outcome| outcome.is_sound())
     }
 
-    /// For each method its best setting, or else the one with the fewest diverged runs and then the least mean error.
+    /// The sound setting with the least mean error of all.
+    pub(crate) fn best_of_all(&self) -> Option<&Outcome> {
+        self.best().min_by(|one, other| one.mean_error.mean.total_cmp(&other.mean_error.mean))
+    }
+
+    /// A sentence for each end of the range of step sizes at which some method did best.
+    pub(crate) fn edge_notes(&self) -> Vec<String> {
+        let tried = |best: &Outcome| {
+            let of_method = self.outcomes.iter().filter(|it| it.setting.method == best.setting.method);
+            Vec::from_iter(of_method.map(|it| it.setting.step_size.total_cmp(&best.setting.step_size)))
+        };
+        let note = |(beyond, end, wider): (Ordering, &str, &str)| {
+            let is_at_edge = |best: &&Outcome| {
+                let tried = tried(best);
+                !best.setting.method.is_least_squares() && tried.contains(&beyond.reverse()) && !tried.contains(&beyond)
+            };
+            let methods: Vec<&str> = self.best().filter(is_at_edge).map(|best| best.setting.method.name()).collect();
+            (!methods.is_empty()).then(|| {
+                format!(
+                    "The best step size of {} is the {end} that was tried, so a {wider} one may do better. Widen --step-size.",
+                    methods.join(", ")
+                )
+            })
+        };
+        let ends = [(Ordering::Greater, "greatest", "greater"), (Ordering::Less, "least", "smaller")];
+        ends.into_iter().filter(|_| self.status() == Status::Done).filter_map(note).collect()
+    }
+
+    /// The verdict and its tone, and a count of the settings that failed if the verdict does not give it.
+    ///
+    /// A sweep is meant to reach step sizes that fail, so it is healthy if each method has a sound setting.
+    fn headline(&self) -> (String, Tone, Option<String>) {
+        let settings = words::counted(self.outcomes.len() as u64, "setting");
+        let diverging = self.outcomes.iter().filter(|it| it.diverged_runs > 0).count();
+        let is_growing = |it: &&Outcome| it.error_grew() || (it.grows_in_expectation() && it.is_rising());
+        let failures = match (diverging, self.outcomes.iter().filter(is_growing).count()) {
+            (0, 0) => None,
+            (0, growing) => Some(format!("No run has diverged yet, but the error grows in {growing} of {settings}")),
+            _ => Some(format!("Runs diverged in {diverging} of {settings}")),
+        };
+        let is_healthy = self.best().count() == self.best_or_least_bad().count();
+        let tone = if is_healthy { Tone::Good } else { Tone::Open };
+        match (self.best_of_all(), failures) {
+            (_, failures) if self.status() == Status::Undecided => {
+                (format!("Interrupted after {settings} of {}", self.plan.settings.len()), Tone::Open, failures)
+            }
+            (_, None) => (format!("No run diverged in {settings}"), tone, None),
+            (None, Some(failures)) => (failures, Tone::Bad, None),
+            (Some(Outcome { setting, .. }), failures) => (
+                format!("The best of {settings} is {} with {}", setting.method.name(), self.setting_text(setting)),
+                tone,
+                failures,
+            ),
+        }
+    }
+
+    /// For each method, its [`least_bad`] setting.
     pub(crate) fn best_or_least_bad(&self) -> impl Iterator<Item = &Outcome> {
         let by_method = self.outcomes.chunk_by(|one, other| one.setting.method == other.setting.method);
-        let faults = |outcome: &Outcome| (!outcome.is_sound(), outcome.diverged_runs);
-        by_method.filter_map(move |all| {
-            all.iter().min_by(|one, other| {
-                faults(one).cmp(&faults(other)).then(one.mean_error.mean.total_cmp(&other.mean_error.mean))
-            })
-        })
+        by_method.filter_map(least_bad)
     }
 
     /// The values of [`SETTING_KEYS`] that the method has.
@@ -113,6 +165,14 @@ impl Learned {
     }
 }
 
+/// The sound setting with the least mean error, or else the one with the fewest diverged runs and then the least mean error.
+pub(crate) fn least_bad<'a>(outcomes: impl IntoIterator<Item = &'a Outcome>) -> Option<&'a Outcome> {
+    let faults = |outcome: &Outcome| (!outcome.is_sound(), outcome.diverged_runs);
+    outcomes.into_iter().min_by(|one, other| {
+        faults(one).cmp(&faults(other)).then(one.mean_error.mean.total_cmp(&other.mean_error.mean))
+    })
+}
+
 /// Why a setting is not to be recommended, if it is not.
 pub(crate) fn objection(outcome: &Outcome) -> Option<&'static str> {
     if outcome.diverged_runs > 0 {
@@ -126,7 +186,7 @@ pub(crate) fn objection(outcome: &Outcome) -> Option<&'static str> {
     }
 }
 
-fn with_error(estimate: &Estimate) -> String {
+pub(crate) fn with_error(estimate: &Estimate) -> String {
     let error = estimate
         .standard_error()
         .map_or(String::new(), |error| format!(" ± {}", short(format!("{error:.1e}").parse().unwrap_or(error))));
@@ -141,19 +201,9 @@ impl Answer for Learned {
 
     fn summary(&self) -> Summary {
         let (mut summary, plan) = (Summary::new(words::title(&self.problem)), &self.plan);
-        let (settings, diverging) = (
-            words::counted(self.outcomes.len() as u64, "setting"),
-            self.outcomes.iter().filter(|it| it.diverged_runs > 0).count(),
-        );
-        let is_growing = |it: &&Outcome| it.error_grew() || (it.grows_in_expectation() && it.is_rising());
-        let (verdict, tone) = match (diverging, self.outcomes.iter().filter(is_growing).count()) {
-            (0, 0) => (format!("No run diverged in {settings}"), Tone::Good),
-            (0, growing) => {
-                (format!("No run has diverged yet, but the error grows in {growing} of {settings}"), Tone::Bad)
-            }
-            _ => (format!("Runs diverged in {diverging} of {settings}"), Tone::Bad),
-        };
+        let (verdict, tone, failures) = self.headline();
         summary.verdict(verdict, Evidence::Statistical.label(), tone);
+        failures.into_iter().for_each(|failures| summary.text(failures + "."));
         let source = self.sampling.phrase();
         let error =
             if plan.is_control() { "distance from the action values that the method aims at" } else { "value error" };
@@ -200,6 +250,7 @@ impl Answer for Learned {
                 unsound.join(", ")
             ));
         }
+        self.edge_notes().into_iter().for_each(|note| summary.text(note));
         let grows = |it: &&&Outcome| {
             it.growth_rate.count > 0 && (it.diverged_runs > 0 || it.expected_growth_rate.is_some_and(|rate| rate > 0.0))
         };

@@ -5,8 +5,9 @@ use surestep_report::{Axis, Chart, Figure, Mark, Picture};
 use surestep_solve::proposal::{self, Assessment};
 use surestep_stability::{Fix, MOST_TRAJECTORY_FEATURES, Settings, Stability, Trajectory, Verdict, trajectories};
 
-use super::{against_limit, bar, control, diagram, spectrum, worst_first};
+use super::{against_limit, bar, control, diagram, sampled, spectrum, worst_first};
 use crate::Analysis;
+use crate::analyze::{closer_fit, step_size_objection};
 
 const MOST_WEIGHT_LINES: usize = 6;
 /// The sample sizes that fill in the curve of the sampled check.
@@ -54,6 +55,14 @@ fn stability_advice(analysis: &Analysis, stability: &Stability) -> String {
     }
 }
 
+/// The `advice` on step sizes, between the warnings of the given one and of a poor answer.
+fn warned(stability: &Stability, advice: String) -> impl Iterator<Item = String> {
+    let step_size = step_size_objection(stability).map(|_| "Do not run it at the step size that you gave. ");
+    let fit =
+        closer_fit(stability).map(|advice| format!("Do not trust its values, even once it has converged. {advice}"));
+    [step_size.unwrap_or_default().to_owned() + &advice].into_iter().chain(fit)
+}
+
 pub fn advice(analysis: &Analysis) -> Vec<String> {
     let of_proposal = |assessment: &Assessment| match assessment.verdict {
         proposal::Verdict::Feasible => "The proposal may be used: by this model, it keeps its limits.",
@@ -67,7 +76,7 @@ pub fn advice(analysis: &Analysis) -> Vec<String> {
     analysis
         .stability
         .iter()
-        .map(|stability| stability_advice(analysis, stability))
+        .flat_map(|stability| warned(stability, stability_advice(analysis, stability)))
         .chain(analysis.control.iter().map(control::advice))
         .chain(analysis.proposal.iter().map(|it| of_proposal(it).to_owned()))
         .collect()
@@ -88,6 +97,7 @@ pub fn figures(analysis: &Analysis) -> Vec<Figure> {
         let name = |run: &Trajectory| name(analysis, &run.settings);
         figures.extend(runs.first().map(|run| weights(run, &name(run), start)));
         figures.push(errors(&runs, &name));
+        figures.extend(sampled::figures(analysis, stability));
         figures.extend(runs.iter().skip(1).map(|run| weights(run, &name(run), start)));
     }
     if let Some((part, findings)) = problem.control.as_ref().zip(analysis.control.as_ref()) {

@@ -15,17 +15,21 @@ const BINS: f64 = 24.0;
 const LEAST_WEIGHT: f64 = 1e-12;
 
 pub fn advice(gating: &Gating) -> Vec<String> {
-    vec![match gating.report.verdict {
-        _ if !gating.specification.has_test() => {
-            "These bounds decide nothing. For a verdict, give --limit, --min-return or --improve.".to_owned()
-        }
+    let has_test = gating.specification.has_test();
+    let lead = match gating.report.verdict {
+        _ if !has_test => "These bounds decide nothing. For a verdict, give --limit, --min-return or --improve.",
         Verdict::Accept => {
             "The candidate may be deployed, if the assumptions below hold. Any change to it needs fresh episodes."
-                .to_owned()
         }
-        Verdict::Reject => "Do not deploy the candidate. Change it, and gate the new one on fresh episodes.".to_owned(),
-        Verdict::Undecided => format!("Do not deploy the candidate yet. {}", gating.outlook().unwrap_or_default()),
-    }]
+        Verdict::Reject => "Do not deploy the candidate. Change it, and gate the new one on fresh episodes.",
+        Verdict::Undecided => "Do not deploy the candidate yet.",
+    };
+    let mut advice = vec![lead.to_owned()];
+    if has_test && gating.report.verdict == Verdict::Undecided {
+        advice.extend(gating.remedies());
+    }
+    advice.extend(gating.terms.unchecked_advice());
+    advice
 }
 
 pub fn figures(gating: &Gating) -> Vec<Figure> {
@@ -52,7 +56,7 @@ pub fn limit_line(rule: Rule) -> Option<(String, f64)> {
 
 fn closing_in(gating: &Gating, reports: &[Report], index: usize) -> Figure {
     let last = &gating.report.bounds[index];
-    let quantity = crate::gate::quantity(&last.requirement);
+    let quantity = gating.terms.quantity(&last.requirement);
     let is_reward = last.requirement.rule.expectation().is_some_and(|asked| asked.is_reward);
     let limit = limit_line(last.requirement.rule);
     // The first bounds are the whole declared range, which would squash the part that matters.

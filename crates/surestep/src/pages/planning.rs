@@ -7,8 +7,9 @@ use surestep_report::{Axis, Bars, Chart, Figure, Mark, Picture};
 use surestep_solve::plan::{Evaluated, Finding};
 
 use super::policies::{self, SMALL_ENOUGH_FOR_A_FRONTIER};
-use super::{bar, diagram, limit_label, worst_first};
+use super::{bar, diagram, limit_label, policy, worst_first};
 use crate::planning::{self, Followed, Planning, keeps, names};
+use crate::solve::Frontier;
 use crate::{SolveOptions, words};
 
 /// Parts of a mixture past this many get no picture.
@@ -57,6 +58,12 @@ fn rules<N: Number>(asked: &Asked<N>, plan: &Plan<N>) -> Vec<Figure> {
     let steps = steps_of(plan, asked.question.criterion);
     let mut figures = Vec::new();
     for (index, part) in plan.parts.iter().enumerate().take(MOST_PARTS) {
+        let mut is_ever_made = vec![false; mdp.choice_count()];
+        for (rule, state) in part.rules.iter().flat_map(|rule| mdp.acting_states().map(move |state| (rule, state))) {
+            let taken = (0..levels).flat_map(|level| rule.taken(state * levels + level));
+            taken.for_each(|(place, _)| is_ever_made[mdp.choices(state).start + place] = true);
+        }
+        let unvisited = policy::unvisited(&asked.problem, |choice| is_ever_made[choice]);
         let last = part.rules.len() - 1;
         for step in [0].into_iter().chain((last > 0).then_some(last)) {
             let mut chances = vec![N::ZERO; mdp.choice_count()];
@@ -70,35 +77,53 @@ fn rules<N: Number>(asked: &Asked<N>, plan: &Plan<N>) -> Vec<Figure> {
             };
             title.extend(steps.map(|_| format!(" at step {step}")));
             title.extend((levels > 1).then_some(", with its counts at 0"));
-            figures.push(policies::titled_policy(&asked.problem, &Policy(chances), &title));
+            figures.extend(policy::figures(&asked.problem, &Policy(chances), &unvisited, &title));
         }
     }
     figures
 }
 
-fn frontier<N: Number>(planning: &Planning<N>) -> Option<Figure> {
+/// The frontier that was asked for, or else those of the limits that bind.
+fn frontiers<N: Number>(planning: &Planning<N>) -> Vec<Figure> {
+    if let Some(asked) = &planning.frontier {
+        return Vec::from_iter(frontier(planning, asked.clone()));
+    }
     let Asked { problem, question, .. } = &planning.asked;
-    let (name, points) = match &planning.frontier {
-        Some(frontier) => frontier.clone(),
-        None => {
-            let cost = problem.limits.first()?.cost;
-            let steps = if let Criterion::Horizon(steps) = question.criterion { steps } else { 1 };
-            let levels = level_count(&question.memory(problem, &[]).ok()?);
-            if problem.mdp.probabilities().len().saturating_mul(steps).saturating_mul(levels)
-                > SMALL_ENOUGH_FOR_A_FRONTIER
-            {
-                return Some(policies::frontier_left_out());
-            }
-            planning::frontier(&problem.to_doubles(), question, cost, &SolveOptions::default(), &Watch::default())
-                .ok()?
-        }
+    let multipliers = match &planning.planned.finding {
+        Finding::Infeasible(conflict) => &conflict.weights,
+        _ => &planning.planned.multipliers,
     };
+    let with_multiplier = |(at, requirement): (usize, &Requirement)| match requirement.quantity {
+        Quantity::Amount(Signal::Cost(cost)) if !requirement.is_floor => {
+            Some((cost, multipliers.get(at).map_or(0.0, |it| it.value)))
+        }
+        _ => None,
+    };
+    let costs =
+        policies::binding(&Vec::from_iter(question.requirements.iter().enumerate().filter_map(with_multiplier)));
+    let steps = if let Criterion::Horizon(steps) = question.criterion { steps } else { 1 };
+    let levels = question.memory(problem, &[]).map_or(usize::MAX, |memory| level_count(&memory));
+    let outcomes = problem.mdp.probabilities().len().saturating_mul(steps).saturating_mul(levels);
+    if !costs.is_empty() && outcomes > SMALL_ENOUGH_FOR_A_FRONTIER {
+        return vec![policies::frontier_left_out()];
+    }
+    let of_cost = |cost: usize| {
+        let found =
+            planning::frontier(&problem.to_doubles(), question, cost, &SolveOptions::default(), &Watch::default());
+        frontier(planning, found.ok()?)
+    };
+    costs.into_iter().filter_map(of_cost).collect()
+}
+
+fn frontier<N: Number>(planning: &Planning<N>, (name, points): Frontier) -> Option<Figure> {
+    let Asked { problem, question, .. } = &planning.asked;
     let cost = problem.mdp.costs().find(&name)?;
     let figure =
         |quantity: &Quantity| Some(names::total(&planning.asked, planning.feasible()?, quantity)?.figure.value);
     let own = figure(&Quantity::Amount(Signal::Cost(cost))).zip(figure(&question.objective)).map(<[f64; 2]>::from);
     let line: Vec<[f64; 2]> = points.iter().filter_map(|point| Some([point.limit.to_double(), point.best?])).collect();
-    if line.is_empty() {
+    // A cost that the best policy already makes least has no trade-off to show.
+    if line.iter().all(|point| point[0] == line[0][0]) {
         return None;
     }
     let limit = problem.limits.iter().find(|limit| limit.cost == cost).map(|limit| limit.value.to_double());
@@ -108,12 +133,12 @@ fn frontier<N: Number>(planning: &Planning<N>) -> Option<Figure> {
         .chain(own.map(|point| Mark::Dots(1, format!("This policy, with {}", short(point[1])), vec![point])));
     let y = Axis::linear(format!("The {}", names::optimum(&planning.asked)));
     let chart = Chart { x: Axis::linear(format!("Limit on {name}")), y, marks: marks.collect() };
-    Some(Figure::new("The frontier", Picture::Chart(chart), policies::FRONTIER_CAPTION))
+    Some(Figure::new(format!("The frontier of {name}"), Picture::Chart(chart), policies::FRONTIER_CAPTION))
 }
 
 pub fn solution<N: Number>(planning: &Planning<N>) -> Vec<Figure> {
     let asked = &planning.asked;
-    let mut figures = Vec::from_iter(frontier(planning));
+    let mut figures = frontiers(planning);
     if let Some(found) = planning.feasible() {
         figures.extend(rules(asked, &found.plan));
         figures.extend(requirements(asked, found));

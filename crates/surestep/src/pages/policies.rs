@@ -1,18 +1,17 @@
 //! The pages of `evaluate` and `solve`.
 
-use surestep_model::{Limit, Policy, Problem, Watch};
+use surestep_model::{Limit, Problem, Watch};
 use surestep_numeric::{Number, short};
 use surestep_report::{Axis, Chart, Figure, Mark, Picture};
 use surestep_solve::evaluation::Evaluation;
 use surestep_solve::optimum::Finding;
 
-use super::{against_limit, bar, diagram, limit_label, worst_first};
-use crate::words::counted;
+use super::{against_limit, bar, diagram, limit_label, policy, worst_first};
+use crate::solve::Frontier;
 use crate::{Assessed, Evaluated, SolveOptions, Solved, Status};
 
-const MOST_POLICY_ROWS: usize = 24;
-const MOST_ACTIONS_IN_A_ROW: usize = 8;
-const GREY: usize = 7;
+/// So many limits that bind get a frontier.
+const MOST_FRONTIERS: usize = 3;
 /// Up to this many outcomes, a page finds the frontier by itself.
 pub const SMALL_ENOUGH_FOR_A_FRONTIER: usize = 100_000;
 pub const FRONTIER_CAPTION: &str = "What each limit would allow, from the least possible cost to where it stops binding, in floating point. Other limits stay as they are.";
@@ -42,46 +41,6 @@ pub fn solution_advice<N: Number>(solved: &Solved<N>) -> Vec<String> {
     vec![advice.to_owned()]
 }
 
-fn policy<N: Number>(problem: &Problem<N>, policy: &Policy<N>) -> Figure {
-    titled_policy(problem, policy, "The policy")
-}
-
-pub fn titled_policy<N: Number>(problem: &Problem<N>, policy: &Policy<N>, title: &str) -> Figure {
-    let (mdp, count) = (&problem.mdp, problem.mdp.acting_states().count());
-    let styles = diagram::styles(mdp);
-    let row = |name: &str, mut shares: Vec<(usize, f64)>| {
-        shares.sort_by(|one, other| other.1.total_cmp(&one.1));
-        let rest = shares.split_off(shares.len().min(MOST_ACTIONS_IN_A_ROW));
-        let others = (!rest.is_empty()).then(|| (GREY, "others".to_owned(), rest.iter().map(|(_, share)| share).sum()));
-        (
-            name.to_owned(),
-            shares
-                .into_iter()
-                .map(|(action, share)| (styles[action], mdp.actions().get(action).to_owned(), share))
-                .chain(others)
-                .collect(),
-        )
-    };
-    let taken = |state| policy.taken(mdp, state).map(|(choice, chance)| (mdp.action(choice), chance.to_double()));
-    let of_state = |state| row(mdp.states().get(state), taken(state).collect());
-    if count <= MOST_POLICY_ROWS {
-        return Figure::new(
-            title,
-            Picture::Shares(mdp.acting_states().map(of_state).collect()),
-            "The chance of each action in each state.",
-        );
-    }
-    let mut means = vec![0.0; mdp.actions().count()];
-    mdp.acting_states().flat_map(taken).for_each(|(action, chance)| means[action] += chance / count as f64);
-    let mixing = mdp.acting_states().filter(|&state| taken(state).count() > 1);
-    let caption = format!(
-        "The chance of each action, averaged over all {count} states. It mixes actions in {}, of which up to eight are shown.",
-        counted(mixing.clone().count() as u64, "state")
-    );
-    let overall = row("All states", means.into_iter().enumerate().filter(|(_, share)| *share > 0.0).collect());
-    Figure::new(title, Picture::Shares([overall].into_iter().chain(mixing.take(8).map(of_state)).collect()), caption)
-}
-
 fn costs<N: Number>(problem: &Problem<N>, evaluation: &Evaluation) -> Vec<Figure> {
     let figure = |limit: &Limit| {
         let bars = vec![bar("The policy", evaluation.costs[limit.cost].figure.value, None)];
@@ -94,7 +53,7 @@ fn costs<N: Number>(problem: &Problem<N>, evaluation: &Evaluation) -> Vec<Figure
 pub fn evaluation<N: Number>(Evaluated { problem, policy: chances, evaluation, .. }: &Evaluated<N>) -> Vec<Figure> {
     costs(problem, evaluation)
         .into_iter()
-        .chain([policy(problem, chances)])
+        .chain(policy::stationary(problem, chances))
         .chain(diagram::process(problem, &[]))
         .collect()
 }
@@ -109,8 +68,8 @@ pub fn assessment(assessed: &Assessed) -> Vec<Figure> {
 
 pub fn solution<N: Number>(solved: &Solved<N>) -> Vec<Figure> {
     let (problem, feasible) = (&solved.problem, solved.solution.feasible());
-    let mut figures = Vec::from_iter(frontier(solved));
-    figures.extend(feasible.map(|it| policy(problem, &it.policy)));
+    let mut figures = frontiers(solved);
+    figures.extend(feasible.into_iter().flat_map(|it| policy::stationary(problem, &it.policy)));
     figures.extend(feasible.into_iter().flat_map(|it| costs(problem, &it.evaluation)));
     if let Finding::Infeasible(conflict) = &solved.solution.finding {
         figures.extend(problem.limits.iter().zip(&conflict.least_costs).map(|(limit, least)| {
@@ -127,21 +86,42 @@ pub fn frontier_left_out() -> Figure {
     Figure::new("The frontier", Picture::Nothing, caption)
 }
 
-fn frontier<N: Number>(solved: &Solved<N>) -> Option<Figure> {
-    let (problem, costs) = (&solved.problem, solved.problem.mdp.costs());
-    let (name, points) = match &solved.frontier {
-        Some(frontier) => frontier.clone(),
-        None => {
-            let name = costs.get(problem.limits.first().map(|limit| limit.cost).or((costs.count() > 0).then_some(0))?);
-            if problem.mdp.probabilities().len() > SMALL_ENOUGH_FOR_A_FRONTIER {
-                return Some(frontier_left_out());
-            }
-            let options =
-                SolveOptions { frontier: crate::OfCost::Named(name.to_owned()), points: 21, ..Default::default() };
-            crate::solve(problem.to_doubles(), &options, &Watch::default()).ok()?.frontier?
-        }
+/// Among `costs` with their multipliers, those whose limit binds, or else the first.
+pub fn binding(costs: &[(usize, f64)]) -> Vec<usize> {
+    let binding = costs.iter().filter(|(_, multiplier)| *multiplier > 0.0).take(MOST_FRONTIERS);
+    let found: Vec<usize> = binding.map(|(cost, _)| *cost).collect();
+    if found.is_empty() { costs.iter().take(1).map(|(cost, _)| *cost).collect() } else { found }
+}
+
+/// The frontier that was asked for, or else those of the limits that bind.
+fn frontiers<N: Number>(solved: &Solved<N>) -> Vec<Figure> {
+    if let Some(asked) = &solved.frontier {
+        return Vec::from_iter(frontier(solved, asked.clone()));
+    }
+    let problem = &solved.problem;
+    let multipliers = match &solved.solution.finding {
+        Finding::Infeasible(conflict) => &conflict.weights[..],
+        _ => solved.solution.feasible().map_or(&[][..], |feasible| &feasible.multipliers),
     };
-    let cost = costs.find(&name)?;
+    let with_multiplier = |(at, limit): (usize, &Limit)| (limit.cost, multipliers.get(at).map_or(0.0, |it| it.value));
+    let mut costs = binding(&Vec::from_iter(problem.limits.iter().enumerate().map(with_multiplier)));
+    if costs.is_empty() && problem.mdp.costs().count() > 0 {
+        costs.push(0);
+    }
+    if !costs.is_empty() && problem.mdp.probabilities().len() > SMALL_ENOUGH_FOR_A_FRONTIER {
+        return vec![frontier_left_out()];
+    }
+    let of_cost = |cost: usize| {
+        let name = problem.mdp.costs().get(cost).to_owned();
+        let options = SolveOptions { frontier: crate::OfCost::Named(name), points: 21, ..Default::default() };
+        frontier(solved, crate::solve(problem.to_doubles(), &options, &Watch::default()).ok()?.frontier?)
+    };
+    costs.into_iter().filter_map(of_cost).collect()
+}
+
+fn frontier<N: Number>(solved: &Solved<N>, (name, points): Frontier) -> Option<Figure> {
+    let problem = &solved.problem;
+    let cost = problem.mdp.costs().find(&name)?;
     let own = solved
         .solution
         .feasible()
@@ -149,7 +129,8 @@ fn frontier<N: Number>(solved: &Solved<N>) -> Option<Figure> {
     let mut line: Vec<[f64; 2]> =
         points.iter().filter_map(|point| Some([point.limit.to_double(), point.best?])).chain(own).collect();
     line.sort_by(|one, other| one[0].total_cmp(&other[0]));
-    if line.is_empty() {
+    // A cost that the best policy already makes least has no trade-off to show.
+    if line.iter().all(|point| point[0] == line[0][0]) {
         return None;
     }
     let limit = problem.limits.iter().find(|limit| limit.cost == cost).map(|limit| limit.value.to_double());
@@ -159,5 +140,5 @@ fn frontier<N: Number>(solved: &Solved<N>) -> Option<Figure> {
         .chain(own.map(|point| Mark::Dots(1, format!("This policy, with return {}", short(point[1])), vec![point])));
     let chart =
         Chart { x: Axis::linear(format!("Limit on {name}")), y: Axis::linear("Return"), marks: marks.collect() };
-    Some(Figure::new("The frontier", Picture::Chart(chart), FRONTIER_CAPTION))
+    Some(Figure::new(format!("The frontier of {name}"), Picture::Chart(chart), FRONTIER_CAPTION))
 }

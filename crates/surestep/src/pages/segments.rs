@@ -12,7 +12,7 @@ const MOST_BARS: usize = 30;
 pub fn figures(gating: &Gating) -> Vec<Figure> {
     let (worst, all) = (gating.worst_segments(), &gating.report.bounds);
     let figure = |index: usize| {
-        let quantity = crate::gate::quantity(&all[index].requirement);
+        let quantity = gating.terms.quantity(&all[index].requirement);
         let limit = limit_line(all[index].requirement.rule);
         let bars = worst.iter().take(MOST_BARS).map(|(segment, gating)| {
             let bounds = &gating.report.bounds[index];

@@ -34,10 +34,31 @@ pub fn eigenvalues(decision: &Decision, ridge: Option<f64>) -> Option<Figure> {
 fn remedy_name(remedy: &Remedy) -> String {
     match remedy.kind {
         RemedyKind::Ridge { ridge, .. } => format!("Ridge {}", short(ridge)),
-        RemedyKind::Normalize => "Features of length 1".to_owned(),
+        RemedyKind::Normalize { .. } => "Features of length 1".to_owned(),
         RemedyKind::Gradient => "GTD2".to_owned(),
         RemedyKind::TargetNetwork { .. } => "A slow target network".to_owned(),
     }
+}
+
+/// How far each fix moves the values from those that TD aims at.
+fn shifts(diagnosis: &Diagnosis) -> Option<Figure> {
+    let bar = |remedy: &Remedy| {
+        let shift = remedy.relative_shift().filter(|_| remedy.verdict == Verdict::Converges);
+        let words = match shift {
+            Some(0.0) => "the same".to_owned(),
+            Some(shift) => format!("{}%", short(100.0 * shift)),
+            None if remedy.verdict == Verdict::Converges => "not known".to_owned(),
+            None => remedy.verdict.label().to_owned(),
+        };
+        Bar { label: format!("{}: {words}", remedy_name(remedy)), value: shift.map(|it| 100.0 * it), range: None }
+    };
+    let bars = Bars {
+        axis: "Change in the values, % of their size".into(),
+        bars: diagnosis.remedies.iter().map(bar).collect(),
+        limit: Some(("As far off as predicting zero".into(), 100.0)),
+    };
+    let caption = "The root mean square distance on this log from the values of LSTD, which TD aims at. A fix that converges can still give a useless answer.";
+    (!bars.bars.is_empty()).then(|| Figure::new("What each fix does to the answer", Picture::Bars(bars), caption))
 }
 
 pub fn figures(diagnosis: &Diagnosis) -> Vec<Figure> {
@@ -61,11 +82,17 @@ pub fn figures(diagnosis: &Diagnosis) -> Vec<Figure> {
     let fixes = diagnosis.remedies.iter().any(|it| it.safe_step_size.is_some()).then(|| {
         let bars = Bars { axis: "Step size".into(), bars: bars.collect(), limit: None };
         Figure::new(
-            "The fixes",
+            "The step size of each fix",
             Picture::Bars(bars),
             "Step sizes at which updates are stable in mean square, on rows drawn from the log at random.",
         )
     });
     // The sparse analysis knows too few eigenvalues for a picture.
-    diagnosis.rank.and_then(|_| eigenvalues(&diagnosis.stability, ridge)).into_iter().chain(fixes).collect()
+    diagnosis
+        .rank
+        .and_then(|_| eigenvalues(&diagnosis.stability, ridge))
+        .into_iter()
+        .chain(shifts(diagnosis))
+        .chain(fixes)
+        .collect()
 }

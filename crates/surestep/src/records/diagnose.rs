@@ -202,7 +202,11 @@ impl LoggedFix {
                 value_size: shift.map(|[_, size]| Real(size)),
                 ..outcome_of(Remedy::Ridge)
             },
-            RemedyKind::Normalize => outcome_of(Remedy::Normalize),
+            RemedyKind::Normalize { shift } => Self {
+                value_shift: shift.map(|[shift, _]| Real(shift)),
+                value_size: shift.map(|[_, size]| Real(size)),
+                ..outcome_of(Remedy::Normalize)
+            },
             RemedyKind::Gradient => {
                 Self { method: Some("gtd2"), value_shift: Some(Real(0.0)), ..outcome_of(Remedy::Gradient) }
             }

@@ -5,7 +5,7 @@ use surestep_stacks::methods;
 
 use super::declaration::{label, record, serialize_as_record};
 use super::{Bounds, ByName, Decision, Evidence, Real, Sentence};
-use crate::gate::quantity;
+use crate::gate::Terms;
 use crate::{Findings, Improved, Judged};
 
 label! {
@@ -204,7 +204,13 @@ impl Findings {
     fn methods(&self) -> ByName<Vec<BoundingMethod>> {
         let of =
             |requirement| methods(requirement, &self.question).iter().map(|(method, _)| (*method).into()).collect();
-        ByName(self.question.requirements.iter().map(|requirement| (quantity(requirement), of(requirement))).collect())
+        ByName(
+            self.question
+                .requirements
+                .iter()
+                .map(|requirement| (Terms::default().quantity(requirement), of(requirement)))
+                .collect(),
+        )
     }
 
     fn shortages(&self) -> Vec<Shortage> {

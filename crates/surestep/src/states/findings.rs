@@ -8,7 +8,7 @@ use surestep_stacks::{Judgement, Start};
 
 use super::Read;
 use crate::GateOptions;
-use crate::gate::rough;
+use crate::gate::{Terms, rough};
 use crate::pages::gate::limit_line;
 
 /// An undecided case is taken to need from so many to so many times its data.
@@ -43,6 +43,7 @@ pub struct Findings {
     pub notes: Vec<String>,
     /// The columns that play no part.
     pub ignored: Vec<String>,
+    pub(crate) terms: Terms,
     /// The episodes that the bounds rest on.
     pub(super) judged_episodes: u64,
     pub(super) can_end: bool,
@@ -77,7 +78,7 @@ impl Findings {
         reading: &Reading,
     ) -> Self {
         let ignored = read.account(reading);
-        let Read { logged, question, sources, notes } = read;
+        let Read { logged, question, sources, notes, terms } = read;
         Self {
             sources,
             question,
@@ -89,6 +90,7 @@ impl Findings {
             cut_off_episodes: logged.cut_off_episodes,
             notes,
             ignored,
+            terms,
             judged_episodes: logged.episodes,
             can_end: logged.log.can_end,
             uses_starts: *start == Start::Logged,

@@ -19,6 +19,7 @@ pub use judge::Judged;
 pub(crate) use judge::{judge_in, refuse_what_does_not_apply};
 
 use crate::GateOptions;
+use crate::gate::Terms;
 
 /// Logs that were read for a question.
 struct Read {
@@ -26,6 +27,7 @@ struct Read {
     question: Specification,
     sources: Vec<String>,
     notes: Vec<String>,
+    terms: Terms,
 }
 
 /// Reads the `logs`, for the question that `ask` puts on the costs of the first.
@@ -53,14 +55,12 @@ fn read(
     let logged = reader.finish()?;
 
     let mut notes = Vec::from_iter(options.unused_note());
-    let unchecked: Vec<&String> = costs.iter().filter(|cost| !question.amounts().contains(cost)).collect();
-    if !unchecked.is_empty() {
-        notes.push(format!("These costs have no limit and were not checked: {}.", listing(unchecked)));
-    }
+    let mut terms = Terms::new(&options.tables);
+    notes.extend(terms.note_unchecked(&costs, &question));
     if !documents.is_empty() {
         notes.push(format!("These files are no tables, and were not read: {}.", listing(&documents)));
     }
-    Ok(Read { logged, question, sources: files.iter().map(|file| file.input.name()).collect(), notes })
+    Ok(Read { logged, question, sources: files.iter().map(|file| file.input.name()).collect(), notes, terms })
 }
 
 impl Read {

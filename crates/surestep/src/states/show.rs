@@ -8,7 +8,6 @@ use surestep_numeric::{Evidence, short};
 use surestep_report::{Figure, Summary};
 
 use super::{Findings, Improved, Judged};
-use crate::gate::describe;
 use crate::words::{counted, outward, percent, rounded_down};
 use crate::{Answer, Spelling, Status, pages, records};
 
@@ -17,6 +16,11 @@ const LOOSE: f64 = 0.05;
 const ANOTHER_QUESTION: &str = "A changed declaration is another question, so count it in --candidates.";
 
 impl Findings {
+    /// The `lead`, the likeliest remedy in the `outlook`, and what went unchecked.
+    fn advice(&self, lead: &str, outlook: Vec<String>) -> Vec<String> {
+        [lead.to_owned()].into_iter().chain(outlook.into_iter().take(1)).chain(self.terms.unchecked_advice()).collect()
+    }
+
     /// The title, the `verdict` and the table of bounds.
     fn summary(&self, verdict: &str, status: Status) -> Summary {
         let source =
@@ -33,7 +37,7 @@ impl Findings {
         let row = |bounds: &Bounds| {
             let verdict = if bounds.requirement.rule.is_test() { bounds.verdict.label() } else { "" };
             let (lower, upper) = (outward(bounds.lower, false), outward(bounds.upper, true));
-            [describe(&bounds.requirement), short(bounds.estimate), lower, upper, verdict.to_owned()]
+            [self.terms.requirement(&bounds.requirement), short(bounds.estimate), lower, upper, verdict.to_owned()]
         };
         let rows = self.judgement.bounds.iter().map(row);
         if self.question.has_test() {
@@ -86,6 +90,7 @@ impl Answer for Judged {
         };
         let mut summary = findings.summary(verdict, self.status());
         self.outlook().iter().chain(&findings.notes).for_each(|sentence| summary.text(sentence));
+        summary.text(findings.terms.declarations(&findings.question));
         summary.text(format!("This assumes that: {}.", self.assumptions().join("; ")));
         summary
     }
@@ -103,7 +108,7 @@ impl Answer for Judged {
             }
             Status::Undecided => "Do not deploy the policy yet.",
         };
-        [lead.to_owned()].into_iter().chain(self.outlook().into_iter().take(1)).collect()
+        self.findings.advice(lead, self.outlook())
     }
 
     fn figures(&self) -> Vec<Figure> {
@@ -233,6 +238,7 @@ impl Answer for Improved {
              this log grown longer keeps the confidence. Another question, or another order of the rows, does not.",
             self.learning_rows, self.learns_again_at
         ));
+        summary.text(findings.terms.declarations(&findings.question));
         summary.text(format!("This assumes that: {}.", self.assumptions().join("; ")));
         summary
     }
@@ -247,11 +253,13 @@ impl Answer for Improved {
             }
             false => "There is no policy to deploy yet.",
         };
-        [lead.to_owned()].into_iter().chain(self.outlook().into_iter().take(1)).collect()
+        self.findings.advice(lead, self.outlook())
     }
 
     fn figures(&self) -> Vec<Figure> {
-        pages::states::figures(&self.findings, Some(self.logger_return))
+        let mut figures = pages::states::figures(&self.findings, Some(self.logger_return));
+        figures.extend(self.policy.as_deref().map(pages::states::policy));
+        figures
     }
 
     fn status(&self) -> Status {

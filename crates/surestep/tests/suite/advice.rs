@@ -162,11 +162,12 @@ fn learn_recommends_no_setting_whose_error_grew() {
             recommended += 1;
         }
         let text = folder.run(&format!("learn {arguments} --report page.html")).out;
-        assert_eq!(text.contains("best"), has_best && !arguments.contains("td,"), "{text}");
+        assert_eq!(text.contains("best"), has_best, "{text}");
         assert_eq!(folder.read("page.html").contains("Start from"), has_best, "{arguments}");
     }
     assert_eq!(recommended, 2);
-    assert!(run("learn baird --method td,tdc").out.contains("No setting of td is recommended"));
+    let mixed = run("learn baird --method td,tdc").out;
+    assert!(mixed.contains("No setting of td is recommended") && mixed.contains("settings is tdc with"), "{mixed}");
 }
 
 #[test]
