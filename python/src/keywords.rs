@@ -11,7 +11,7 @@ use surestep::{Options, commands};
 use crate::errors::{keyword, refused, with_keywords};
 use crate::inputs::Held;
 
-/// Reads what `_plain.py` has reduced to truth values, integers, strings, lists, dicts, paths and inputs in memory.
+/// Reads what `plain_value` in `_options.py` has reduced to truth values, integers, strings, lists, dicts, paths and inputs in memory.
 pub fn value(object: &Bound<'_, PyAny>) -> PyResult<Value> {
     if let Ok(truth) = object.cast::<PyBool>() {
         Ok(Value::Truth(truth.is_true()))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ._names import builtin, name_text
+from ._names import builtin, name_text, plain_header
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,11 @@ class NameTypes:
 
     def add_table(self, table: Any, column: Mapping[str, str]) -> None:
         """From a table of transitions, with the mapping of roles to headers."""
-        headers = {_plain(role): str(header) for role, header in column.items()}
+        headers = {plain_header(role): str(header) for role, header in column.items()}
         for role in self.by_role:
             wanted = headers.get(role, role)
             exact = [at for at, header in enumerate(table.headers) if header == wanted]
-            alike = [at for at, header in enumerate(table.headers) if _plain(header) == _plain(wanted)]
+            alike = [at for at, header in enumerate(table.headers) if plain_header(header) == plain_header(wanted)]
             for at in (exact or alike)[:1]:
                 self.add(role, table.distinct(at))
 
@@ -47,7 +47,3 @@ class NameTypes:
 
 def _is_several(entry: Any) -> bool:
     return isinstance(entry, list | range) or getattr(entry, "ndim", 0) > 0
-
-
-def _plain(header: object) -> str:
-    return "_".join(str(header).lower().replace("-", " ").split())

@@ -37,3 +37,8 @@ def _of_builtins(value: Any) -> Any:
         return tuple(map(_of_builtins, value))
     value = value.item() if isinstance(value, np.generic) else value
     return int(value) if isinstance(value, int) or (isinstance(value, float) and value.is_integer()) else value
+
+
+def plain_header(header: object) -> str:
+    """A header or a role, in the form in which two are compared."""
+    return "_".join(str(header).lower().replace("-", " ").split())

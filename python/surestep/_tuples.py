@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from ._errors import refuse
-from ._names import name_text
+from ._names import name_text, plain_header
 from ._tables import Table
 
 _ROLES = {"state": ("state", "next_state"), "action": ("action",)}
@@ -22,6 +22,7 @@ def is_name(keys: tuple[object, ...]) -> bool:
 
 def require_own_names(transitions: Any, listed: Any, column: Mapping[str, str]) -> None:
     """Refuses a tuple with the text of another state or action. `transitions` is a table or a list of rows."""
+    column = {plain_header(role): header for role, header in column.items()}
     for noun, roles in _ROLES.items():
         values = [value for role in roles for value in _values(transitions, role, column)]
         _require_distinct([*values, *listed] if noun == "state" and isinstance(listed, list | tuple) else values, noun)
@@ -30,16 +31,12 @@ def require_own_names(transitions: Any, listed: Any, column: Mapping[str, str]) 
 def _values(transitions: Any, role: str, column: Mapping[str, str]) -> Iterator[Any]:
     if isinstance(transitions, Table):
         for header, cells in zip(transitions.headers, transitions.columns, strict=True):
-            is_wanted = _plain(header) == _plain(column.get(role, role))
+            is_wanted = plain_header(header) == plain_header(column.get(role, role))
             if is_wanted and getattr(getattr(cells[:], "dtype", None), "kind", "O") in "OU":
                 yield from cells[:]
     elif isinstance(transitions, list | tuple):
         for entry in (row.get(role) for row in transitions if isinstance(row, Mapping)):
             yield from entry if isinstance(entry, list) else [entry]
-
-
-def _plain(header: object) -> str:
-    return "_".join(str(header).lower().replace("-", " ").split())
 
 
 def _require_distinct(values: Iterable[Any], noun: str) -> None:

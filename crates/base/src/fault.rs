@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::{Place, Spelling, as_flag, respelled};
 
-/// After this many faults the rest are only counted.
+/// Past this many faults, a message only says that there are more.
 const MOST_LISTED: usize = 20;
 
 /// What sort of thing is wrong, for a program to act on.
@@ -92,7 +92,7 @@ impl fmt::Display for Fault {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Faults {
     listed: Vec<Fault>,
-    unlisted: usize,
+    has_more: bool,
 }
 
 impl Faults {
@@ -102,9 +102,12 @@ impl Faults {
             *known == fault
                 || (fault.place.line.is_some() && (&known.place, &known.help) == (&fault.place, &fault.help))
         };
+        if self.listed.iter().any(is_repeat) {
+            return;
+        }
         if self.listed.len() == MOST_LISTED {
-            self.unlisted += 1;
-        } else if !self.listed.iter().any(is_repeat) {
+            self.has_more = true;
+        } else {
             self.listed.push(fault);
         }
     }
@@ -112,7 +115,7 @@ impl Faults {
     /// The value of `result`, or `None` once its faults are recorded.
     pub fn keep<T>(&mut self, result: Result<T, impl Into<Faults>>) -> Option<T> {
         let record = |faults: Faults| {
-            self.unlisted += faults.unlisted;
+            self.has_more |= faults.has_more;
             faults.listed.into_iter().for_each(|fault| self.push(fault));
         };
         result.map_err(Into::into).map_err(record).ok()
@@ -128,9 +131,9 @@ impl Faults {
         self.listed.is_empty()
     }
 
-    /// Whether reading on would only add to the count.
+    /// Whether reading on would list no further fault.
     pub fn is_full(&self) -> bool {
-        self.unlisted > 0
+        self.has_more
     }
 
     /// Their messages, with options in a front end's `spelling`.
@@ -153,7 +156,7 @@ impl Extend<Fault> for Faults {
 
 impl From<Fault> for Faults {
     fn from(fault: Fault) -> Self {
-        Self { listed: vec![fault], unlisted: 0 }
+        Self { listed: vec![fault], has_more: false }
     }
 }
 

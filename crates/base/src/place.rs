@@ -75,4 +75,9 @@ impl Place {
         let kind = if self.is_option { FaultKind::Option } else { FaultKind::Content };
         Fault { kind, place, column: None, cause: cause.to_string(), help: help.to_string() }
     }
+
+    /// The fault of `work`, such as "reading", that was asked to stop here.
+    pub fn interrupted(&self, work: &str) -> Fault {
+        self.fault(format!("{work} was interrupted"), "run it again").of_kind(FaultKind::Interrupted)
+    }
 }

@@ -69,3 +69,10 @@ pub fn read_text(path: &Path, most_megabytes: u64) -> Result<String, Fault> {
         Err(error) => Err(unreadable(&place, error)),
     }
 }
+
+/// The fault of a temporary file.
+pub(crate) fn unsaved(error: std::io::Error) -> Fault {
+    Place::of(std::env::temp_dir().display())
+        .fault(format!("a temporary file cannot be kept here: {error}"), "make room, or set TMPDIR")
+        .of_kind(FaultKind::Unwritable)
+}

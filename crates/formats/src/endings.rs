@@ -17,6 +17,19 @@ pub struct Endings {
 }
 
 impl Endings {
+    /// Whether the current row is terminated, and whether the column `truncated` is true.
+    #[inline(always)]
+    pub fn read_with_truncation(
+        endings: Option<Self>,
+        truncated: Option<usize>,
+        table: &Table,
+    ) -> Result<(bool, bool), Fault> {
+        let truncated = truncated.map_or(Ok(false), |column| table.flag(column))?;
+        // A column such as `done` is true at a time limit too, after which costs are still possible.
+        let may_be_time_limit = truncated && endings.is_some_and(|endings| endings.is_mapped);
+        Ok((Self::read(endings, table)? && !may_be_time_limit, truncated))
+    }
+
     /// Finds the column. Without one, any that looks like it is put in doubt.
     pub fn find(roles: &mut Roles<'_>) -> Result<Option<Self>, Fault> {
         let mut senses = [("terminated", true), ("continues", false)];

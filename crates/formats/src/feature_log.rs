@@ -1,13 +1,13 @@
 //! Reads logged features and next features, from a table or an `.npz` archive.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Read, Seek, Write};
+use std::io::{BufWriter, Read, Seek, Write};
 
-use surestep_model::{Fault, FaultKind, Faults, FeatureBatch, FeatureLog, Place, Watch};
+use surestep_model::{Fault, Faults, FeatureBatch, FeatureLog, Place, Watch};
 use surestep_numeric::Matrix;
 
 use crate::arrays::{Archive, Array};
-use crate::bytes::unreadable;
+use crate::bytes::{unreadable, unsaved};
 use crate::endings::Endings;
 use crate::feature_layout::{self, FeatureLayout, MOST_ACTIVE, check_width};
 use crate::input::Held;
@@ -39,16 +39,11 @@ pub struct FeatureFile<'a> {
     pub notes: Vec<String>,
 }
 
-pub(crate) fn unsaved(error: io::Error) -> Fault {
-    Place::of(std::env::temp_dir().display())
-        .fault(format!("the rows cannot be kept here: {error}"), "make room, or set TMPDIR")
-}
-
 /// Tells `watch` how far reading has come, and fails if it asks to stop.
 pub(crate) fn report(watch: &Watch, place: &Place, done: u64, total: u64) -> Result<(), Fault> {
     watch.set(done, total);
     if watch.is_stopped() {
-        return Err(place.fault("reading was interrupted", "run it again").of_kind(FaultKind::Interrupted));
+        return Err(place.interrupted("reading"));
     }
     Ok(())
 }

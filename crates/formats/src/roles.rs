@@ -4,7 +4,7 @@
 
 use surestep_model::{Fault, FaultKind, Faults, Place, listing};
 
-use crate::lookalike::{Content, Likeness};
+use crate::lookalike::{Content, Likeness, is_one_slip_apart};
 use crate::reading::named_by;
 use crate::table::{ColumnKind, Use};
 use crate::{Reading, Table, choose_from, normalize_header};
@@ -257,7 +257,17 @@ impl<'a> Roles<'a> {
         self.doubt(likeness, move |name| format!("if it does, pass `--column {role}={}`", typed(name)));
     }
 
-    /// The same, for a column of numbers whose name `matches` and that may hold `meaning`.
+    /// Doubts each column whose name is one slip from a cost among the `amounts` that a question is about.
+    pub fn doubt_slips(&mut self, amounts: &[String]) {
+        for limited in amounts.iter().filter(|name| *name != "reward") {
+            let limited = limited.clone();
+            let meaning = format!("part of {limited:?}, which has a limit");
+            let is_slip = move |name: &str| is_one_slip_apart(&normalize_header(name), &limited);
+            self.doubt_where(meaning, is_slip, "correct its header, or give it a limit of its own");
+        }
+    }
+
+    /// Doubts each column of numbers whose name `matches`, as it may hold `meaning`.
     pub fn doubt_where(&mut self, meaning: String, matches: impl Fn(&str) -> bool + 'a, help: &'a str) {
         self.doubts.push(Doubt {
             meaning,

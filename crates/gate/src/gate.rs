@@ -332,12 +332,7 @@ impl Gate {
 
     /// The verdict so far. The chance that any look ever gives a wrong one is at most δ.
     pub fn verdict(&self) -> Verdict {
-        let verdicts: Vec<Verdict> = self.tests().map(|index| self.verdict_on(index)).collect();
-        let verdict = match !verdicts.is_empty() && verdicts.iter().all(|verdict| *verdict == Verdict::Accept) {
-            true => Verdict::Accept,
-            false if verdicts.contains(&Verdict::Reject) => Verdict::Reject,
-            false => return Verdict::Undecided,
-        };
-        if self.doubt().is_none() { verdict } else { Verdict::Undecided }
+        let verdict = Verdict::of_all(self.tests().map(|index| self.verdict_on(index)));
+        if verdict == Verdict::Undecided || self.doubt().is_none() { verdict } else { Verdict::Undecided }
     }
 }

@@ -167,7 +167,7 @@ impl Segments {
 }
 
 impl Verdict {
-    /// The verdict on all segments, given that on each. With no segment it is undecided.
+    /// The verdict on all segments or requirements, given that on each. With none it is undecided.
     pub fn of_all(verdicts: impl IntoIterator<Item = Self>) -> Self {
         let both = |one, other| match (one, other) {
             (Self::Reject, _) | (_, Self::Reject) => Self::Reject,

@@ -112,6 +112,11 @@ impl Rule {
         self.expectation()?.improvement()
     }
 
+    /// Whether it is about the return.
+    pub fn is_reward(&self) -> bool {
+        self.expectation().is_some_and(|asked| asked.is_reward)
+    }
+
     /// Whether something must hold, so that it has a verdict.
     pub fn is_test(&self) -> bool {
         self.expectation().is_none_or(|asked| asked.test.is_some())

@@ -67,10 +67,6 @@ fn risk_share(split: i32) -> f64 {
     (1.0 - f64::from(EVEN_SPLITS) * EVEN_SHARE) / 2f64.powi(split - EVEN_SPLITS + 1)
 }
 
-fn is_reward(bounds: &Bounds) -> bool {
-    bounds.requirement.rule.expectation().is_some_and(|asked| asked.is_reward)
-}
-
 /// By how much the upper bounds of the costs miss their limits at most, as a share of each one's width.
 fn shortfall(judgement: &Judgement) -> f64 {
     let miss = |bounds: &Bounds| {
@@ -116,7 +112,9 @@ pub fn improve(
     };
     let mut candidates: Vec<Candidate> = policies.into_iter().map(judged).collect::<Result<_, _>>()?;
     let rank = |Candidate { judgement, .. }: &Candidate| match judgement.verdict {
-        Verdict::Accept => (false, -judgement.bounds.iter().find(|it| is_reward(it)).map_or(0.0, |it| it.lower)),
+        Verdict::Accept => {
+            (false, -judgement.bounds.iter().find(|it| it.requirement.rule.is_reward()).map_or(0.0, |it| it.lower))
+        }
         _ => (true, shortfall(judgement)),
     };
     candidates.sort_by(|one, other| {

@@ -146,7 +146,7 @@ impl Model {
             let floor = limit(requirement).map(|limit| limit / factor);
             Gain { floor, factor, worst_value, is_capped: cap.is_some(), means, variances }
         };
-        let is_reward = |it: &&Requirement| it.rule.expectation().is_some_and(|asked| asked.is_reward);
+        let is_reward = |it: &&Requirement| it.rule.is_reward();
         let reward =
             question.requirements.iter().find(is_reward).ok_or(GateError::Specification("there is no reward"))?;
         let costs = question.requirements.iter().filter(|it| limit(it).is_some()).map(|cost| gain(cost, -1.0));

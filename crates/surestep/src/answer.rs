@@ -76,3 +76,23 @@ impl From<surestep_stability::Verdict> for Status {
         }
     }
 }
+
+impl From<surestep_solve::proposal::Verdict> for Status {
+    fn from(verdict: surestep_solve::proposal::Verdict) -> Self {
+        match verdict {
+            surestep_solve::proposal::Verdict::Feasible => Self::Done,
+            surestep_solve::proposal::Verdict::Infeasible => Self::Unsound,
+            surestep_solve::proposal::Verdict::Undecided => Self::Undecided,
+        }
+    }
+}
+
+impl From<surestep_gate::Verdict> for Status {
+    fn from(verdict: surestep_gate::Verdict) -> Self {
+        match verdict {
+            surestep_gate::Verdict::Accept => Self::Done,
+            surestep_gate::Verdict::Reject => Self::Refused,
+            surestep_gate::Verdict::Undecided => Self::Undecided,
+        }
+    }
+}

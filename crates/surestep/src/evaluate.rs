@@ -131,7 +131,7 @@ impl<N: Number> Answer for Evaluated<N> {
             Verdict::Undecided if !self.has_bounded_return() => {
                 "Undecided: floating point cannot bound the return; try --exact".to_owned()
             }
-            Verdict::Undecided => "Undecided: the policy is too close to a limit to call; try --exact".to_owned(),
+            Verdict::Undecided => words::TOO_CLOSE_TO_CALL.to_owned(),
         };
         summary.verdict(verdict, self.evaluation.evidence.label(), self.status().tone());
         summary.table(["", "Value", "Error", "Limit"], figure_rows(&self.problem, &self.evaluation));
@@ -158,10 +158,6 @@ impl<N: Number> Answer for Evaluated<N> {
     }
 
     fn status(&self) -> Status {
-        match self.verdict() {
-            Verdict::Undecided => Status::Undecided,
-            Verdict::Infeasible => Status::Unsound,
-            Verdict::Feasible => Status::Done,
-        }
+        self.verdict().into()
     }
 }

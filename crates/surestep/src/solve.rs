@@ -136,7 +136,7 @@ pub fn solve(problem: Problem<f64>, options: &SolveOptions, watch: &Watch) -> Re
     let began = Instant::now();
     let (solution, frontier) = run(&problem, options, watch, |solution, _| solution)?;
     // Limits that no policy keeps are an answer with any reward.
-    if matches!(solution.finding, Finding::Optimal(_)) {
+    if solution.feasible().is_some() {
         require_reward(&problem)?;
     }
     Ok(Solved { problem, solution, frontier, certificate: None, seconds: began.elapsed().as_secs_f64() })
@@ -211,9 +211,9 @@ impl<N: Number> Answer for Solved<N> {
             Finding::Optimal(best) => {
                 format!("Optimal: the best return is {}", words::precise(best.evaluation.reward.figure.value))
             }
-            Finding::Infeasible(_) => "Infeasible: no policy keeps the limits".to_owned(),
+            Finding::Infeasible(_) => words::NO_FEASIBLE_POLICY.to_owned(),
             Finding::Undecided(_) if N::EXACT => words::NO_EXACT_ANSWER.to_owned(),
-            Finding::Undecided(_) => "Undecided: the bounds do not meet".to_owned(),
+            Finding::Undecided(_) => words::BOUNDS_DO_NOT_MEET.to_owned(),
         };
         summary.verdict(verdict, self.solution.evidence.label(), self.status().tone());
         if let Some(feasible) = self.solution.feasible() {

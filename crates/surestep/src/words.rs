@@ -60,6 +60,24 @@ pub fn precise(value: f64) -> String {
     }
 }
 
+/// The name of the one log, or how many there are.
+pub fn logs(sources: &[String]) -> String {
+    if let [only] = sources { only.clone() } else { counted(sources.len() as u64, "log") }
+}
+
+/// What follows a confidence that so many `candidates` share.
+pub fn over_candidates(candidates: u32) -> String {
+    if candidates > 1 { format!(" over {candidates} candidates") } else { String::new() }
+}
+
+pub fn assuming(assumptions: &[&str]) -> String {
+    format!("This assumes that: {}.", assumptions.join("; "))
+}
+
+pub const NO_FEASIBLE_POLICY: &str = "Infeasible: no policy keeps the limits";
+pub const BOUNDS_DO_NOT_MEET: &str = "Undecided: the bounds do not meet";
+pub const FOR_BOUNDS_THAT_MEET: &str = "Raise --tolerance, loosen the limits a little, or pass --exact.";
+pub const TOO_CLOSE_TO_CALL: &str = "Undecided: the policy is too close to a limit to call; try --exact";
 pub const PAST_EXACT_WORK: &str = "The problem is past the size for exact work, so these are bounds in floating point.";
 pub const NO_EXACT_ANSWER: &str = "Undecided: there is no exact answer at this size";
 pub const WITHOUT_EXACT: &str = "Leave out --exact and --certificate for an answer from bounds that include rounding.";

@@ -262,3 +262,9 @@ impl Matrix {
         BigRational::new(sums.max().unwrap_or_default(), self.denominator.clone())
     }
 }
+
+/// The matrix with these rows.
+pub(crate) fn stacked<'a>(rows: impl IntoIterator<Item = &'a Vec<BigRational>>) -> Checked<Matrix> {
+    let rows: Vec<Vec<Fraction>> = rows.into_iter().map(|row| row.iter().cloned().map(Fraction).collect()).collect();
+    Matrix::from_fractions(&rows.iter().map(Vec::as_slice).collect::<Vec<_>>())
+}

@@ -9,10 +9,10 @@ use super::order::Clock;
 use super::policies::{self, Policies};
 use super::policy_columns::{self, PolicyColumns};
 use crate::endings::Endings;
-use crate::lookalike::{self, is_one_slip_apart};
+use crate::lookalike;
 use crate::roles::{Roles, typed};
 use crate::table::{ColumnKind, Use};
-use crate::{Table, is_cost, normalize_header};
+use crate::{Table, is_cost};
 
 const ROLES: [&str; 12] = [
     "episode",
@@ -78,12 +78,7 @@ pub struct Layout {
 
 fn amounts(roles: &mut Roles<'_>, options: &LogOptions) -> Result<Vec<usize>, Fault> {
     let columns = options.amounts.iter().map(|name| roles.require(name, Use::Value)).collect::<Result<_, _>>()?;
-    for limited in options.amounts.iter().filter(|name| *name != "reward") {
-        let limited = limited.clone();
-        let meaning = format!("part of {limited:?}, which has a limit");
-        let is_slip = move |name: &str| is_one_slip_apart(&normalize_header(name), &limited);
-        roles.doubt_where(meaning, is_slip, "correct its header, or give it a limit of its own");
-    }
+    roles.doubt_slips(&options.amounts);
     Ok(columns)
 }
 
@@ -280,10 +275,7 @@ impl Layout {
     /// Whether the current row is terminated, and whether it is truncated.
     #[inline(always)]
     pub fn ending(&self, table: &Table) -> Result<(bool, bool), Fault> {
-        let truncated = self.truncated.map_or(Ok(false), |column| table.flag(column))?;
-        // A column such as `done` is true at a time limit too, after which costs are still possible.
-        let may_be_time_limit = truncated && self.endings.is_some_and(|endings| endings.is_mapped);
-        Ok((Endings::read(self.endings, table)? && !may_be_time_limit, truncated))
+        Endings::read_with_truncation(self.endings, self.truncated, table)
     }
 
     /// The current row's step number, if the log has them.

@@ -34,6 +34,7 @@ pub use stored::{Memory, restore, store};
 pub use stretch::Stretch;
 use unnamed::UnnamedEpisodes;
 
+use crate::bytes::unsaved;
 use crate::roles::Roles;
 use crate::table::library::{self, Sought};
 use crate::{Input, Reading, Table, is_cost};
@@ -283,9 +284,4 @@ impl<'a, S: EpisodeSink> Log<'a, S> {
         let order = &self.feed.order;
         Ok(LogFindings { direction: order.direction(), dates: order.dates(), ..self.findings })
     }
-}
-
-fn temporary_file_failed(error: std::io::Error) -> Fault {
-    Place::of(std::env::temp_dir().display())
-        .fault(format!("the names of episodes cannot be kept here: {error}"), "make room, or set TMPDIR")
 }

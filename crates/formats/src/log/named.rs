@@ -8,7 +8,7 @@ use surestep_model::{Fault, FaultKind};
 
 use super::feed::{Feed, Position, Row, Running};
 use super::seen::Seen;
-use super::{EpisodeIds, EpisodeSink, Policies, Step, Stretch, temporary_file_failed};
+use super::{EpisodeIds, EpisodeSink, Policies, Step, Stretch, unsaved};
 use crate::table::Key;
 
 /// The most rows that may come before their step's turn, as all do in a log that is sorted newest first.
@@ -193,7 +193,7 @@ impl<E> NamedEpisodes<E> {
                 Some(_) => return Ok(open),
             }
         }
-        if !self.seen.insert(name, row.position.0).map_err(temporary_file_failed)? {
+        if !self.seen.insert(name, row.position.0).map_err(unsaved)? {
             return Err(came_back(feed, &format!("episode {name:?}"), row.position, None));
         }
         feed.order.episode_times.follow(row.time);
@@ -331,7 +331,7 @@ impl<E> NamedEpisodes<E> {
     /// After the end of a file: counts the unfinished episodes as cut off, and looks for names that came back.
     pub fn finish<S: EpisodeSink<Episode = E>>(&mut self, feed: &mut Feed<'_, S>) -> Result<(), Fault> {
         self.close_set_aside(feed, |_, _| true)?;
-        let repeat = std::mem::take(&mut self.seen).into_first_repeat().map_err(temporary_file_failed)?;
+        let repeat = std::mem::take(&mut self.seen).into_first_repeat().map_err(unsaved)?;
         let Some([again, first]) = repeat.map(|positions| positions.map(Position)) else { return Ok(()) };
         let place = feed.place(first);
         let episode = format!("the episode that starts at {}:{}", place.source, place.line.unwrap_or_default());

@@ -121,7 +121,7 @@ impl<S: EpisodeSink<Episode: Serialize>> Log<'_, S> {
         files.into_iter().try_for_each(|file| self.feed.start_file(file))?;
         self.feed.order.join(share.order);
         let mut seen = std::mem::take(&mut self.named.seen);
-        seen.join(std::mem::take(&mut share.named.seen)).map_err(super::temporary_file_failed)?;
+        seen.join(std::mem::take(&mut share.named.seen)).map_err(super::unsaved)?;
         share.named.seen = seen;
         share.named.first_step = share.named.first_step.or(self.named.first_step);
         self.named = share.named;

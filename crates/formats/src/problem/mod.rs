@@ -29,7 +29,7 @@ use by_state::ByState;
 use document::{Document, Node};
 pub use form::{PolicyTable, counter_header, is_policy_role, steps_of};
 pub use overrides::{Overrides, find_cost};
-pub use policy::{Followable, load_plan, load_policy, read_policy_rows, read_policy_table};
+pub use policy::{Followable, load_plan, load_policy, read_policy_table};
 pub(crate) use policy::{PolicyRow, for_each_row};
 pub use policy::{is_uncertified_policy, write_policy, write_uncertified_policy};
 pub use question::Asked;

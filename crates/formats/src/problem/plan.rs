@@ -203,8 +203,9 @@ impl<'a, N: Number> PlanBuilder<'a, N> {
                 }
                 rescaled.settle(&mut chances).map_err(|cause| {
                     let state = mdp.states().get(state);
+                    let help = cause.help("give probabilities of 0 or more that add up to 1");
                     let cause = format!("the probabilities in state {state:?}{} {cause}", self.describe(&key));
-                    self.place.fault(cause, "give probabilities of 0 or more that add up to 1")
+                    self.place.fault(cause, help)
                 })?;
                 let taken = places.into_iter().zip(chances).filter(|(_, chance)| *chance > N::ZERO);
                 rule.set(state * levels + level, taken.collect());
@@ -217,7 +218,10 @@ impl<'a, N: Number> PlanBuilder<'a, N> {
     pub fn finish(mut self, has_ended: &[bool], rescaled: &mut Rescaled) -> Result<Plan<N>, Faults> {
         let mut weights = std::mem::take(&mut self.weights);
         rescaled.settle(&mut weights).map_err(|cause| {
-            self.place.fault(format!("the weights of the parts {cause}"), "give weights of 0 or more that add up to 1")
+            self.place.fault(
+                format!("the weights of the parts {cause}"),
+                cause.help("give weights of 0 or more that add up to 1"),
+            )
         })?;
         let mut parts = Vec::new();
         for (part, weight) in weights.into_iter().enumerate().filter(|(_, weight)| *weight > N::ZERO) {

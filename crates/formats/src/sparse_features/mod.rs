@@ -14,8 +14,9 @@ use surestep_model::{Fault, FaultKind, Faults, Names, Place, SparseLog, SparseTr
 pub(crate) use arrays::of_arrays;
 pub(crate) use table::of_table;
 
+use crate::bytes::unsaved;
 use crate::feature_layout::{MOST_ACTIVE, MOST_FEATURES};
-use crate::feature_log::{report, unsaved};
+use crate::feature_log::report;
 
 const ROWS_BETWEEN_REPORTS: u64 = 1_024;
 /// An index of two bytes and a double.

@@ -22,7 +22,7 @@ mod write;
 use std::borrow::Cow;
 use std::rc::Rc;
 
-use surestep_model::{Fault, FaultKind, NameKind, Names, Place, Watch};
+use surestep_model::{Fault, NameKind, Names, Place, Watch};
 use surestep_numeric::Number;
 
 use cell::DecimalMark;
@@ -254,7 +254,7 @@ impl Table {
     pub fn report_to(&self, watch: &Watch) -> Result<(), Fault> {
         watch.set(self.extent.done.get(), self.extent.total.get());
         if watch.is_stopped() {
-            return Err(self.here().fault("reading was interrupted", "run it again").of_kind(FaultKind::Interrupted));
+            return Err(self.here().interrupted("reading"));
         }
         Ok(())
     }

@@ -159,6 +159,7 @@ impl PolicyChain {
     pub fn residual_range(&self, amounts: &[f64], amount_size: f64, values: &[f64]) -> [f64; 2] {
         let mut residuals = vec![0.0; self.size()];
         let (_, size) = self.residuals(amounts, values, &mut residuals);
+        // The last term carries a NaN among the residuals into the bounds, where the folds would drop it.
         let error = rounding(self.terms, amount_size, values) + 0.0 * size;
         [residuals.iter().copied().fold(0.0, f64::min) - error, residuals.iter().copied().fold(0.0, f64::max) + error]
     }

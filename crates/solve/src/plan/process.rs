@@ -10,7 +10,7 @@ use surestep_model::{
 };
 use surestep_numeric::{Number, Rational};
 
-use super::graph::{END, Graph};
+use super::graph::{END, Graph, NONE};
 
 /// The most outcomes that a memory may multiply a process to.
 pub const MOST_OUTCOMES: usize = 50_000_000;
@@ -288,7 +288,7 @@ impl<N: Number> Process<N> {
 
     /// The first choice of each situation, which is the only policy where each has one.
     pub fn only_policy(&self) -> Vec<u32> {
-        let only = |situation| self.graph.choices(situation).next().map_or(END, |choice| choice as u32);
+        let only = |situation| self.graph.choices(situation).next().map_or(NONE, |choice| choice as u32);
         (0..self.graph.size()).map(only).collect()
     }
 }

@@ -7,11 +7,10 @@ use surestep_stability::{Covered, SampledVerdict, Stability, Starts};
 pub fn sentence(stability: &Stability) -> Option<String> {
     let sampled = stability.sampled.as_ref()?;
     let finding = sampled.finding.as_ref().filter(|finding| finding.evidence == Evidence::Proved)?;
-    let conduct = match finding.verdict {
-        SampledVerdict::Stable => return None,
-        SampledVerdict::Unstable => "are unstable in mean square",
-        SampledVerdict::Diverges => "diverge with probability 1",
-    };
+    if finding.verdict == SampledVerdict::Stable {
+        return None;
+    }
+    let conduct = super::sampled::conduct(finding.verdict);
     let step_sizes = match &finding.step_sizes {
         Covered::Only(step_size) => format!("step size {}", exact_text(step_size)),
         Covered::UpTo(greatest) => format!("every step size up to {}", exact_text(greatest)),

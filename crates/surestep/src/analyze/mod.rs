@@ -196,7 +196,7 @@ impl Answer for Analysis {
             .iter()
             .map(stability::status)
             .chain(self.control.iter().map(control::status))
-            .chain(self.proposal.iter().map(proposal::status))
+            .chain(self.proposal.iter().map(|assessment| assessment.verdict.into()))
             .max()
             .unwrap_or(Status::Done)
     }

@@ -9,19 +9,11 @@ use crate::{Status, words};
 /// The sampled check is said to disagree with the truth when it does so at least this often.
 const NOTABLE_CHANCE: f64 = 0.05;
 
-pub fn status(assessment: &Assessment) -> Status {
-    match assessment.verdict {
-        Verdict::Feasible => Status::Done,
-        Verdict::Infeasible => Status::Unsound,
-        Verdict::Undecided => Status::Undecided,
-    }
-}
-
 pub fn describe(assessment: &Assessment, summary: &mut Summary) {
     summary.verdict(
         format!("The proposed policy is {}", assessment.verdict.label()),
         assessment.evidence.label(),
-        status(assessment).tone(),
+        Status::from(assessment.verdict).tone(),
     );
     let row = |cost: &Cost| {
         let bound = cost.performance_bound.as_ref().map_or("none at discount 1".to_owned(), |bound| short(bound.value));

@@ -41,11 +41,11 @@ pub fn describe(stability: &Stability, summary: &mut Summary) {
 }
 
 /// The words that follow "sampled runs" in a sentence.
-fn conduct(verdict: SampledVerdict) -> &'static str {
+pub fn conduct(verdict: SampledVerdict) -> &'static str {
     match verdict {
         SampledVerdict::Stable => "are stable in mean square",
         SampledVerdict::Unstable => "are unstable in mean square",
-        SampledVerdict::Diverges => "diverge almost surely",
+        SampledVerdict::Diverges => "diverge with probability 1",
     }
 }
 

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use surestep_formats::{EpisodeIds, Input, Log, LogFile, Memory, Reading, restore, store};
 use surestep_gate::Segments;
-use surestep_model::{Fault, FaultKind, Faults, Place, Watch};
+use surestep_model::{Fault, Faults, Place, Watch};
 
 use super::pass::{new_sink, read_file};
 use super::question::Offer;
@@ -140,8 +140,7 @@ pub(super) fn read_on(
             })
         };
         if watch.is_stopped() {
-            let fault = share[0].input.place().fault("reading was interrupted", "run it again");
-            return Err(fault.of_kind(FaultKind::Interrupted).into());
+            return Err(share[0].input.place().interrupted("reading").into());
         }
         match result {
             Ok((segments, memory)) if log.can_join(&memory) => {

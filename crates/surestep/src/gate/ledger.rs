@@ -183,7 +183,7 @@ impl Ledger {
         for file in files {
             let place = file.input.place();
             if watch.is_stopped() {
-                return Err(place.fault("reading was interrupted", "run it again").of_kind(FaultKind::Interrupted));
+                return Err(place.interrupted("reading"));
             }
             let is_file = |path: &&Path| *path != Path::new("-") && (path.is_file() || !path.exists());
             let location = file.input.path().filter(is_file).ok_or_else(|| {

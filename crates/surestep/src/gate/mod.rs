@@ -12,7 +12,7 @@ mod show;
 mod state;
 mod terms;
 
-use surestep_formats::{EpisodeSink, Input, LogFindings, Policies, Refusal, Step, Stretch, ignored_note};
+use surestep_formats::{EpisodeSink, Input, LogFindings, Policies, Refusal, Step, Stretch, cap_help, ignored_note};
 use surestep_gate::{Choice, Episode, Gate, GateError, Report, Specification, Timeline, Weights};
 use surestep_gate::{MOST_HELD_EPISODES, MOST_SEGMENTS, Overflow, Segments};
 use surestep_model::{Faults, Watch};
@@ -117,14 +117,7 @@ fn refused(error: &GateError, gate: &Gate) -> Refusal {
             "declare the range that is really possible, with --min-reward and --max-reward"
         }
         GateError::OutOfRange { .. } => "declare the range that is really possible, with --min-cost and --max-cost",
-        GateError::OverEpisodeCap { name, .. } if is_reward(name) => {
-            "leave out --max-episode-reward, or raise it to what is really possible"
-        }
-        GateError::OverTotalCap { name, .. } if is_reward(name) => {
-            "leave out --max-total-reward, or raise it to what is really possible"
-        }
-        GateError::OverTotalCap { .. } => "leave out --max-total-cost, or raise it to what is really possible",
-        GateError::OverEpisodeCap { .. } => "leave out --max-episode-cost, or raise it to what is really possible",
+        GateError::OverEpisodeCap { .. } | GateError::OverTotalCap { .. } => &cap_help(error),
         GateError::BadRatio(_) if matches!(gate.specification().weights, Weights::Capped(_)) => {
             "leave out --max-weight, or raise it to what is really possible"
         }

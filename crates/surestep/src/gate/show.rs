@@ -7,7 +7,7 @@ use surestep_report::{Figure, Summary};
 
 use super::Gating;
 use crate::words::{counted, outward, percent};
-use crate::{Answer, Spelling, Status, pages, records};
+use crate::{Answer, Spelling, Status, pages, records, words};
 
 impl Gating {
     /// What the verdict takes on trust.
@@ -147,8 +147,7 @@ impl Answer for Gating {
 
     fn summary(&self) -> Summary {
         let report = &self.report;
-        let source =
-            if let [only] = self.sources.as_slice() { only.clone() } else { counted(self.sources.len() as u64, "log") };
+        let source = words::logs(&self.sources);
         let worth = if self.specification.weights == Weights::OnPolicy {
             String::new()
         } else {
@@ -165,7 +164,7 @@ impl Answer for Gating {
             Verdict::Reject => "Reject: the candidate breaks a limit",
             Verdict::Undecided => "Undecided: the log does not settle it",
         };
-        let shared = if self.candidates > 1 { format!(" over {} candidates", self.candidates) } else { String::new() };
+        let shared = words::over_candidates(self.candidates);
         summary.verdict(
             format!("{verdict}{} at {} confidence{shared}", if has_test { "," } else { "" }, percent(self.confidence)),
             Evidence::Statistical.label(),
@@ -199,7 +198,7 @@ impl Answer for Gating {
         self.describe_segments(&mut summary);
         self.outlook().iter().chain(&self.notes).for_each(|sentence| summary.text(sentence));
         summary.text(self.terms.declarations(&self.specification));
-        summary.text(format!("This assumes that: {}.", self.assumptions().join("; ")));
+        summary.text(words::assuming(&self.assumptions()));
         summary
     }
 
@@ -214,9 +213,7 @@ impl Answer for Gating {
     fn status(&self) -> Status {
         match self.report.verdict {
             _ if !self.specification.has_test() => Status::Done,
-            Verdict::Accept => Status::Done,
-            Verdict::Reject => Status::Refused,
-            Verdict::Undecided => Status::Undecided,
+            verdict => verdict.into(),
         }
     }
 }

@@ -53,7 +53,7 @@ impl Terms {
 
     /// The quantity that a requirement is about.
     pub fn quantity(&self, Requirement { name, rule, .. }: &Requirement) -> String {
-        let is_reward = rule.expectation().is_some_and(|asked| asked.is_reward);
+        let is_reward = rule.is_reward();
         let rival = rule.improvement().map(|(_, over)| if over == Rival::Logger { "logger" } else { "baseline" });
         let total = self.header(name).map_or("return".to_owned(), |header| format!("return ({header})"));
         let name = self.name(name);
@@ -71,7 +71,7 @@ impl Terms {
         let asked = requirement.rule.expectation();
         match (requirement.rule, asked.and_then(|asked| asked.test)) {
             (Rule::Chance { limit, .. }, _) => format!("{quantity} ≤ {limit}"),
-            (_, Some(Test::Threshold(floor))) if asked.is_some_and(|asked| asked.is_reward) => {
+            (_, Some(Test::Threshold(floor))) if requirement.rule.is_reward() => {
                 format!("{quantity} ≥ {floor}")
             }
             (_, Some(Test::Threshold(limit))) => format!("{quantity} ≤ {limit}"),

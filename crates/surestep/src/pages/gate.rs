@@ -17,7 +17,9 @@ const LEAST_WEIGHT: f64 = 1e-12;
 pub fn advice(gating: &Gating) -> Vec<String> {
     let has_test = gating.specification.has_test();
     let lead = match gating.report.verdict {
-        _ if !has_test => "These bounds decide nothing. For a verdict, give --limit, --min-return or --improve.",
+        _ if !has_test => {
+            "These bounds decide nothing. For a verdict, give --limit, --chance, --min-return or --improve."
+        }
         Verdict::Accept => {
             "The candidate may be deployed, if the assumptions below hold. Any change to it needs fresh episodes."
         }
@@ -45,9 +47,8 @@ pub fn figures(gating: &Gating) -> Vec<Figure> {
 /// The words and the place of the line that `rule` draws, if it is a test.
 pub fn limit_line(rule: Rule) -> Option<(String, f64)> {
     let asked = rule.expectation();
-    let is_reward = asked.is_some_and(|asked| asked.is_reward);
     match (rule, asked.and_then(|asked| asked.test)) {
-        (_, Some(Test::Threshold(floor))) if is_reward => Some((format!("Floor {}", short(floor)), floor)),
+        (_, Some(Test::Threshold(floor))) if rule.is_reward() => Some((format!("Floor {}", short(floor)), floor)),
         (Rule::Chance { limit, .. }, _) | (_, Some(Test::Threshold(limit))) => Some((limit_label(limit), limit)),
         (_, Some(Test::Improvement { margin, .. })) => Some((format!("Margin {}", short(margin)), margin)),
         (_, None) => None,
@@ -57,7 +58,7 @@ pub fn limit_line(rule: Rule) -> Option<(String, f64)> {
 fn closing_in(gating: &Gating, reports: &[Report], index: usize) -> Figure {
     let last = &gating.report.bounds[index];
     let quantity = gating.terms.quantity(&last.requirement);
-    let is_reward = last.requirement.rule.expectation().is_some_and(|asked| asked.is_reward);
+    let is_reward = last.requirement.rule.is_reward();
     let limit = limit_line(last.requirement.rule);
     // The first bounds are the whole declared range, which would squash the part that matters.
     let shown = limit.as_ref().map_or(last.estimate, |(_, limit)| *limit);

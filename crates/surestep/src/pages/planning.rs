@@ -25,7 +25,7 @@ pub fn advice<N: Number>(planning: &Planning<N>) -> Vec<String> {
         }
         Finding::Infeasible(_) => "Loosen a limit or a floor, or give the process safer actions.",
         Finding::Undecided(_) if N::EXACT => words::WITHOUT_EXACT,
-        Finding::Undecided(_) => "Raise --tolerance, loosen the limits a little, or pass --exact.",
+        Finding::Undecided(_) => words::FOR_BOUNDS_THAT_MEET,
     };
     vec![advice.to_owned()]
 }

@@ -36,7 +36,7 @@ pub fn solution_advice<N: Number>(solved: &Solved<N>) -> Vec<String> {
         }
         Finding::Infeasible(_) => "Loosen a limit, or give the process safer actions.",
         Finding::Undecided(_) if N::EXACT => crate::words::WITHOUT_EXACT,
-        Finding::Undecided(_) => "Raise --tolerance, loosen the limits a little, or pass --exact.",
+        Finding::Undecided(_) => crate::words::FOR_BOUNDS_THAT_MEET,
     };
     vec![advice.to_owned()]
 }

@@ -27,7 +27,7 @@ pub fn figures(findings: &Findings, logger_return: Option<f64>) -> Vec<Figure> {
 
 fn against_limit(bounds: &Bounds, findings: &Findings, logger_return: Option<f64>) -> Figure {
     let quantity = findings.terms.quantity(&bounds.requirement);
-    let is_return = bounds.requirement.rule.expectation().is_some_and(|asked| asked.is_reward);
+    let is_return = bounds.requirement.rule.is_reward();
     let mut bars = vec![bar("Estimate for the policy", bounds.estimate, Some([bounds.lower, bounds.upper]))];
     bars.extend(logger_return.filter(|_| is_return).map(|estimate| bar("Estimate for the logger", estimate, None)));
     let title = format!("The bounds on {}{quantity}", if is_return { "the " } else { "" });

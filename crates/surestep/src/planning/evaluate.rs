@@ -2,7 +2,7 @@
 
 use surestep_formats::Asked;
 use surestep_model::certificate::{self, Prover};
-use surestep_model::{Fault, FaultKind, Faults, Plan, Problem, Question, Requirement, Watch};
+use surestep_model::{Fault, Faults, Plan, Problem, Question, Requirement, Watch};
 use surestep_numeric::{Evidence, Number, Rational};
 use surestep_solve::evaluation::Total;
 use surestep_solve::plan::{self, Evaluated, described};
@@ -24,7 +24,7 @@ pub struct Followed<N> {
 }
 
 pub(super) fn stopped<N>(problem: &Problem<N>) -> Fault {
-    problem.place.fault("the work was stopped", "run it again").of_kind(FaultKind::Interrupted)
+    problem.place.interrupted("the work")
 }
 
 fn in_doubles(

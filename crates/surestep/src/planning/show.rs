@@ -72,9 +72,9 @@ impl<N: Number> Planning<N> {
                 let [least, most] = range.unwrap_or_default().map(words::precise);
                 format!("Optimal: the {optimum} is from {least} to {most}, depending on the first state")
             }
-            (Finding::Infeasible(_), ..) => "Infeasible: no policy keeps the limits".to_owned(),
+            (Finding::Infeasible(_), ..) => words::NO_FEASIBLE_POLICY.to_owned(),
             (Finding::Undecided(_), ..) if N::EXACT => words::NO_EXACT_ANSWER.to_owned(),
-            (Finding::Undecided(_), ..) => "Undecided: the bounds do not meet".to_owned(),
+            (Finding::Undecided(_), ..) => words::BOUNDS_DO_NOT_MEET.to_owned(),
         }
     }
 
@@ -212,7 +212,7 @@ impl<N: Number> Answer for Followed<N> {
             _ if !self.has_bounded_objective() => {
                 format!("Undecided: floating point cannot bound the {objective}; try --exact")
             }
-            _ => "Undecided: the policy is too close to a limit to call; try --exact".to_owned(),
+            _ => words::TOO_CLOSE_TO_CALL.to_owned(),
         };
         summary.verdict(verdict, self.evidence().label(), self.status().tone());
         let rows = rows(&self.asked, &self.evaluated, &[]).into_iter();
@@ -243,10 +243,6 @@ impl<N: Number> Answer for Followed<N> {
     }
 
     fn status(&self) -> Status {
-        match self.verdict() {
-            Verdict::Undecided => Status::Undecided,
-            Verdict::Infeasible => Status::Unsound,
-            Verdict::Feasible => Status::Done,
-        }
+        self.verdict().into()
     }
 }

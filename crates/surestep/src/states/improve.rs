@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use surestep_formats::{EpisodeIds, Input, LoggedStates, Reading, natural_order, write_state_policy};
 use surestep_gate::{Bounds, Specification, Verdict};
-use surestep_model::{Fault, FaultKind, Faults, Place, Watch};
+use surestep_model::{Fault, Faults, Place, Watch};
 use surestep_numeric::Rational;
 use surestep_stacks::{FEWEST_ROWS, MOST_STATES, StateLog, StatePolicy};
 
@@ -136,7 +136,7 @@ impl Improved {
 
     /// The bounds on the return.
     pub fn of_return(&self) -> &Bounds {
-        let is_return = |bounds: &&Bounds| bounds.requirement.rule.expectation().is_some_and(|asked| asked.is_reward);
+        let is_return = |bounds: &&Bounds| bounds.requirement.rule.is_reward();
         self.findings.judgement.bounds.iter().find(is_return).expect("the question has the return")
     }
 
@@ -197,8 +197,7 @@ pub(crate) fn improve_in(
     let log = &read.logged.log;
     let mut found = surestep_stacks::improve(log, &start, &read.question, options.states).map_err(contradicted)?;
     if watch.is_stopped() {
-        let fault = Place::option("logs").fault("learning was interrupted", "run it again");
-        return Err(fault.of_kind(FaultKind::Interrupted).into());
+        return Err(Place::option("logs").interrupted("learning").into());
     }
     let best = found.candidates.swap_remove(0);
     let is_released = best.judgement.verdict == Verdict::Accept;

@@ -9,7 +9,7 @@ use surestep_report::{Figure, Summary};
 
 use super::{Findings, Improved, Judged};
 use crate::words::{counted, outward, percent, rounded_down};
-use crate::{Answer, Spelling, Status, pages, records};
+use crate::{Answer, Spelling, Status, pages, records, words};
 
 /// A guarantee is loose if it is below the estimate by this share.
 const LOOSE: f64 = 0.05;
@@ -23,11 +23,10 @@ impl Findings {
 
     /// The title, the `verdict` and the table of bounds.
     fn summary(&self, verdict: &str, status: Status) -> Summary {
-        let source =
-            if let [only] = self.sources.as_slice() { only.clone() } else { counted(self.sources.len() as u64, "log") };
+        let source = words::logs(&self.sources);
         let (episodes, steps) = (counted(self.episodes, "episode"), counted(self.steps, "step"));
         let mut summary = Summary::new(format!("{source}: {episodes}, {steps}"));
-        let shared = if self.candidates > 1 { format!(" over {} candidates", self.candidates) } else { String::new() };
+        let shared = words::over_candidates(self.candidates);
         let confidence = format!(", at {} confidence{shared}", percent(self.confidence));
         let verdict = format!("{verdict}{}", if self.is_doubted() { "" } else { &confidence });
         summary.verdict(verdict, Evidence::Statistical.label(), status.tone());
@@ -91,7 +90,7 @@ impl Answer for Judged {
         let mut summary = findings.summary(verdict, self.status());
         self.outlook().iter().chain(&findings.notes).for_each(|sentence| summary.text(sentence));
         summary.text(findings.terms.declarations(&findings.question));
-        summary.text(format!("This assumes that: {}.", self.assumptions().join("; ")));
+        summary.text(words::assuming(&self.assumptions()));
         summary
     }
 
@@ -119,9 +118,7 @@ impl Answer for Judged {
         match self.findings.judgement.verdict {
             _ if self.findings.is_doubted() => Status::Undecided,
             _ if !self.findings.question.has_test() => Status::Done,
-            Verdict::Accept => Status::Done,
-            Verdict::Reject => Status::Refused,
-            Verdict::Undecided => Status::Undecided,
+            verdict => verdict.into(),
         }
     }
 }
@@ -239,7 +236,7 @@ impl Answer for Improved {
             self.learning_rows, self.learns_again_at
         ));
         summary.text(findings.terms.declarations(&findings.question));
-        summary.text(format!("This assumes that: {}.", self.assumptions().join("; ")));
+        summary.text(words::assuming(&self.assumptions()));
         summary
     }
 

@@ -9,6 +9,7 @@ use num_traits::{One, Zero};
 
 use super::format::Coordinates;
 use super::{Learner, dot, is_zero};
+use crate::matrix::stacked;
 use crate::matrix::{Entry, Sparse};
 use crate::model::{Step, edges, reachable, support, transposed};
 use crate::{Checked, Fraction, Matrix, require};
@@ -123,8 +124,8 @@ impl Updates {
         let (xs, ds): (Vec<_>, Vec<_>) = frequencies.keys().map(|(x, d)| (x.clone(), d.clone())).unzip();
         Ok(Self {
             gains: frequencies.keys().map(|(x, d)| dot(x, d)).collect(),
-            directions: from_rows(xs)?,
-            readings: from_rows(ds)?,
+            directions: stacked(&xs)?,
+            readings: stacked(&ds)?,
             frequencies: frequencies.into_values().collect(),
             has_rewards: steps.iter().any(|step| !step.row.reward.0.is_zero() && !is_zero(&learner.direction(step))),
         })
@@ -137,9 +138,4 @@ impl Updates {
         require(readings.times(&coordinates.rows)?.equals(&self.readings)?, "the coordinates miss a part of some d")?;
         Ok(Reduced { directions: self.directions.times_t(&coordinates.rows)?, readings })
     }
-}
-
-fn from_rows(rows: Vec<Vec<BigRational>>) -> Checked<Matrix> {
-    let rows: Vec<Vec<Fraction>> = rows.into_iter().map(|row| row.into_iter().map(Fraction).collect()).collect();
-    Matrix::from_fractions(&rows.iter().map(Vec::as_slice).collect::<Vec<_>>())
 }

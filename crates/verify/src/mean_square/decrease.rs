@@ -15,7 +15,8 @@ use num_traits::{One, Zero};
 
 use super::form::{Form, place, triangle};
 use super::run::Outcome;
-use super::span::{Span, stacked};
+use super::span::Span;
+use crate::matrix::stacked;
 use crate::{Checked, Fraction, Matrix, require};
 
 /// The forms of a part's nodes at one knot.

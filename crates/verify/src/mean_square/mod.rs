@@ -20,13 +20,14 @@ use num_bigint::BigInt;
 use num_rational::BigRational;
 use num_traits::{One, Signed, Zero};
 
+use crate::matrix::stacked;
 use crate::model::Model;
 use crate::{Checked, Matrix, require};
 use decrease::{Decrease, Forms, Node, dot};
 use form::Form;
 use format::{Claim, Escape, Part, Sampling, StepSizes, Verdict};
 use run::{Outcome, Run};
-use span::{Span, stacked};
+use span::Span;
 
 const LONGEST_PATH: usize = 4_096;
 const NO_DECREASE: &str = "a step is not shown to lower the form in expectation";

@@ -7,18 +7,13 @@ use num_rational::BigRational;
 use num_traits::Zero;
 
 use super::rule::{Vector, plus, scaled, unit};
-use crate::{Checked, Fraction, Matrix, require};
+use crate::matrix::stacked;
+use crate::{Checked, Matrix, require};
 
 pub struct Span<'a> {
     coordinates: &'a [usize],
     /// B.
     basis: Matrix,
-}
-
-/// The matrix with these rows.
-pub fn stacked<'a>(rows: impl IntoIterator<Item = &'a Vector>) -> Checked<Matrix> {
-    let rows: Vec<Vec<Fraction>> = rows.into_iter().map(|row| row.iter().cloned().map(Fraction).collect()).collect();
-    Matrix::from_fractions(&rows.iter().map(Vec::as_slice).collect::<Vec<_>>())
 }
 
 impl<'a> Span<'a> {

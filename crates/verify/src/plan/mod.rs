@@ -18,6 +18,7 @@ use process::Process;
 /// Bounds the work of backward induction.
 const MOST_STEPS_TIMES_SITUATIONS: usize = 500_000;
 
+/// Claim: the policy has the stated totals, and with a bound it is optimal. A bound alone shows that no policy is feasible.
 pub fn check(model: &Model, claim: &PlanClaim) -> Checked<String> {
     let question = &claim.question;
     require_fitting(model, question)?;

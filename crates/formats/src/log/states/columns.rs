@@ -4,10 +4,10 @@ use surestep_model::{Fault, Faults, Place};
 
 use crate::endings::Endings;
 use crate::log::order::Clock;
-use crate::lookalike::{self, is_one_slip_apart};
+use crate::lookalike;
 use crate::roles::{Roles, typed};
 use crate::table::Use;
-use crate::{Table, is_cost, normalize_header};
+use crate::{Table, is_cost};
 
 const OF_A_MOVE: [&str; 3] = ["state", "action", "next_state"];
 const OTHER_ROLES: [&str; 7] = ["episode", "step", "time", "reward", "terminated", "continues", "truncated"];
@@ -78,12 +78,7 @@ impl Columns {
     }
 
     fn doubt_the_rest(&self, roles: &mut Roles<'_>, amounts: &[String]) {
-        for limited in amounts.iter().filter(|name| *name != "reward") {
-            let limited = limited.clone();
-            let meaning = format!("part of {limited:?}, which has a limit");
-            let is_slip = move |name: &str| is_one_slip_apart(&normalize_header(name), &limited);
-            roles.doubt_where(meaning, is_slip, "correct its header, or give it a limit of its own");
-        }
+        roles.doubt_slips(amounts);
         if self.episode.is_none() {
             roles.doubt_role(&lookalike::EPISODE, "episode");
             roles.doubt(&lookalike::SIMULATOR, |_| "add an episode column".to_owned());
@@ -137,10 +132,7 @@ impl Columns {
     /// Whether the current row is terminated, and whether it is truncated.
     #[inline]
     pub fn ending(&self, table: &Table) -> Result<(bool, bool), Fault> {
-        let truncated = self.truncated.map_or(Ok(false), |column| table.flag(column))?;
-        // A column such as `done` is true at a time limit too.
-        let may_be_time_limit = truncated && self.endings.is_some_and(|endings| endings.is_mapped);
-        Ok((Endings::read(self.endings, table)? && !may_be_time_limit, truncated))
+        Endings::read_with_truncation(self.endings, self.truncated, table)
     }
 
     /// The current row's step number, if the log has them.

@@ -22,7 +22,7 @@ pub fn cap_help(error: &GateError) -> String {
         GateError::OverTotalCap { name, .. } => ("total", name),
         _ => return "check the question against the log".to_owned(),
     };
-    let kind = if name == "reward" { "reward" } else { "cost" };
+    let kind = if matches!(name.as_str(), "reward" | "baseline_reward") { "reward" } else { "cost" };
     format!("leave out --max-{scope}-{kind}, or raise it to what is really possible")
 }
 

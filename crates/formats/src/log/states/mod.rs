@@ -29,7 +29,7 @@ use episodes::Episodes;
 use places::Places;
 
 /// The most rows, all of which are held in memory.
-pub const MOST_STATE_ROWS: usize = 500_000_000;
+const MOST_STATE_ROWS: usize = 500_000_000;
 
 /// What is declared about logs of states and actions.
 #[derive(Clone, Copy, Debug)]
@@ -128,6 +128,7 @@ impl<'a> StateReader<'a> {
             }
         }
         table.report_to(watch)?;
+        self.require_room(&table)?;
         if rows == 0 && own_width.is_none() {
             let empty = table.file().fault("the log is empty: it has a header and no rows", "log at least one episode");
             return Err(empty.into());

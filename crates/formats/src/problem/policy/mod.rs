@@ -5,7 +5,7 @@ mod any_form;
 use std::path::Path;
 
 use surestep_model::{Fault, Faults, Mdp, Place, Policy, Problem, Rescaled, listing, support};
-use surestep_numeric::{Number, Rational};
+use surestep_numeric::Number;
 
 pub use any_form::{Followable, load_plan, read_policy_table};
 
@@ -122,16 +122,13 @@ impl<'a, N: Number> PolicyBuilder<'a, N> {
                 chances.fill(N::ONE / &N::from_count(chances.len()));
             }
             if let Err(cause) = rescaled.settle(&mut self.chances[mdp.choices(state)]) {
+                let help = cause.help("give probabilities of 0 or more that add up to 1");
                 let cause = format!(
                     "the probabilities of policy {:?} in state {:?} {cause}",
                     self.name,
                     mdp.states().get(state)
                 );
-                faults.push(
-                    self.place
-                        .at(self.lines[state].unwrap_or_default())
-                        .fault(cause, "give probabilities of 0 or more that add up to 1"),
-                );
+                faults.push(self.place.at(self.lines[state].unwrap_or_default()).fault(cause, help));
             }
         }
         faults.or(Policy(self.chances))
@@ -232,21 +229,6 @@ fn from_table<N: Number>(
         builder.add(&state, &table.name_among(action, mdp.actions())?, chance, table.here())
     })?;
     builder.finish(rescaled)
-}
-
-/// The state, action and probability in each row of a policy's table, without a problem to check them against.
-pub fn read_policy_rows(path: &Path) -> Result<Vec<(String, String, Cell)>, Faults> {
-    let mut rows = Vec::new();
-    for_each_row::<Rational>(
-        &Reading::default(),
-        &path.into(),
-        |PolicyRow { table, state, action, chance, is_fraction, .. }| {
-            let cell = if is_fraction { Cell::of(Some(&chance)) } else { chance.to_double().into() };
-            rows.push((table.name(state)?.into_owned(), table.name(action)?.into_owned(), cell));
-            Ok(())
-        },
-    )?;
-    Ok(rows)
 }
 
 /// The policy of `problem` with this name, or else the one in this file. What reading did is noted in `problem`.
