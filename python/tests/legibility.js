@@ -3,11 +3,11 @@
   const faults = [], root = document.documentElement, boxes = new Map();
   const box = (it) => boxes.get(it) ?? boxes.set(it, it.getBoundingClientRect()).get(it);
   if (root.scrollWidth > root.clientWidth) faults.push("the page scrolls sideways");
-  if (document.querySelector("script, img, iframe, merror, .untypeset")) faults.push("there is a stray element");
+  if (document.querySelector("script, img, iframe, merror, .untypeset, svg a")) faults.push("there is a stray element");
 
   for (const link of document.querySelectorAll("a[href^='#']")) {
     const [target, ...others] = document.querySelectorAll(`[id="${link.getAttribute("href").slice(1)}"]`);
-    const isNamed = link.closest("nav") || target?.textContent == link.textContent.replace("step ", "");
+    const isNamed = link.closest("nav") || target?.textContent == (link.ariaLabel ?? link.textContent.replace("step ", ""));
     if (!target || others.length || !isNamed || target.closest("details") != link.closest("details")) faults.push(`the link ${link.textContent} goes astray`);
   }
 
@@ -58,7 +58,7 @@
     texts.forEach((text, at) => {
       const size = parseFloat(getComputedStyle(text).fontSize) * frame.width / picture.viewBox.baseVal.width;
       if (size < 10) note(`${text.textContent} is tiny`);
-      if (juts(box(text), frame) || juts(box(text), box(picture.parentElement))) note(`${text.textContent} is cut off`);
+      if (juts(box(text), frame) || juts(box(text), box(picture.closest(".scroll, figure")))) note(`${text.textContent} is cut off`);
       for (const later of texts.slice(at + 1)) {
         if (overlap(box(text), box(later))) note(`${text.textContent} overlaps ${later.textContent}`);
       }

@@ -1,7 +1,9 @@
 """What pages say to someone who must choose or decide, and that following it works."""
 
 import html
+import itertools
 import re
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -63,16 +65,21 @@ def test_curves_that_coincide_get_a_picture_each():
     assert sum(title.startswith("The error over time") for title in apart) == 1
 
 
-def test_a_greater_lambda_mends_an_answer_far_from_the_best_fit():
+def test_on_policy_data_or_a_greater_lambda_mend_an_answer_far_from_the_best_fit():
     far = surestep.analyze("kolter")
     assert tones(far) == ["good", "open"] and "greater lambda" in advice(far)
     near = surestep.analyze("kolter", lambda_=1)
     point = near.stability.fixed_point
     assert point.value_error == pytest.approx(point.best_value_error) and "best fit" not in advice(near)
+    Path("own.toml").write_text(surestep.examples("kolter").replace("0.711,", "0.5,").replace("0.289", "0.5"))
+    point = surestep.analyze("own.toml").stability.fixed_point
+    assert point.value_error <= point.best_value_error / (1 - 0.99**2) ** 0.5
     assert all(tones(surestep.analyze(name)) == ["good"] for name in ["boyan", "random-walk-dependent"])
 
 
-@pytest.mark.parametrize(("step_size", "words"), [(3, "unstable in mean square at the step size 3"), (12, "past the limit")])
+@pytest.mark.parametrize(
+    ("step_size", "words"), [(3, "unstable in mean square at the step size 3"), (12, "past the limit")]
+)
 def test_a_step_size_that_is_too_long_is_denied(step_size, words):
     result = surestep.analyze("boyan", step_size=step_size)
     assert tones(result) == ["good", "bad"] and words in repr(result)
@@ -111,7 +118,43 @@ def test_the_frontier_is_that_of_the_limit_that_binds(question):
 )
 def test_gymnasiums_grids_are_found(name, cells, endings):
     result = surestep.solve(surestep.Problem.from_gymnasium(gymnasium.make(name), discount=0.9))
-    assert len(parts(result, '<g class="cell')) == cells and len(parts(result, ": the episode ends")) == endings
+    assert len(parts(result, '<g class="cell')) == cells and len(parts(result, ": ends or absorbs")) == endings
+
+
+def arrows(result):
+    """The angle of each action's arrow in the legend, clockwise from the right."""
+    return {name: int(angle) for angle, name in parts(result, r"rotate\((\d+)\)[^>]*></path></g></svg>(\w+)</li>")}
+
+
+def test_wind_and_slips_do_not_turn_an_arrow():
+    wind, moves = [0, 0, 0, 1, 1, 1, 2, 2, 1, 0], {"a": (0, 1), "b": (1, 0), "c": (0, -1), "d": (-1, 0)}
+    rows = []
+    for row, column, (action, (down, right)) in itertools.product(range(7), range(10), moves.items()):
+        there = (min(max(row + down - wind[column], 0), 6), min(max(column + right, 0), 9))
+        rows.append({"state": (row, column), "action": action, "next_state": there, "reward": -1})
+    windy = surestep.evaluate({"transitions": rows, "discount": 0.9, "start": (3, 0)}, "uniform")
+    assert arrows(windy) == {"a": 0, "b": 90, "c": 180, "d": 270}
+    lake = surestep.Problem.from_gymnasium(gymnasium.make("FrozenLake-v1", desc=["SFFFFF", "FHFHFG"]), discount=0.9)
+    assert arrows(surestep.evaluate(lake, "uniform")) == {"0": 180, "1": 90, "2": 0, "3": 270}
+    to_goal = surestep.solve({"transitions": rows, "discount": 0.9, "start": (3, 0)}, until="(3, 7)")
+    assert parts(to_goal, r"<title>([^<]*): ends or absorbs") == ["(3, 7)"]
+
+
+def test_a_fix_whose_error_grew_is_not_prescribed():
+    rows = {"state": [0, 0, 1, 1], "action": ["fill", "wait"] * 2, "next_state": [1, 0, 1, 0], "reward": [1, 0, 0, 0]}
+    prediction = {"behavior": "seldom", "target": "always", "features": np.c_[[1, 2]]}
+    policies = {"seldom": {"*": {"fill": 0.1, "wait": 0.9}}, "always": {"*": "fill"}}
+    result = surestep.analyze(
+        {"discount": 0.95, "start": 0, "transitions": rows, "policies": policies, "prediction": prediction}
+    )
+    assert result.stability.fixes and not any(fix.recommended for fix in result.stability.fixes)
+    assert "none is recommended" in advice(result) and "instead" not in advice(result)
+
+
+def test_a_rounded_policy_is_told_of_fractions():
+    rows = {"state": 0, "action": ["a", "b", "c"], "next_state": 0, "reward": 1}
+    with pytest.raises(surestep.InputError, match="look rounded\n.*fractions"):
+        surestep.evaluate(pd.DataFrame(rows), {0: dict.fromkeys("abc", 0.333)}, discount=0.9, start=0)
 
 
 def test_a_stock_that_moves_by_ones_and_tens_is_no_grid():
@@ -138,6 +181,8 @@ def test_the_gates_page_speaks_of_the_users_columns_and_its_first_remedy_works()
 
     ended = surestep.gate(log, column=roles | {"terminated": "done"}, **question)
     assert ended.verdict == "accept" and 'says nothing of "cost_noise"' in advice(ended)
+    by_header = surestep.gate(log, column=roles | {"terminated": "done"}, **question | {"limit": {"damage": 1.5}})
+    assert by_header.to_dict() == ended.to_dict()
     assert "The bounds on damage" in titles(ended) and "damage ≤ 1.5" in ended.to_html()
     assert parts(ended, "<p>(Sums .*?)</p>") == [
         'Sums are over an episode of up to 10 steps, without discounting. Declared: "damage" from 0 to 1 in a step.'

@@ -348,7 +348,10 @@ def test_several_problems_begin_with_their_verdicts_and_keep_their_proofs_apart(
     assert [name.rsplit("-", 1)[0] for name in names] == ["baird", "rare-risk"]
 
     assert "with probability about 36.6%." in tab.inner_text(":target")
-    tab.locator(":target details svg a").first.click()
+    node = tab.locator(":target details .graph text", has_text="G1").first
+    node.scroll_into_view_if_needed()
+    place = node.bounding_box()
+    tab.mouse.click(place["x"] + place["width"] / 2, place["y"] + place["height"] / 2)
     assert tab.inner_text(":target") == "G1" and tab.locator("#result-2 :target").count() == 1
 
 

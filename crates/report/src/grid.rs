@@ -44,7 +44,7 @@ pub struct GridCell {
     pub name: String,
     /// Its row from the top, and its column from the left.
     pub place: [usize; 2],
-    /// The index and the chance of each action that is taken. There is none where episodes end.
+    /// The index and the chance of each action that is taken. There is none where episodes end or stay for good.
     pub taken: Vec<(usize, f64)>,
     /// Whether episodes start there.
     pub is_start: bool,
@@ -97,7 +97,7 @@ impl Grid {
         likeliest_first.sort_by(|one, other| other.1.total_cmp(&one.1));
         html! {
             g.cell.unvisited[cell.is_unvisited] transform=(format!("translate({} {})", 10 * column + 5, 10 * row + 5)) {
-                title { (shortened(&cell.name, 60)) ": " (if cell.taken.is_empty() { "the episode ends" } else { &conduct }) }
+                title { (shortened(&cell.name, 60)) ": " (if cell.taken.is_empty() { "ends or absorbs" } else { &conduct }) }
                 (tile(cell.is_start))
                 @for (action, chance) in likeliest_first { (self.shape(action, chance)) }
                 @if cell.taken.is_empty() { path.ending d=(ENDING) {} }
@@ -113,7 +113,7 @@ impl Grid {
         let has = |test: fn(&GridCell) -> bool| self.cells.iter().any(test);
         let others = [
             has(|cell| cell.is_start).then(|| (tile(true), "Start")),
-            has(|cell| cell.taken.is_empty()).then(|| (html! { path.ending d=(ENDING) {} }, "The episode ends")),
+            has(|cell| cell.taken.is_empty()).then(|| (html! { path.ending d=(ENDING) {} }, "Ends or absorbs")),
             has(|cell| cell.is_unvisited).then(|| (html! { g.unvisited { (tile(false)) } }, "Never visited")),
         ];
         legend(actions.chain(others.into_iter().flatten()).map(|(drawn, words)| (sample(drawn), words)))

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use super::layout::{Layout, Point};
+use super::layout::{Layout, Point, Slot};
 use super::{Graph, Shape};
 use crate::chart::{colour, dashes, points, tenth};
 use crate::text::{drawn_length, printable, width};
@@ -101,17 +101,24 @@ pub fn draw(graph: &Graph, title: &str, links: &[String]) -> Markup {
         [0, 1].map(|axis| areas().map(|(centre, half)| centre[axis] + half[axis]).fold(0.0, f64::max) + 5.0);
     let across = right - left;
     let down = bottom - top;
+    // JupyterLab fails on a link inside an SVG, so the links lie over it.
+    let covering = |slot: &Slot| {
+        let ([x, y], [reach, rise]) = (slot.centre, slot.half);
+        let shares = [(x - reach - left) / across, (y - rise - top) / down, 2.0 * reach / across, 2.0 * rise / down];
+        let [left, top, width, height] = shares.map(|share| tenth(100.0 * share));
+        format!("left: {left}%; top: {top}%; width: {width}%; height: {height}%")
+    };
+    let widths = format!("min-width: {:.0}px; max-width: {:.1}em", 0.85 * across, 1.2 * across / 16.0);
     html! {
-        div.scroll {
-            svg.picture.graph viewBox=(format!("{left:.1} {top:.1} {across:.1} {down:.1}")) role=(if links.is_empty() { "img" } else { "group" }) aria-label=(title)
-                style=(format!("min-width: {:.0}px; max-width: {:.1}em", 0.85 * across, 1.2 * across / 16.0)) {
+        div.scroll { div.graph style=(widths) {
+            svg.picture viewBox=(format!("{left:.1} {top:.1} {across:.1} {down:.1}")) role="img" aria-label=(title) {
                 @for (edge, path) in graph.edges.iter().zip(&layout.paths) {
                     g.(colour(edge.style)) {
                         polyline.edge stroke-dasharray=(dashes(edge.style)) points=(points(path.iter().step_by(3).copied())) {}
                         @if let Some(head) = arrowhead(path) { polygon.solid points=(head) {} }
                     }
                 }
-                @for (at, (node, slot)) in graph.nodes.iter().zip(&layout.slots).enumerate() {
+                @for (node, slot) in graph.nodes.iter().zip(&layout.slots) {
                     @let ([x, y], [reach, rise]) = (slot.centre, slot.half);
                     @let (class, rounding) = match node.shape {
                         Shape::Round => ("state".to_owned(), rise),
@@ -119,18 +126,16 @@ pub fn draw(graph: &Graph, title: &str, links: &[String]) -> Markup {
                         Shape::Box(style) => (format!("box {}", colour(style)), 0.0),
                         Shape::End => ("end".to_owned(), 0.0),
                     };
-                    @let drawn = html! {
-                        rect.node.(class) x=(tenth(x - reach)) y=(y - rise) width=(tenth(2.0 * reach)) height=(2.0 * rise) rx=(rounding) {}
-                        @if !slot.label.is_empty() {
-                            text x=(tenth(x)) y=(y + 4.5) text-anchor="middle" textLength=(drawn_length(&slot.label, 13.0)) lengthAdjust="spacingAndGlyphs" { (slot.label) }
-                        }
-                    };
-                    @if let Some(link) = links.get(at) { a href=(link) { (drawn) } } @else { (drawn) }
+                    rect.node.(class) x=(tenth(x - reach)) y=(y - rise) width=(tenth(2.0 * reach)) height=(2.0 * rise) rx=(rounding) {}
+                    @if !slot.label.is_empty() {
+                        text x=(tenth(x)) y=(y + 4.5) text-anchor="middle" textLength=(drawn_length(&slot.label, 13.0)) lengthAdjust="spacingAndGlyphs" { (slot.label) }
+                    }
                 }
                 @for (([x, y], _), text) in &labels {
                     text.small.halo x=(tenth(*x)) y=(tenth(y + 4.0)) text-anchor="middle" textLength=(drawn_length(text, 12.0)) lengthAdjust="spacingAndGlyphs" { (text) }
                 }
             }
-        }
+            @for (link, slot) in links.iter().zip(&layout.slots) { a href=(link) aria-label=(slot.label) style=(covering(slot)) {} }
+        } }
     }
 }

@@ -2,7 +2,7 @@
 
 use surestep_numeric::{Evidence, Number, exact_text, short};
 use surestep_report::{Summary, Tone};
-use surestep_stability::{Cause, Method, SIDE_RESULT_FEATURES, SIDE_RESULT_STATES, SampledVerdict, Stability, Verdict};
+use surestep_stability::{Cause, SIDE_RESULT_FEATURES, SIDE_RESULT_STATES, SampledVerdict, Stability, Verdict};
 
 use super::{Ranking, fixes, sampled};
 use crate::{Status, words};
@@ -28,14 +28,9 @@ pub fn step_size_objection(stability: &Stability) -> Option<(String, Evidence)> 
 /// What to try where the answer is far from the best fit.
 pub fn closer_fit(stability: &Stability) -> Option<&'static str> {
     stability.fixed_point.as_ref().filter(|point| point.is_far_from_best_fit())?;
-    Some(match stability.options.settings.method {
-        Method::Vtrace | Method::TreeBackup => {
-            "Analyze td with a --lambda near 1, at which its answer is the best fit. Its sampled runs need a verdict of their own."
-        }
-        _ => {
-            "Analyze it with a greater --lambda: at 1 the answer is the best fit. Sampled runs there need a verdict of their own."
-        }
-    })
+    Some(
+        "Off-policy data can cause this: on the target policy's own, TD's error is at most 1/√(1 − γ²) times the least. A greater --lambda also brings TD closer, but may leave its sampled runs with no safe step size.",
+    )
 }
 
 pub fn describe(stability: &Stability, ranking: Option<&Ranking>, summary: &mut Summary) {

@@ -1,7 +1,7 @@
 //! The question that the options of `gate` put, on episodes with given costs.
 
 use surestep_base::{Fault, Faults, Place};
-use surestep_formats::{Reading, Table, normalize_header, offered_costs, offered_policies};
+use surestep_formats::{Reading, Table, is_cost, normalize_header, offered_costs, offered_policies};
 use surestep_gate::{Expectation, Gate, Requirement, Rival, Rule, Specification, Test, Weights};
 use surestep_model::listing;
 use surestep_numeric::{Number, Rational};
@@ -26,35 +26,45 @@ impl Offer {
     }
 }
 
-/// The value for `cost`: the last one that names it, or else the last that names none.
-fn value_for(cost: &str, values: &[ByCost]) -> Option<f64> {
-    let named = values.iter().rfind(|(name, _)| name.as_deref().is_some_and(|name| normalize_header(name) == cost));
-    named.or(values.iter().rfind(|(name, _)| name.is_none())).map(|(_, value)| value.to_double())
-}
-
-fn names(values: &[ByCost]) -> impl Iterator<Item = String> {
-    values.iter().filter_map(|(name, _)| name.as_deref().map(normalize_header))
-}
-
 /// Whether an improvement with this `name` is one of the return.
 fn is_of_return(name: &Option<String>) -> bool {
     name.as_deref().is_none_or(|name| matches!(normalize_header(name).as_str(), REWARD | "return"))
 }
 
-/// The cost that an option may `name`, among those that episodes have.
-fn meant_cost(option: &str, name: &Option<String>, costs: &[String]) -> Result<String, Fault> {
-    match (name, costs) {
-        (Some(name), _) => Ok(normalize_header(name)),
-        (None, []) => Ok("cost".to_owned()),
-        (None, [only]) => Ok(only.clone()),
-        (None, _) => {
-            let cause = format!("a limit could be on any of {}", listing(costs));
-            Err(Place::option(option).fault(cause, "name its cost, as in `--limit NAME=X`"))
+impl GateOptions {
+    /// The cost that an option calls `name`: by its role, or by the header that `column` gives that role.
+    fn cost_named(&self, name: &str) -> String {
+        let name = normalize_header(name);
+        let mapped = || self.tables.column.iter().map(|(role, header)| [role, header].map(|it| normalize_header(it)));
+        let is_role = mapped().any(|[role, _]| role == name);
+        mapped()
+            .find(|[role, header]| !is_role && is_cost(role) && *header == name)
+            .map_or(name.clone(), |[role, _]| role)
+    }
+
+    /// The value for `cost`: the last one that names it, or else the last that names none.
+    fn value_for(&self, cost: &str, values: &[ByCost]) -> Option<f64> {
+        let named = values.iter().rfind(|(name, _)| name.as_deref().is_some_and(|name| self.cost_named(name) == cost));
+        named.or(values.iter().rfind(|(name, _)| name.is_none())).map(|(_, value)| value.to_double())
+    }
+
+    fn names(&self, values: &[ByCost]) -> impl Iterator<Item = String> {
+        values.iter().filter_map(|(name, _)| name.as_deref().map(|name| self.cost_named(name)))
+    }
+
+    /// The cost that an option may `name`, among those that episodes have.
+    fn meant_cost(&self, option: &str, name: &Option<String>, costs: &[String]) -> Result<String, Fault> {
+        match (name, costs) {
+            (Some(name), _) => Ok(self.cost_named(name)),
+            (None, []) => Ok("cost".to_owned()),
+            (None, [only]) => Ok(only.clone()),
+            (None, _) => {
+                let cause = format!("a limit could be on any of {}", listing(costs));
+                Err(Place::option(option).fault(cause, "name its cost, as in `--limit NAME=X`"))
+            }
         }
     }
-}
 
-impl GateOptions {
     /// Whether something must hold. Otherwise the answer is bounds alone.
     pub fn has_test(&self) -> bool {
         !self.limit.is_empty() || !self.chance.is_empty() || !self.improve.is_empty() || self.min_return.is_some()
@@ -93,10 +103,11 @@ impl GateOptions {
     /// The costs that the question names, whatever the episodes offer.
     pub(crate) fn named_costs(&self) -> Vec<String> {
         if !self.has_test() {
-            return names(&self.max_cost).collect();
+            return self.names(&self.max_cost).collect();
         }
         let thresholds = self.chance.iter().map(|(threshold, _)| threshold);
-        names(&Vec::from_iter(self.limit.iter().chain(thresholds).chain(self.cost_improvements()).cloned())).collect()
+        self.names(&Vec::from_iter(self.limit.iter().chain(thresholds).chain(self.cost_improvements()).cloned()))
+            .collect()
     }
 
     /// Control variates are used if the episodes offer what they need, and no weight cap takes their place.
@@ -114,8 +125,8 @@ impl GateOptions {
     }
 
     fn on_cost(&self, name: String, rule: Rule, costs: &[String]) -> Result<Requirement, Fault> {
-        let least = value_for(&name, &self.min_cost).unwrap_or(0.0);
-        let Some(most) = value_for(&name, &self.max_cost) else {
+        let least = self.value_for(&name, &self.min_cost).unwrap_or(0.0);
+        let Some(most) = self.value_for(&name, &self.max_cost) else {
             let is_listed = costs.is_empty() || costs.contains(&name);
             let others = if is_listed {
                 String::new()
@@ -134,8 +145,8 @@ impl GateOptions {
 
     fn on_mean_cost(&self, name: String, test: Option<Test>, offer: &Offer) -> Result<Requirement, Fault> {
         let asked = Expectation {
-            episode_cap: value_for(&name, &self.max_episode_cost),
-            total_cap: value_for(&name, &self.max_total_cost),
+            episode_cap: self.value_for(&name, &self.max_episode_cost),
+            total_cap: self.value_for(&name, &self.max_total_cost),
             is_predicted: self.is_predicted(&name, offer),
             ..Expectation::new(false, test)
         };
@@ -157,20 +168,20 @@ impl GateOptions {
     fn tests(&self, offer: &Offer) -> Result<Vec<Requirement>, Fault> {
         let mut requirements: Vec<Requirement> = Vec::new();
         for (name, limit) in &self.limit {
-            let name = meant_cost("limit", name, &offer.costs)?;
+            let name = self.meant_cost("limit", name, &offer.costs)?;
             let is_first = requirements.iter().all(|known| known.name != name);
             require(is_first, "limit", &format!("{name:?} has two limits"), "give each cost one limit")?;
             requirements.push(self.on_mean_cost(name, Some(Test::Threshold(limit.to_double())), offer)?);
         }
         for ((name, threshold), limit) in &self.chance {
             let rule = Rule::Chance { threshold: threshold.to_double(), limit: limit.to_double() };
-            requirements.push(self.on_cost(meant_cost("chance", name, &offer.costs)?, rule, &offer.costs)?);
+            requirements.push(self.on_cost(self.meant_cost("chance", name, &offer.costs)?, rule, &offer.costs)?);
         }
         let over = if self.on_policy { Rival::Baseline } else { Rival::Logger };
         let improvement = |margin: &Rational| Some(Test::Improvement { margin: margin.to_double(), over });
         for (name, margin) in self.cost_improvements() {
             requirements.push(self.on_mean_cost(
-                meant_cost("improve", name, &offer.costs)?,
+                self.meant_cost("improve", name, &offer.costs)?,
                 improvement(margin),
                 offer,
             )?);
@@ -190,7 +201,7 @@ impl GateOptions {
     fn bounds_alone(&self, offer: &Offer) -> Result<Vec<Requirement>, Fault> {
         let has_common_range = self.max_cost.iter().any(|(name, _)| name.is_none());
         let mut costs: Vec<String> = offer.costs.iter().filter(|_| has_common_range).cloned().collect();
-        for name in names(&self.max_cost) {
+        for name in self.names(&self.max_cost) {
             if !costs.contains(&name) {
                 costs.push(name);
             }
@@ -211,7 +222,7 @@ impl GateOptions {
             ("max_total_cost", &self.max_total_cost),
         ];
         for (option, values) in ranges {
-            for name in names(values) {
+            for name in self.names(values) {
                 let is_known = offer.costs.contains(&name) || requirements.iter().any(|known| known.name == name);
                 let cause = format!("a range is declared for {name:?}, which is not a cost");
                 require(is_known, option, &cause, &format!("the costs are {}", listing(&offer.costs)))?;

@@ -20,9 +20,9 @@ fn name(analysis: &Analysis, settings: &Settings) -> String {
     settings.title() + &changed.unwrap_or_default()
 }
 
-/// The best fix, with the step size to run it at.
+/// The best fix, with the step size to run it at, unless its trial speaks against it.
 fn first_choice<'a>(analysis: &'a Analysis, fixes: &'a [Fix]) -> Option<(&'a Fix, &'a Rational)> {
-    let fix = fixes.first()?;
+    let fix = fixes.first().filter(|_| analysis.ranking.as_ref().is_none_or(|ranking| ranking.recommends_first))?;
     Some((fix, analysis.ranking.as_ref().map_or(&fix.safe_step_size, |ranking| &ranking.trials[0].step_size)))
 }
 
@@ -46,6 +46,9 @@ fn stability_advice(analysis: &Analysis, stability: &Stability) -> String {
             name(analysis, &fix.settings),
             exact_text(step_size)
         ),
+        (Verdict::Diverges, ..) if !stability.fixes.is_empty() => {
+            "Do not run this method here: no step size helps. The fixes below are stable, but none at your discount lowered its error in its trial, so none is recommended.".to_owned()
+        }
         (Verdict::Diverges, ..) => format!(
             "Do not run this method here: no step size helps, and no fix was found that is known to hold for sampled runs{runs}."
         ),

@@ -1,9 +1,8 @@
 //! Finds the rows and columns in which a problem's states lie, and which way its actions lead.
 
 use std::collections::BTreeSet;
-use std::f64::consts::FRAC_PI_4;
 
-use surestep_model::{Mdp, Policy, Problem};
+use surestep_model::{Mdp, Names, Policy, Problem};
 use surestep_numeric::Number;
 use surestep_report::{Figure, Grid, GridAction, GridCell, Picture};
 
@@ -12,8 +11,10 @@ use super::diagram;
 const MOST_SIDE: i64 = 30;
 /// Numbered states are a grid if this share of their moves goes to a cell that shares a side.
 const LEAST_SHARE_OF_STEPS: f64 = 0.9;
-/// An action gets an arrow if in this share of the states where it drifts at all, it drifts about that way.
-const LEAST_AGREEMENT: f64 = 0.6;
+/// A move counts as one of an action's usual ones if it has this share of the chance of the likeliest.
+const LEAST_SHARE_OF_USUAL_MOVE: f64 = 0.4;
+/// The neighbours of a cell, clockwise from the right.
+const NEIGHBOURS: [Place; 8] = [[0, 1], [1, 1], [1, 0], [1, -1], [0, -1], [-1, -1], [-1, 0], [-1, 1]];
 
 /// A row and a column.
 type Place = [i64; 2];
@@ -84,44 +85,58 @@ fn numbered_places<N: Number>(problem: &Problem<N>) -> Option<Vec<Option<Place>>
     Some(numbers.iter().map(|number| number.map(|it| [(it - first) / width, (it - first) % width])).collect())
 }
 
-/// The eighths of a turn clockwise from the right, for a move of so many rows down and columns to the right.
-fn eighths([down, right]: [f64; 2]) -> u8 {
-    (down.atan2(right) / FRAC_PI_4).round().rem_euclid(8.0) as u8
-}
-
-/// The way that each action leads, by its mean move to a neighbouring cell in each state. Walls and slips cancel out.
-fn directions<N: Number>(mdp: &Mdp<N>, places: &[Option<Place>]) -> Vec<Option<u8>> {
-    let mut drifts = vec![[0.0; 2]; mdp.choice_count()];
+/// For each action, its mean chance of moving to each of the [`NEIGHBOURS`], over the states that have that neighbour.
+fn move_chances<N: Number>(mdp: &Mdp<N>, places: &[Option<Place>]) -> Vec<[f64; 8]> {
+    let cells: BTreeSet<Place> = places.iter().flatten().copied().collect();
+    let mut sums = vec![[0.0; 8]; mdp.actions().count()];
+    let mut counts = vec![[0u32; 8]; mdp.actions().count()];
+    let mut can_move = vec![false; mdp.size()];
     for (choice, state, next, chance) in moves(mdp) {
+        can_move[state] = true;
         let offset = places[state].zip(places[next]).map(|(from, to)| [to[0] - from[0], to[1] - from[1]]);
-        if let Some(offset) = offset.filter(|offset| offset.iter().all(|it| it.abs() <= 1)) {
-            drifts[choice] = [0, 1].map(|axis| drifts[choice][axis] + chance * offset[axis] as f64);
+        if let Some(way) = NEIGHBOURS.iter().position(|neighbour| Some(*neighbour) == offset) {
+            sums[mdp.action(choice)][way] += chance;
         }
     }
-    let mut by_action = vec![Vec::new(); mdp.actions().count()];
-    for (choice, drift) in drifts.into_iter().enumerate().filter(|(_, [down, right])| down.hypot(*right) > 0.05) {
-        by_action[mdp.action(choice)].push(drift);
+    for (state, choice) in mdp.pairs().filter(|(state, _)| can_move[*state]) {
+        for (way, [down, right]) in NEIGHBOURS.into_iter().enumerate() {
+            let has_neighbour =
+                places[state].is_some_and(|[row, column]| cells.contains(&[row + down, column + right]));
+            counts[mdp.action(choice)][way] += u32::from(has_neighbour);
+        }
     }
-    let common = |drifts: &Vec<[f64; 2]>| {
-        let mean = eighths([0, 1].map(|axis| drifts.iter().map(|drift| drift[axis]).sum()));
-        let agreeing = drifts.iter().filter(|drift| matches!((8 + eighths(**drift) - mean) % 8, 0 | 1 | 7)).count();
-        (agreeing > 0 && agreeing as f64 >= LEAST_AGREEMENT * drifts.len() as f64).then_some(mean)
-    };
-    let found: Vec<Option<u8>> = by_action.iter().map(common).collect();
+    let means =
+        |(sums, counts): ([f64; 8], [u32; 8])| std::array::from_fn(|way| sums[way] / f64::from(counts[way].max(1)));
+    sums.into_iter().zip(counts).map(means).collect()
+}
+
+/// The usual move that is nearest to the mean one, so that slips to both sides cancel. A straight move goes before a
+/// diagonal, which wind makes of it.
+fn direction(chances: &[f64; 8]) -> Option<u8> {
+    let unit = |way: usize| NEIGHBOURS[way].map(|it| it as f64 / if way.is_multiple_of(2) { 1.0 } else { 2f64.sqrt() });
+    let mean = [0, 1].map(|axis| (0..8).map(|way| chances[way] * unit(way)[axis]).sum::<f64>());
+    let likeliest = chances.iter().copied().fold(0.0, f64::max);
+    let length = Some(mean[0].hypot(mean[1])).filter(|length| *length > 0.2 * likeliest)?;
+    let cosine = |way: usize| (unit(way)[0] * mean[0] + unit(way)[1] * mean[1]) / length;
+    let usual = (0..8).filter(|&way| chances[way] >= LEAST_SHARE_OF_USUAL_MOVE * likeliest && cosine(way) > 0.6);
+    let best = usual.max_by(|&one, &other| (other % 2).cmp(&(one % 2)).then(cosine(one).total_cmp(&cosine(other))));
+    best.map(|way| way as u8)
+}
+
+/// The way that each action leads, in eighths of a turn clockwise from the right.
+fn directions<N: Number>(mdp: &Mdp<N>, places: &[Option<Place>]) -> Vec<Option<u8>> {
+    let found: Vec<Option<u8>> = move_chances(mdp, places).iter().map(direction).collect();
     // Two actions with the same arrow could be told apart by colour alone.
     found.iter().map(|own| own.filter(|_| found.iter().filter(|other| *other == own).count() == 1)).collect()
 }
 
-fn named_direction(action: &str) -> Option<u8> {
-    let names = [
-        ["right", "east", "r", "e"],
-        ["down", "south", "d", "s"],
-        ["left", "west", "l", "w"],
-        ["up", "north", "u", "n"],
-    ];
-    let is_word =
-        |name: &&str| action.split(|c: char| !c.is_alphanumeric()).any(|word| word.eq_ignore_ascii_case(name));
-    names.iter().position(|names| names.iter().any(is_word)).map(|quarter| 2 * quarter as u8)
+/// The way that the name of an `action` says. Initials count only if all four are among the `actions`.
+fn named_direction(action: &str, actions: &Names) -> Option<u8> {
+    let words = [["right", "down", "left", "up"], ["east", "south", "west", "north"]];
+    let has = |name: &&str| actions.iter().any(|action| action.eq_ignore_ascii_case(name));
+    let initials = [["r", "d", "l", "u"], ["e", "s", "w", "n"]].into_iter().filter(|set| set.iter().all(has));
+    let is_in_name = |word: &&str| action.split(|c: char| !c.is_alphanumeric()).any(|it| it.eq_ignore_ascii_case(word));
+    words.into_iter().chain(initials).find_map(|set| set.iter().position(is_in_name)).map(|quarter| 2 * quarter as u8)
 }
 
 /// Which number of a pair is the row, and the signs with which rows run down and columns run right.
@@ -147,11 +162,21 @@ impl Orientation {
             mdp.actions()
                 .iter()
                 .zip(found)
-                .filter(|(name, found)| named_direction(name).is_some_and(|it| Some(it) != *found))
+                .filter(|(name, found)| named_direction(name, mdp.actions()).is_some_and(|it| Some(it) != *found))
                 .count()
         };
         all.min_by_key(misfits).unwrap_or(Self { row_axis: 0, signs: [1, 1] })
     }
+}
+
+/// Whether `state` is never left, and no action there makes a difference.
+fn absorbs<N: Number>(mdp: &Mdp<N>, state: usize) -> bool {
+    let outcomes: Vec<usize> = mdp.choices(state).flat_map(|choice| mdp.outcomes(choice)).collect();
+    let is_like_first = |outcome: usize| {
+        mdp.next(outcome) == mdp.next(outcomes[0])
+            && mdp.signals().all(|signal| mdp.amount(signal, outcome) == mdp.amount(signal, outcomes[0]))
+    };
+    outcomes.iter().all(|&outcome| mdp.named_next(outcome) == state && is_like_first(outcome))
 }
 
 /// Whether episodes only ever end in each state, as in a hole of FrozenLake.
@@ -200,12 +225,13 @@ pub fn figure<N: Number>(problem: &Problem<N>, policy: &Policy<N>, unvisited: &[
     let cell = |state: usize| {
         let place = places[state]?;
         let taken = policy.taken(mdp, state).map(|(choice, chance)| (mdp.action(choice), chance.to_double()));
+        let taken: Vec<_> = taken.filter(|_| !endings[state] && !absorbs(mdp, state)).collect();
         Some(GridCell {
             name: mdp.states().get(state).to_owned(),
             place: [0, 1].map(|axis| (place[axis] - spans[axis].start()) as usize),
-            taken: if endings[state] { Vec::new() } else { taken.collect() },
             is_start: is_start(problem, state),
-            is_unvisited: unvisited[state] && !endings[state],
+            is_unvisited: unvisited[state] && !taken.is_empty(),
+            taken,
         })
     };
     let action =
@@ -219,7 +245,7 @@ pub fn figure<N: Number>(problem: &Problem<N>, policy: &Policy<N>, unvisited: &[
         (false, _) => "The states are laid out by their numbers, as their moves suggest.",
     };
     let caption = format!(
-        "{layout} An arrow is the way that its action usually leads. Where actions are mixed, the likelier is larger."
+        "{layout} An arrow stands for an action, by its usual move: in any one cell, walls, wind or slips may lead elsewhere. Where actions are mixed, the likelier is larger."
     );
     let cells = (0..mdp.size()).filter_map(cell).collect();
     Some(Figure::new(title, Picture::Grid(Grid { rows, columns, actions, cells }), caption))

@@ -56,10 +56,12 @@ fn requirements<N: Number>(asked: &Asked<N>, policy: &Evaluated<N>) -> Vec<Figur
 fn rules<N: Number>(asked: &Asked<N>, plan: &Plan<N>) -> Vec<Figure> {
     let (mdp, levels) = (&asked.problem.mdp, level_count(&plan.memory));
     let steps = steps_of(plan, asked.question.criterion);
+    let is_goal = mdp.marks(&asked.question.until);
+    let acting = || mdp.acting_states().filter(|&state| !is_goal[state]);
     let mut figures = Vec::new();
     for (index, part) in plan.parts.iter().enumerate().take(MOST_PARTS) {
         let mut is_ever_made = vec![false; mdp.choice_count()];
-        for (rule, state) in part.rules.iter().flat_map(|rule| mdp.acting_states().map(move |state| (rule, state))) {
+        for (rule, state) in part.rules.iter().flat_map(|rule| acting().map(move |state| (rule, state))) {
             let taken = (0..levels).flat_map(|level| rule.taken(state * levels + level));
             taken.for_each(|(place, _)| is_ever_made[mdp.choices(state).start + place] = true);
         }
@@ -67,7 +69,7 @@ fn rules<N: Number>(asked: &Asked<N>, plan: &Plan<N>) -> Vec<Figure> {
         let last = part.rules.len() - 1;
         for step in [0].into_iter().chain((last > 0).then_some(last)) {
             let mut chances = vec![N::ZERO; mdp.choice_count()];
-            for state in mdp.acting_states() {
+            for state in acting() {
                 let first = mdp.choices(state).start;
                 part.rules[step].taken(state * levels).for_each(|(place, chance)| chances[first + place] = chance);
             }

@@ -36,7 +36,8 @@ pub fn figures<N: Number>(problem: &Problem<N>, policy: &Policy<N>, unvisited: &
     };
     let taken = |state| policy.taken(mdp, state).map(|(choice, chance)| (mdp.action(choice), chance.to_double()));
     let of_state = |state| row(mdp.states().get(state), taken(state).collect());
-    let mixing = mdp.acting_states().filter(|&state| !unvisited[state] && taken(state).count() > 1);
+    let acting = || mdp.acting_states().filter(|&state| taken(state).next().is_some());
+    let mixing = acting().filter(|&state| !unvisited[state] && taken(state).count() > 1);
     let mixing_rows = mixing.clone().take(MOST_MIXING_ROWS).map(of_state);
     let mixing_count = mixing.count();
     let of_mixing = format!(
@@ -54,18 +55,17 @@ pub fn figures<N: Number>(problem: &Problem<N>, policy: &Policy<N>, unvisited: &
             .then(|| Figure::new("Where it mixes", Picture::Shares(mixing_rows.collect()), of_mixing));
         return [grid].into_iter().chain(mixes).collect();
     }
-    let count = mdp.acting_states().count();
+    let count = acting().count();
     if count <= MOST_POLICY_ROWS {
-        let never: Vec<&str> =
-            mdp.acting_states().filter(|&state| unvisited[state]).map(|it| mdp.states().get(it)).collect();
+        let never: Vec<&str> = acting().filter(|&state| unvisited[state]).map(|it| mdp.states().get(it)).collect();
         let mut caption = "The chance of each action in each state.".to_owned();
         if !never.is_empty() {
             caption += &format!(" It never visits {}, so its actions there do not count.", listing(never));
         }
-        return vec![Figure::new(title, Picture::Shares(mdp.acting_states().map(of_state).collect()), caption)];
+        return vec![Figure::new(title, Picture::Shares(acting().map(of_state).collect()), caption)];
     }
     let mut means = vec![0.0; mdp.actions().count()];
-    mdp.acting_states().flat_map(taken).for_each(|(action, chance)| means[action] += chance / count as f64);
+    acting().flat_map(taken).for_each(|(action, chance)| means[action] += chance / count as f64);
     let overall = row("All states", means.into_iter().enumerate().filter(|(_, share)| *share > 0.0).collect());
     let caption = format!("The chance of each action, averaged over all {count} states. {of_mixing}");
     vec![Figure::new(title, Picture::Shares([overall].into_iter().chain(mixing_rows).collect()), caption)]
