@@ -181,6 +181,9 @@ def test_the_gates_page_speaks_of_the_users_columns_and_its_first_remedy_works()
 
     ended = surestep.gate(log, column=roles | {"terminated": "done"}, **question)
     assert ended.verdict == "accept" and 'says nothing of "cost_noise"' in advice(ended)
+    both = question | {"limit": {"damage": 1.5, "cost_noise": 1.5}}
+    checked = surestep.gate(log, column=roles | {"terminated": "done"}, **both)
+    assert set(checked.costs) == {"cost", "cost_noise"} and "says nothing" not in advice(checked)
     by_header = surestep.gate(log, column=roles | {"terminated": "done"}, **question | {"limit": {"damage": 1.5}})
     assert by_header.to_dict() == ended.to_dict()
     assert "The bounds on damage" in titles(ended) and "damage ≤ 1.5" in ended.to_html()

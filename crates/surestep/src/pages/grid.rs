@@ -225,7 +225,7 @@ pub fn figure<N: Number>(problem: &Problem<N>, policy: &Policy<N>, unvisited: &[
     let cell = |state: usize| {
         let place = places[state]?;
         let taken = policy.taken(mdp, state).map(|(choice, chance)| (mdp.action(choice), chance.to_double()));
-        let taken: Vec<_> = taken.filter(|_| !endings[state] && !absorbs(mdp, state)).collect();
+        let taken = if endings[state] || absorbs(mdp, state) { Vec::new() } else { taken.collect() };
         Some(GridCell {
             name: mdp.states().get(state).to_owned(),
             place: [0, 1].map(|axis| (place[axis] - spans[axis].start()) as usize),

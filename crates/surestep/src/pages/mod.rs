@@ -3,6 +3,7 @@
 pub mod analyze;
 mod control;
 mod diagram;
+mod frontier;
 pub mod gate;
 mod grid;
 pub mod learn;

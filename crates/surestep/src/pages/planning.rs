@@ -3,11 +3,10 @@
 use surestep_formats::{Asked, steps_of};
 use surestep_model::{Criterion, Plan, Policy, Quantity, Requirement, Signal, Watch, level_count};
 use surestep_numeric::{Number, short};
-use surestep_report::{Axis, Bars, Chart, Figure, Mark, Picture};
+use surestep_report::{Axis, Bars, Figure, Mark, Picture};
 use surestep_solve::plan::{Evaluated, Finding};
 
-use super::policies::{self, SMALL_ENOUGH_FOR_A_FRONTIER};
-use super::{bar, diagram, limit_label, policy, worst_first};
+use super::{bar, diagram, frontier, limit_label, policy, worst_first};
 use crate::planning::{self, Followed, Planning, keeps, names};
 use crate::solve::Frontier;
 use crate::{SolveOptions, words};
@@ -102,19 +101,16 @@ fn frontiers<N: Number>(planning: &Planning<N>) -> Vec<Figure> {
         _ => None,
     };
     let costs =
-        policies::binding(&Vec::from_iter(question.requirements.iter().enumerate().filter_map(with_multiplier)));
+        frontier::binding(&Vec::from_iter(question.requirements.iter().enumerate().filter_map(with_multiplier)));
     let steps = if let Criterion::Horizon(steps) = question.criterion { steps } else { 1 };
     let levels = question.memory(problem, &[]).map_or(usize::MAX, |memory| level_count(&memory));
     let outcomes = problem.mdp.probabilities().len().saturating_mul(steps).saturating_mul(levels);
-    if !costs.is_empty() && outcomes > SMALL_ENOUGH_FOR_A_FRONTIER {
-        return vec![policies::frontier_left_out()];
-    }
     let of_cost = |cost: usize| {
         let found =
             planning::frontier(&problem.to_doubles(), question, cost, &SolveOptions::default(), &Watch::default());
         frontier(planning, found.ok()?)
     };
-    costs.into_iter().filter_map(of_cost).collect()
+    frontier::unasked(costs, outcomes, of_cost)
 }
 
 fn frontier<N: Number>(planning: &Planning<N>, (name, points): Frontier) -> Option<Figure> {
@@ -124,18 +120,9 @@ fn frontier<N: Number>(planning: &Planning<N>, (name, points): Frontier) -> Opti
         |quantity: &Quantity| Some(names::total(&planning.asked, planning.feasible()?, quantity)?.figure.value);
     let own = figure(&Quantity::Amount(Signal::Cost(cost))).zip(figure(&question.objective)).map(<[f64; 2]>::from);
     let line: Vec<[f64; 2]> = points.iter().filter_map(|point| Some([point.limit.to_double(), point.best?])).collect();
-    // A cost that the best policy already makes least has no trade-off to show.
-    if line.iter().all(|point| point[0] == line[0][0]) {
-        return None;
-    }
-    let limit = problem.limits.iter().find(|limit| limit.cost == cost).map(|limit| limit.value.to_double());
-    let marks = [Mark::Line(0, "The optimum".into(), line)]
-        .into_iter()
-        .chain(limit.map(|limit| Mark::Moment(limit_label(limit), limit)))
-        .chain(own.map(|point| Mark::Dots(1, format!("This policy, with {}", short(point[1])), vec![point])));
+    let own = own.map(|point| Mark::Dots(1, format!("This policy, with {}", short(point[1])), vec![point]));
     let y = Axis::linear(format!("The {}", names::optimum(&planning.asked)));
-    let chart = Chart { x: Axis::linear(format!("Limit on {name}")), y, marks: marks.collect() };
-    Some(Figure::new(format!("The frontier of {name}"), Picture::Chart(chart), policies::FRONTIER_CAPTION))
+    frontier::figure(problem, cost, y, ("The optimum", line), own)
 }
 
 pub fn solution<N: Number>(planning: &Planning<N>) -> Vec<Figure> {

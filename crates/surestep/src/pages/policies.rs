@@ -2,19 +2,13 @@
 
 use surestep_model::{Limit, Problem, Watch};
 use surestep_numeric::{Number, short};
-use surestep_report::{Axis, Chart, Figure, Mark, Picture};
+use surestep_report::{Axis, Figure, Mark};
 use surestep_solve::evaluation::Evaluation;
 use surestep_solve::optimum::Finding;
 
-use super::{against_limit, bar, diagram, limit_label, policy, worst_first};
+use super::{against_limit, bar, diagram, frontier, policy, worst_first};
 use crate::solve::Frontier;
 use crate::{Assessed, Evaluated, SolveOptions, Solved, Status};
-
-/// So many limits that bind get a frontier.
-const MOST_FRONTIERS: usize = 3;
-/// Up to this many outcomes, a page finds the frontier by itself.
-pub const SMALL_ENOUGH_FOR_A_FRONTIER: usize = 100_000;
-pub const FRONTIER_CAPTION: &str = "What each limit would allow, from the least possible cost to where it stops binding, in floating point. Other limits stay as they are.";
 
 pub fn evaluation_advice(status: Status) -> Vec<String> {
     let advice = match status {
@@ -81,18 +75,6 @@ pub fn solution<N: Number>(solved: &Solved<N>) -> Vec<Figure> {
     figures
 }
 
-pub fn frontier_left_out() -> Figure {
-    let caption = "On a model of this size it takes time, so it is found only with --frontier.";
-    Figure::new("The frontier", Picture::Nothing, caption)
-}
-
-/// Among `costs` with their multipliers, those whose limit binds, or else the first.
-pub fn binding(costs: &[(usize, f64)]) -> Vec<usize> {
-    let binding = costs.iter().filter(|(_, multiplier)| *multiplier > 0.0).take(MOST_FRONTIERS);
-    let found: Vec<usize> = binding.map(|(cost, _)| *cost).collect();
-    if found.is_empty() { costs.iter().take(1).map(|(cost, _)| *cost).collect() } else { found }
-}
-
 /// The frontier that was asked for, or else those of the limits that bind.
 fn frontiers<N: Number>(solved: &Solved<N>) -> Vec<Figure> {
     if let Some(asked) = &solved.frontier {
@@ -104,19 +86,16 @@ fn frontiers<N: Number>(solved: &Solved<N>) -> Vec<Figure> {
         _ => solved.solution.feasible().map_or(&[][..], |feasible| &feasible.multipliers),
     };
     let with_multiplier = |(at, limit): (usize, &Limit)| (limit.cost, multipliers.get(at).map_or(0.0, |it| it.value));
-    let mut costs = binding(&Vec::from_iter(problem.limits.iter().enumerate().map(with_multiplier)));
+    let mut costs = frontier::binding(&Vec::from_iter(problem.limits.iter().enumerate().map(with_multiplier)));
     if costs.is_empty() && problem.mdp.costs().count() > 0 {
         costs.push(0);
-    }
-    if !costs.is_empty() && problem.mdp.probabilities().len() > SMALL_ENOUGH_FOR_A_FRONTIER {
-        return vec![frontier_left_out()];
     }
     let of_cost = |cost: usize| {
         let name = problem.mdp.costs().get(cost).to_owned();
         let options = SolveOptions { frontier: crate::OfCost::Named(name), points: 21, ..Default::default() };
         frontier(solved, crate::solve(problem.to_doubles(), &options, &Watch::default()).ok()?.frontier?)
     };
-    costs.into_iter().filter_map(of_cost).collect()
+    frontier::unasked(costs, problem.mdp.probabilities().len(), of_cost)
 }
 
 fn frontier<N: Number>(solved: &Solved<N>, (name, points): Frontier) -> Option<Figure> {
@@ -129,16 +108,6 @@ fn frontier<N: Number>(solved: &Solved<N>, (name, points): Frontier) -> Option<F
     let mut line: Vec<[f64; 2]> =
         points.iter().filter_map(|point| Some([point.limit.to_double(), point.best?])).chain(own).collect();
     line.sort_by(|one, other| one[0].total_cmp(&other[0]));
-    // A cost that the best policy already makes least has no trade-off to show.
-    if line.iter().all(|point| point[0] == line[0][0]) {
-        return None;
-    }
-    let limit = problem.limits.iter().find(|limit| limit.cost == cost).map(|limit| limit.value.to_double());
-    let marks = [Mark::Line(0, "Best return".into(), line)]
-        .into_iter()
-        .chain(limit.map(|limit| Mark::Moment(limit_label(limit), limit)))
-        .chain(own.map(|point| Mark::Dots(1, format!("This policy, with return {}", short(point[1])), vec![point])));
-    let chart =
-        Chart { x: Axis::linear(format!("Limit on {name}")), y: Axis::linear("Return"), marks: marks.collect() };
-    Some(Figure::new(format!("The frontier of {name}"), Picture::Chart(chart), FRONTIER_CAPTION))
+    let own = own.map(|point| Mark::Dots(1, format!("This policy, with return {}", short(point[1])), vec![point]));
+    frontier::figure(problem, cost, Axis::linear("Return"), ("Best return", line), own)
 }
